@@ -6,7 +6,10 @@
 // sums go first. An object that enters scope starts out eligible.
 package priority
 
-import "github.com/replbench/replbench/replication/netid"
+import (
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/simd"
+)
 
 // Floor is the least priority that an object gets, whatever its Prioritizer
 // says, so that every change is sent within a bounded time.
@@ -28,6 +31,8 @@ type Batch struct {
 	Conn  netid.ConnID
 	Views []netid.View
 	Class netid.ClassID
+	// Kernels is the server's tier for this stage.
+	Kernels simd.Tier
 
 	Handles []netid.Handle
 	// X, Y and Z are zero for a class with no position.
@@ -95,6 +100,7 @@ type Error struct {
 type CountLimit struct {
 	// Count is how many, 2 by default.
 	Count int
-	// RoundRobin takes the objects in turn, rather than the least recently sent.
+	// RoundRobin takes the objects in the order in which they began to wait, rather
+	// than the least recently sent.
 	RoundRobin bool
 }

@@ -1,0 +1,76 @@
+package mem
+
+// Queue is a first-in, first-out ring whose memory comes from an Arena.
+type Queue[T any] struct {
+	ring       []T
+	head, tail uint32 // counted without wrapping to the ring's length
+}
+
+// Len returns the number of elements.
+func (q *Queue[T]) Len() int { return int(q.tail - q.head) }
+
+// At returns the i'th oldest element.
+func (q *Queue[T]) At(i int) *T { return &q.ring[(q.head+uint32(i))&uint32(len(q.ring)-1)] }
+
+// Pop removes and returns the oldest element.
+func (q *Queue[T]) Pop() T {
+	v := q.ring[q.head&uint32(len(q.ring)-1)]
+	q.head++
+	return v
+}
+
+// Push adds an element.
+func (q *Queue[T]) Push(a *Arena[T], v T) {
+	if q.Len() == len(q.ring) {
+		q.Reserve(a, 1)
+	}
+	q.Put(v)
+}
+
+// Put is Push after a Reserve.
+func (q *Queue[T]) Put(v T) {
+	q.ring[q.tail&uint32(len(q.ring)-1)] = v
+	q.tail++
+}
+
+// Reserve makes room for n more elements.
+func (q *Queue[T]) Reserve(a *Arena[T], n int) {
+	held := q.Len()
+	if held+n <= len(q.ring) {
+		return
+	}
+	ring := a.Resize(nil, max(held+n, 16))
+	ring = ring[:cap(ring)]
+	for i := range held {
+		ring[i] = *q.At(i)
+	}
+	a.Free(q.ring)
+	*q = Queue[T]{ring: ring, tail: uint32(held)}
+}
+
+// Free empties q and returns its memory.
+func (q *Queue[T]) Free(a *Arena[T]) { *q = Queue[T]{ring: a.Free(q.ring)} }
+
+// Bits is a set of small numbers.
+type Bits []uint64
+
+// Has reports whether i is in the set. Any i may be asked for.
+func (b Bits) Has(i uint32) bool { return int(i>>6) < len(b) && b[i>>6]>>(i&63)&1 != 0 }
+
+// Set adds i, which must be below 64*len(b).
+func (b Bits) Set(i uint32) { b[i>>6] |= 1 << (i & 63) }
+
+// Clear removes i, which must be below 64*len(b).
+func (b Bits) Clear(i uint32) { b[i>>6] &^= 1 << (i & 63) }
+
+// With returns the set with i added or removed, grown if need be.
+func (b Bits) With(i uint32, on bool) Bits {
+	for int(i>>6) >= len(b) {
+		b = append(b, 0)
+	}
+	b.Clear(i)
+	if on {
+		b.Set(i)
+	}
+	return b
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"github.com/replbench/replbench/replication/internal/layout"
+	"github.com/replbench/replbench/replication/internal/mem"
+)
+
+// Row names one immutable version of an object's quantized state. Zero names none.
+type Row uint32
+
+// Rows holds the current row of every object, and each older one for a fixed
+// number of ticks after it was replaced. Connections name them as baselines
+// with no reference count: they know by the tick whether a row is still there.
+type Rows struct {
+	Blocks Blocks
+	// Keep is the number of ticks for which a retired row stays readable.
+	Keep uint32
+
+	words   []uint32
+	classes []rowClass
+	arena   mem.Arena[retired]
+}
+
+type rowClass struct {
+	layout *layout.Layout
+	// retired is oldest first. Reusing rows in that order walks memory in the order
+	// in which it was handed out, which the hardware prefetches.
+	retired mem.Queue[retired]
+}
+
+type retired struct {
+	row  Row
+	tick uint32
+}
+
+// NewRows returns a store for the given classes.
+func NewRows(classes []*layout.Layout, keep uint32) *Rows {
+	r := &Rows{Keep: keep, words: make([]uint32, 1, 1<<10), classes: make([]rowClass, len(classes))}
+	for i, l := range classes {
+		r.classes[i].layout = l
+	}
+	return r
+}
+
+// Get returns the n words of a row. The slice lasts until the next New.
+func (r *Rows) Get(row Row, n int) []uint32 { return r.words[row : int(row)+n] }
+
+// New returns a row for the caller to fill. It takes over the references to its blocks.
+func (r *Rows) New(class int, now uint32) (Row, []uint32) {
+	c := &r.classes[class]
+	n := c.layout.Words
+	if c.retired.Len() > 0 && now-c.retired.At(0).tick > r.Keep {
+		row := c.retired.Pop().row
+		words := r.Get(row, n)
+		r.Blocks.ReleaseRow(c.layout, words)
+		return row, words
+	}
+	row, end := len(r.words), len(r.words)+max(n, 1)
+	if end > cap(r.words) {
+		r.words = append(make([]uint32, 0, 2*end), r.words...)
+	}
+	r.words = r.words[:end]
+	return Row(row), r.Get(Row(row), n)
+}
+
+// Retire says that a row stopped being current in this tick.
+func (r *Rows) Retire(class int, row Row, now uint32) {
+	r.classes[class].retired.Push(&r.arena, retired{row, now})
+}
