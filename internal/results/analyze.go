@@ -1,0 +1,218 @@
+package results
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Analyze derives the ratios, the verdicts and the standard notes from the
+// variants. Calling it again changes nothing.
+func (r *Run) Analyze() {
+	r.Ratios = nil
+	for _, group := range r.Groups() {
+		group = slices.DeleteFunc(group, func(v *Variant) bool { return v.Unequal != "" })
+		for i := 1; i < len(group); i++ {
+			r.Ratios = append(r.Ratios, speedups(group[0], group[i])...)
+		}
+	}
+	r.Verdicts = r.verdicts()
+	r.Notes = slices.DeleteFunc(r.Notes, func(n Note) bool { return n.Kind != Remark && n.Kind != Warning })
+	r.standardNotes()
+}
+
+// Groups returns the variants by [Labels.Group].
+func (r *Run) Groups() [][]*Variant {
+	all := make([]*Variant, len(r.Variants))
+	for i := range all {
+		all[i] = &r.Variants[i]
+	}
+	return GroupBy(all, func(v *Variant) string { return v.Labels.Group().String() })
+}
+
+// Speedup returns a variant's paired ratio in a unit, if it has one.
+func (r *Run) Speedup(v *Variant, unit string) (Ratio, bool) {
+	name := v.Labels.String()
+	i := slices.IndexFunc(r.Ratios, func(x Ratio) bool { return x.Variant == name && x.Unit == unit })
+	if i < 0 {
+		return Ratio{}, false
+	}
+	return r.Ratios[i], true
+}
+
+func speedups(base, v *Variant) []Ratio {
+	var ratios []Ratio
+	add := func(unit string, seconds func(Tick) float64) {
+		if s := speedup(sliceTimes(base, seconds), sliceTimes(v, seconds)); s.N > 0 {
+			ratios = append(ratios, Ratio{base.Labels.String(), v.Labels.String(), unit, s})
+		}
+	}
+	add(Time, Tick.Seconds)
+	for i, stage := range Stages {
+		add(StageUnit(stage), func(t Tick) float64 { return t.Stages[i] })
+	}
+	return ratios
+}
+
+// sliceTimes sums the steady, interleaved ticks by sample and slice.
+func sliceTimes(v *Variant, seconds func(Tick) float64) map[int]map[int]float64 {
+	sums := map[int]map[int]float64{}
+	for _, t := range v.Ticks {
+		if t.Warmup || t.Slice == 0 {
+			continue
+		}
+		if sums[t.Sample] == nil {
+			sums[t.Sample] = map[int]float64{}
+		}
+		sums[t.Sample][t.Slice] += seconds(t)
+	}
+	return sums
+}
+
+// speedup pairs slices. The slices of one sample share its memory layout, and so
+// its luck, so the interval is over samples unless there are fewer than three.
+func speedup(base, other map[int]map[int]float64) Interval {
+	var allA, allB, logs []float64
+	for _, sample := range slices.Sorted(maps.Keys(base)) {
+		var a, b []float64
+		for slice, seconds := range base[sample] {
+			a, b = append(a, seconds), append(b, other[sample][slice])
+		}
+		if ratio, _ := PairedRatio(a, b); ratio.N > 0 {
+			allA, allB, logs = append(allA, a...), append(allB, b...), append(logs, math.Log(ratio.Center))
+		}
+	}
+	if len(logs) < 3 {
+		ratio, _ := PairedRatio(allA, allB)
+		return ratio
+	}
+	mean, _ := trimmedMean(logs, 0)
+	return mean.exp()
+}
+
+// verdicts pairs each variant with its baseline on every seed that both ran.
+// Samples of one seed repeat the same bytes, so only seeds count as evidence.
+func (r *Run) verdicts() []Verdict {
+	var pairs [][2]*Variant
+	for _, group := range r.Groups() {
+		group = slices.DeleteFunc(group, func(v *Variant) bool { return v.Unequal != "" })
+		for i := 1; i < len(group); i++ {
+			pairs = append(pairs, [2]*Variant{group[0], group[i]})
+		}
+	}
+	var verdicts []Verdict
+	for _, seeds := range GroupBy(pairs, func(p [2]*Variant) string { return p[1].Labels.Without("seed").String() }) {
+		differ := func(p [2]*Variant) bool { return p[0].PacketHash == "" || p[0].PacketHash != p[1].PacketHash }
+		if !slices.ContainsFunc(seeds, differ) {
+			continue
+		}
+		for _, unit := range []string{Payload, Error, Stale, Missing} {
+			if v := verdict(seeds, unit); v.Seeds > 0 {
+				verdicts = append(verdicts, v)
+			}
+		}
+	}
+	return verdicts
+}
+
+func verdict(seeds [][2]*Variant, unit string) Verdict {
+	v := Verdict{Base: seeds[0][0].Labels.Without("seed").String(), Variant: seeds[0][1].Labels.Without("seed").String(), Unit: unit}
+	var bases, differences []float64
+	for _, pair := range seeds {
+		base := pair[0].Median(unit).Center
+		d := pair[1].Median(unit).Center - base
+		switch {
+		case math.IsNaN(d):
+			continue
+		case d < 0:
+			v.Wins++
+		case d > 0:
+			v.Losses++
+		}
+		bases, differences = append(bases, base), append(differences, d)
+	}
+	v.Seeds, v.BaseMean = len(bases), stat.Mean(bases, nil)
+	v.Difference, _ = trimmedMean(differences, 0)
+	switch {
+	case v.Wins+v.Losses == 0:
+		v.Outcome = "same"
+	case v.Seeds == 1:
+		v.Outcome = "one seed"
+	case v.Difference.Hi < 0:
+		v.Outcome = "better"
+	case v.Difference.Lo > 0:
+		v.Outcome = "worse"
+	default:
+		v.Outcome = "unclear"
+	}
+	return v
+}
+
+// Notef adds a note, unless the run has it already.
+func (r *Run) Notef(kind NoteKind, format string, args ...any) {
+	if n := (Note{kind, fmt.Sprintf(format, args...)}); !slices.Contains(r.Notes, n) {
+		r.Notes = append(r.Notes, n)
+	}
+}
+
+// DesignsNote goes on every page that compares engines.
+const DesignsNote = "Unreal Engine and Unity were not measured: legacy, graph and snapshot are this project's own versions of published designs."
+
+func (r *Run) standardNotes() {
+	var synthetic []string
+	for _, w := range r.Workloads {
+		if w.Synthetic {
+			synthetic = append(synthetic, w.Name)
+		}
+	}
+	if len(synthetic) > 0 {
+		r.Notef(Synthetic, "Synthetic data, not a recording of a real game: %s.", strings.Join(synthetic, ", "))
+	}
+	r.budgetNote()
+	for _, v := range r.Variants {
+		if v.Unequal != "" {
+			r.Notef(UnequalWork, "%s does unequal work, so it has no ratio: %s.", v.Labels.Only("workload", "engine").Short(), strings.TrimSuffix(v.Unequal, "."))
+		}
+		if slices.Contains([]string{"legacy", "graph", "snapshot"}, v.Labels.Get("engine")) {
+			r.Notef(Designs, DesignsNote)
+		}
+		if n := len(v.Steady); n > 0 && n < MinSamples && len(r.Capacity) == 0 {
+			r.Notef(FewSamples, "Too few samples for a confidence interval on a time: %d, where it takes %d (--count).", n, MinSamples)
+		}
+	}
+	for _, c := range r.Capacity {
+		if c.ReplicationOnly {
+			r.Notef(ReplicationOnly, "Capacity on the simulated link is for replication only: sockets, encryption and the game itself cost more.")
+		}
+	}
+}
+
+// budgetNote names the groups in which no steady tick held anything back.
+func (r *Run) budgetNote() {
+	var idle []string
+	groups := r.Groups()
+	for _, group := range groups {
+		steady, limited := 0, 0
+		for _, v := range group {
+			for _, t := range v.Ticks {
+				if !t.Warmup {
+					steady, limited = steady+1, limited+t.Limited
+				}
+			}
+		}
+		if steady > 0 && limited == 0 {
+			idle = append(idle, group[0].Labels.Group().Short())
+		}
+	}
+	where := ""
+	if len(idle) < len(groups) {
+		where = " in " + strings.Join(idle, ", ")
+	}
+	if len(idle) > 0 {
+		r.Notef(BudgetIdle, "The bandwidth budget never binds%s, so priorities matter little.", where)
+	}
+}

@@ -1,0 +1,290 @@
+package results
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/perf/benchfmt"
+	"golang.org/x/perf/benchunit"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Sample is one line of a benchmark file.
+type Sample struct {
+	Iters  int                // for a tick benchmark, the ticks measured
+	Values map[string]float64 // by unit; times in seconds
+}
+
+// Benchmark is the samples that share a name and a package.
+type Benchmark struct {
+	Name    string // without "Benchmark", with any "-8"
+	Config  Labels // the configuration lines in force at its first sample
+	Samples []Sample
+}
+
+// File is a file in the Go benchmark format.
+type File struct {
+	Name       string
+	Benchmarks []Benchmark
+	// Units holds what Unit lines declare, by tidied unit.
+	Units map[string]Labels
+	// Skipped describes the lines that look like results and could not be read.
+	Skipped []string
+	// Failed says that the file holds the FAIL line of `go test`.
+	Failed bool
+}
+
+// Values returns a unit's value in each sample that has it.
+func Values(samples []Sample, unit string) []float64 {
+	var values []float64
+	for _, s := range samples {
+		if v, ok := s.Values[unit]; ok {
+			values = append(values, v)
+		}
+	}
+	return values
+}
+
+// UnitsOf returns the units that the samples have, in the order of [SortUnits].
+func UnitsOf(samples []Sample) []string {
+	all := map[string]float64{}
+	for _, s := range samples {
+		maps.Copy(all, s.Values)
+	}
+	units := slices.Collect(maps.Keys(all))
+	SortUnits(units)
+	return units
+}
+
+// Median returns the median of a steady figure over the variant's samples.
+func (v *Variant) Median(unit string) Interval { return Median(Values(v.Steady, unit)) }
+
+// Better returns a unit's direction: the one that the file declares, or else
+// the one that its name suggests.
+func (f *File) Better(unit string) Direction {
+	switch f.Units[unit].Get("better") {
+	case "higher":
+		return Higher
+	case "lower":
+		return Lower
+	}
+	return Better(unit)
+}
+
+// ParseName splits a benchmark's name. A part with no key gets the key ".1",
+// ".2" and so on by position. Procs is the final "-8", if there is one.
+func ParseName(name string) (base string, labels Labels, procs string) {
+	first, parts := benchfmt.Name(name).Parts()
+	for i, part := range parts {
+		if part[0] == '-' {
+			return string(first), labels, string(part)
+		}
+		key, value, ok := strings.Cut(string(part[1:]), "=")
+		if !ok || key == "" || labels.Get(key) != "" {
+			key, value = "."+strconv.Itoa(i+1), string(part[1:])
+		}
+		labels = append(labels, Label{key, value})
+	}
+	return string(first), labels, ""
+}
+
+// ReadFile reads a benchmark file. One with no results is an error.
+func ReadFile(path string) (*File, error) {
+	in, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	f, err := Parse(in, path)
+	if err == nil && len(f.Benchmarks) == 0 {
+		why := "it needs the lines that `go test -bench` prints, such as \"BenchmarkName 100 25 ns/op\""
+		if len(f.Skipped) > 0 {
+			why = f.Skipped[0]
+		}
+		err = fmt.Errorf("%s has no benchmark results: %s", path, why)
+	}
+	return f, err
+}
+
+// Parse reads the Go benchmark format, in UTF-8 or, after a byte order mark, UTF-16.
+func Parse(in io.Reader, name string) (*File, error) {
+	text, err := io.ReadAll(decoded(in))
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Name: name, Units: map[string]Labels{}}
+	// Test output surrounds the results: it may be indented, and longer than benchfmt's lines.
+	var clean strings.Builder
+	for line := range strings.Lines(string(text)) {
+		line = strings.TrimSpace(line)
+		f.Failed = f.Failed || line == "FAIL" || strings.HasPrefix(line, "FAIL\t")
+		if len(line) < bufio.MaxScanTokenSize-1 {
+			clean.WriteString(line)
+		}
+		clean.WriteByte('\n')
+	}
+	index := map[string]int{}
+	r := benchfmt.NewReader(strings.NewReader(clean.String()), name)
+	for r.Scan() {
+		switch rec := r.Result().(type) {
+		case *benchfmt.SyntaxError:
+			f.Skipped = append(f.Skipped, rec.Error())
+		case *benchfmt.UnitMetadata:
+			f.Units[rec.Unit] = append(f.Units[rec.Unit], Label{rec.Key, rec.Value})
+		case *benchfmt.Result:
+			f.add(rec, index)
+		}
+	}
+	return f, r.Err()
+}
+
+func decoded(in io.Reader) io.Reader {
+	return transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+}
+
+func (f *File) add(rec *benchfmt.Result, index map[string]int) {
+	s := Sample{Iters: rec.Iters, Values: map[string]float64{}}
+	for _, v := range rec.Values {
+		// The reader leaves a zero in its untidied unit.
+		value, unit := benchunit.Tidy(v.Value, v.Unit)
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			_, line := rec.Pos()
+			f.Skipped = append(f.Skipped, fmt.Sprintf("%s:%d: %s is %v", f.Name, line, unit, value))
+			continue
+		}
+		s.Values[unit] = value
+	}
+	if len(s.Values) == 0 {
+		return
+	}
+	key := rec.GetConfig("pkg") + " " + rec.Name.String()
+	i, ok := index[key]
+	if !ok {
+		b := Benchmark{Name: rec.Name.String()}
+		for _, c := range rec.Config {
+			b.Config = append(b.Config, Label{c.Key, string(c.Value)})
+		}
+		i, index[key], f.Benchmarks = len(f.Benchmarks), len(f.Benchmarks), append(f.Benchmarks, b)
+	}
+	f.Benchmarks[i].Samples = append(f.Benchmarks[i].Samples, s)
+}
+
+// Write writes the file in the Go benchmark format.
+func (f *File) Write(out io.Writer) error {
+	w := benchfmt.NewWriter(out)
+	units := slices.Collect(maps.Keys(f.Units))
+	SortUnits(units)
+	for _, unit := range units {
+		for _, p := range f.Units[unit] {
+			meta := &benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: p.Key}, OrigUnit: unit, Value: p.Value}
+			if err := w.Write(meta); err != nil {
+				return err
+			}
+		}
+	}
+	for _, b := range f.Benchmarks {
+		for _, s := range b.Samples {
+			if err := w.Write(record(b, s)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func record(b Benchmark, s Sample) *benchfmt.Result {
+	rec := &benchfmt.Result{Name: benchfmt.Name(b.Name), Iters: max(s.Iters, 1)}
+	for _, p := range b.Config {
+		if value := strings.TrimSpace(Printable(p.Value)); value != "" {
+			rec.Config = append(rec.Config, benchfmt.Config{Key: p.Key, Value: []byte(value), File: true})
+		}
+	}
+	for _, unit := range UnitsOf([]Sample{s}) {
+		v := s.Values[unit]
+		if math.IsNaN(v) || math.IsInf(v, 0) {
+			continue
+		}
+		if unit == Time && v != 0 { // a zero in ns would land in a table of its own
+			v, unit = v*1e9, "ns/op"
+		}
+		rec.Values = append(rec.Values, benchfmt.Value{Value: round(v), Unit: unit})
+	}
+	return rec
+}
+
+// round keeps nine digits of a fraction, and all of a whole number.
+func round(v float64) float64 {
+	if v != math.Trunc(v) {
+		v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'g', 9, 64), 64)
+	}
+	return v
+}
+
+// scenarioPrefix starts the configuration keys that hold workloads' hashes.
+const scenarioPrefix = "scenario-"
+
+// ScenarioKey returns the configuration key for a workload's hash. Each workload
+// has its own, since a key whose value changes would split benchstat's tables.
+func ScenarioKey(workload string) string {
+	return scenarioPrefix + strings.ReplaceAll(strings.ToLower(SafeName(workload)), ":", "_")
+}
+
+// Bench returns the run as bench.txt holds it.
+func (r *Run) Bench() *File {
+	config := Labels{{"goos", r.Machine.OS}, {"goarch", r.Machine.Arch}, {"cpu", r.Machine.CPU}}
+	for _, w := range r.Workloads {
+		if key := ScenarioKey(w.Name); config.Get(key) == "" {
+			config = append(config, Label{key, w.Hash})
+		}
+	}
+	f := &File{Name: BenchFile, Units: map[string]Labels{}}
+	add := func(name string, samples []Sample) {
+		if len(samples) > 0 {
+			f.Benchmarks = append(f.Benchmarks, Benchmark{name, config, samples})
+		}
+	}
+	for _, v := range r.Variants {
+		add(tickPrefix+v.Labels.String(), v.Steady)
+	}
+	for _, v := range r.Variants {
+		add(joinPrefix+v.Labels.String(), v.Join)
+	}
+	for _, b := range r.Extra {
+		add(b.Name, b.Samples)
+	}
+	f.declareUnits()
+	return f
+}
+
+const tickPrefix, joinPrefix = "Tick/", "Join/"
+
+// declareUnits gives each unit its direction, and calls it exact if no
+// benchmark's samples differ in it: benchstat warns both of an exact unit that
+// varies and of equal samples in a unit that is not exact.
+func (f *File) declareUnits() {
+	exact := map[string]bool{}
+	for _, b := range f.Benchmarks {
+		for _, unit := range UnitsOf(b.Samples) {
+			values := Values(b.Samples, unit)
+			soFar, seen := exact[unit]
+			steady := round(slices.Min(values)) == round(slices.Max(values))
+			exact[unit] = (soFar || !seen) && steady && (!IsTime(unit) || values[0] == 0)
+		}
+	}
+	for unit, isExact := range exact {
+		if d := Better(unit); d != Neither {
+			f.Units[unit] = Labels{{"better", d.String()}}
+		}
+		if isExact {
+			f.Units[unit] = append(f.Units[unit], Label{"assume", "exact"})
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package results
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The lab's units. In memory every time is in seconds, as benchstat shows it.
+const (
+	Time       = "sec/op" // ns/op in bench.txt
+	P50        = "p50-sec/tick"
+	P99        = "p99-sec/tick"
+	Max        = "max-sec/tick"
+	AllocBytes = "B/op"
+	Allocs     = "allocs/op"
+	Heap       = "server-heap-B"
+	ClientTime = "client-sec/tick"
+	Payload    = "payload-B/client/tick"
+	Wire       = "wire-B/client/tick"
+	Up         = "up-B/client/tick"
+	Changes    = "changes/tick"
+	Updates    = "updates/tick"
+	Relevant   = "relevant/client"
+	Stale      = "p99-stale-ticks"
+	Error      = "err-m"
+	Missing    = "missing/client"
+)
+
+// Stages names the parts of a tick. The first five are in the engine's order.
+var Stages = [...]string{"filter", "poll", "quantize", "prioritize", "serialize", "receive", "other"}
+
+// StageUnit returns the unit of a stage's time.
+func StageUnit(stage string) string { return stage + "-sec/tick" }
+
+// labUnits is the order of a line of bench.txt.
+var labUnits = func() []string {
+	units := []string{Time, P50, P99, Max}
+	for _, s := range Stages {
+		units = append(units, StageUnit(s))
+	}
+	return append(units, AllocBytes, Allocs, Heap, ClientTime, Payload, Wire, Up, Changes, Updates, Relevant, Stale, Error, Missing)
+}()
+
+// SortUnits puts the lab's units in their usual order, and others after them by name.
+func SortUnits(units []string) {
+	rank := func(u string) uint { return uint(slices.Index(labUnits, u)) }
+	slices.SortFunc(units, func(a, b string) int {
+		switch ra, rb := rank(a), rank(b); {
+		case ra < rb:
+			return -1
+		case ra > rb:
+			return 1
+		}
+		return strings.Compare(a, b)
+	})
+}
+
+// Direction says which way a unit improves.
+type Direction int
+
+// The directions. Neither is for amounts of work, and for unknown units.
+const (
+	Lower   Direction = -1
+	Neither Direction = 0
+	Higher  Direction = 1
+)
+
+// String returns the direction as a Unit line spells it.
+func (d Direction) String() string { return [...]string{"lower", "neither", "higher"}[d+1] }
+
+// Better tells a unit's direction from its name: rates rise; times, bytes,
+// allocations and errors fall.
+func Better(unit string) Direction {
+	switch quantity, per := splitUnit(unit); {
+	case per == "s" || per == "sec":
+		return Higher
+	case unit == Stale || unit == Error || unit == Missing:
+		return Lower
+	case slices.Contains([]string{"sec", "ms", "us", "µs", "B", "bytes", "bits", "allocs", "cycles", "instructions"}, quantity):
+		return Lower
+	}
+	return Neither
+}
+
+// splitUnit turns "wire-B/client/tick" into "B" and "client/tick".
+func splitUnit(unit string) (quantity, per string) {
+	quantity, per, _ = strings.Cut(unit, "/")
+	return quantity[strings.LastIndexByte(quantity, '-')+1:], per
+}
+
+// IsTime reports whether a unit is measured by a clock, and so is never exact.
+func IsTime(unit string) bool {
+	quantity, per := splitUnit(unit)
+	return quantity == "sec" || per == "s" || per == "sec"
+}
+
+// Scale returns the factor and the symbol that show values near v with few
+// digits: 1e-6 and "µs" for 0.0004 sec/op. A plain count has no symbol.
+func Scale(v float64, unit string) (factor float64, symbol string) {
+	step, first, symbols := 1.0, 1.0, []string{""}
+	switch quantity, per := splitUnit(unit); {
+	case quantity == "sec":
+		step, first, symbols = 1000, 1e-9, []string{"ns", "µs", "ms", "s"}
+	case quantity == "B" && per == "s":
+		step, symbols = 1000, []string{"B/s", "kB/s", "MB/s", "GB/s", "TB/s"}
+	case quantity == "B":
+		step, symbols = 1024, []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	case quantity == "m":
+		symbols = []string{"m"}
+	}
+	// Bytes stay bytes up to four digits: packets are counted that way.
+	threshold := step
+	if step == 1024 {
+		threshold = 10000
+	}
+	factor = first
+	for len(symbols) > 1 && math.Abs(v)/factor >= threshold-0.5 {
+		factor, symbols = factor*step, symbols[1:]
+	}
+	return factor, symbols[0]
+}
+
+// Show formats a value with its unit's symbol: "412 µs". NaN is "-".
+func Show(v float64, unit string) string {
+	if math.IsNaN(v) {
+		return "-"
+	}
+	factor, symbol := Scale(v, unit)
+	return strings.TrimSpace(Number(v/factor) + " " + symbol)
+}
+
+// Number formats v with three significant digits, or as many as its whole part has.
+func Number(v float64) string {
+	a := math.Abs(v)
+	switch {
+	case a >= 1e9 || a < 1e-4 && a != 0:
+		return strconv.FormatFloat(v, 'g', 3, 64)
+	case a >= 99.95 || v == math.Trunc(v):
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(v, 'f', 2-int(math.Floor(math.Log10(a*1.0005))), 64)
+}
