@@ -143,7 +143,9 @@ func (s *Sender) Repeat(room int) (offset uint64, data []byte) {
 }
 
 // Free returns the sender's memory.
-func (s *Sender) Free(m *Memory) { s.buf, s.segments = m.bytes.Free(s.buf), m.segments.Free(s.segments) }
+func (s *Sender) Free(m *Memory) {
+	s.buf, s.segments = m.bytes.Free(s.buf), m.segments.Free(s.segments)
+}
 
 // WriteSegment writes a segment.
 func WriteSegment(w *bitstream.Writer, offset uint64, data []byte) {
@@ -244,4 +246,6 @@ func (s *Receiver) settle(to byte) {
 }
 
 // Free returns the receiver's memory.
-func (s *Receiver) Free(m *Memory) { *s = Receiver{buf: m.bytes.Free(s.buf), state: m.bytes.Free(s.state)} }
+func (s *Receiver) Free(m *Memory) {
+	*s = Receiver{buf: m.bytes.Free(s.buf), state: m.bytes.Free(s.state)}
+}

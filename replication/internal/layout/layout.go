@@ -29,6 +29,8 @@ const (
 
 // Layout is a compiled class, call or array item.
 type Layout struct {
+	// ID is the index of a class or call in its Set.
+	ID     int
 	Name   string
 	Fields []Field
 	// Type is the Go type of a game object.

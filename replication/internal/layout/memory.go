@@ -121,3 +121,12 @@ func SplitHandle(h netid.Handle) (lo, hi uint32) {
 func JoinHandle(lo, hi uint32) netid.Handle {
 	return netid.Handle(bits.RotateLeft32(hi, -1))<<32 | netid.Handle(lo)
 }
+
+// Vec reads a vector, with zero for a Z that it lacks.
+func (f *Field) Vec(p unsafe.Pointer) netid.Vec3 {
+	if len(f.Lanes) == 3 {
+		return *(*netid.Vec3)(p)
+	}
+	v := (*netid.Vec2)(p)
+	return netid.Vec3{X: v.X, Y: v.Y}
+}

@@ -1,7 +1,9 @@
 package layout
 
 import (
+	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/replbench/replbench/replication/schema"
 )
@@ -24,6 +26,7 @@ type Call struct {
 	*Layout
 	Direction            schema.Direction
 	Reliable, AfterState bool
+	Validate             func(args unsafe.Pointer) error // or nil
 }
 
 // Entry is the name and hash of one class or call.
@@ -42,4 +45,27 @@ func (s *Set) Entries() []Entry {
 		entries = append(entries, Entry{"call " + c.Name, c.Hash(fmt.Sprint(c.Direction, c.Reliable, c.AfterState))})
 	}
 	return entries
+}
+
+// Check refuses a call that could not work.
+func (c *Call) Check() error {
+	switch {
+	case c.Direction < schema.Server || c.Direction > schema.Multicast:
+		return errors.New("set Direction to schema.Server, schema.Client or schema.Multicast")
+	case c.AfterState && c.Direction == schema.Server:
+		return errors.New("state goes only to clients: remove AfterState from a server call")
+	case len(c.Sections) > 1:
+		return errors.New("an argument cannot have a condition: remove it")
+	case c.MaxBits > 8*MaxCallBytes:
+		return fmt.Errorf("the arguments can reach %d bytes, past the limit of %d: lower maxlen", c.MaxBits/8, MaxCallBytes)
+	}
+	return nil
+}
+
+// Refuses returns the error of a call's own validation of the arguments at p.
+func (c *Call) Refuses(p unsafe.Pointer) error {
+	if c.Validate == nil {
+		return nil
+	}
+	return c.Validate(p)
 }

@@ -1,15 +1,11 @@
 package wire
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/layout"
 )
-
-// ErrMismatch is wrapped by the error for a peer that speaks another version or schema.
-var ErrMismatch = errors.New("peers do not match")
 
 // Greeting is a schema as a hello carries it.
 type Greeting struct {
