@@ -1,6 +1,11 @@
 package simd
 
-import "math"
+import (
+	"math"
+	"unsafe"
+)
+
+//go:generate go run -C gen . -dir ..
 
 const tooShort = "simd: a slice is too short for the number of elements in the first input"
 
@@ -14,8 +19,30 @@ func (t Tier) Cull(mask []uint64, x, y, z, radiusSq []float32, eye [3]float32) {
 	if len(mask)*64 < n || len(y) < n || len(radiusSq) < n || len(z) < n && z != nil {
 		panic(tooShort)
 	}
-	t.must()
-	cullScalar(mask, x, y, z, radiusSq, &eye)
+	switch runs[t] {
+	case AVX2:
+		if z == nil {
+			cull2DAVX2(first(mask), first(x), first(y), first(radiusSq), n, &eye)
+		} else {
+			cull3DAVX2(first(mask), first(x), first(y), first(z), first(radiusSq), n, &eye)
+		}
+	case AVX512:
+		if z == nil {
+			cull2DAVX512(first(mask), first(x), first(y), first(radiusSq), n, &eye)
+		} else {
+			cull3DAVX512(first(mask), first(x), first(y), first(z), first(radiusSq), n, &eye)
+		}
+	case NEON:
+		if z == nil {
+			cull2DNEON(first(mask), first(x), first(y), first(radiusSq), n, &eye)
+		} else {
+			cull3DNEON(first(mask), first(x), first(y), first(z), first(radiusSq), n, &eye)
+		}
+	case Scalar:
+		cullScalar(mask, x, y, z, radiusSq, &eye)
+	default:
+		panic(t.Check())
+	}
 }
 
 // Sphere describes a priority that falls off with distance. Its members must be finite.
@@ -34,10 +61,20 @@ func (t Tier) Sphere(out, x, y, z []float32, p *Sphere) {
 	if len(out) < n || len(y) < n || len(z) < n {
 		panic(tooShort)
 	}
-	t.must()
 	// With no room between the radii this is not finite, and no point uses it.
 	slope := (p.Outer - p.Inner) / (p.OuterRadius - p.InnerRadius)
-	sphereScalar(out, x, y, z, p, slope)
+	switch runs[t] {
+	case AVX2:
+		sphereAVX2(first(out), first(x), first(y), first(z), n, p, slope)
+	case AVX512:
+		sphereAVX512(first(out), first(x), first(y), first(z), n, p, slope)
+	case NEON:
+		sphereNEON(first(out), first(x), first(y), first(z), n, p, slope)
+	case Scalar:
+		sphereScalar(out, x, y, z, p, slope)
+	default:
+		panic(t.Check())
+	}
 }
 
 // View describes four shapes around an eye: two spheres, a cone and a line of
@@ -66,28 +103,50 @@ func (t Tier) View(out, x, y, z []float32, p *View) {
 	if len(out) < n || len(y) < n || len(z) < n {
 		panic(tooShort)
 	}
-	t.must()
 	var slope float32
 	if p.ConeLength > 0 {
 		slope = (p.ConeFar - p.ConeNear) / p.ConeLength
 	}
-	viewScalar(out, x, y, z, p, slope)
+	switch runs[t] {
+	case AVX2:
+		viewAVX2(first(out), first(x), first(y), first(z), n, p, slope)
+	case AVX512:
+		viewAVX512(first(out), first(x), first(y), first(z), n, p, slope)
+	case NEON:
+		viewNEON(first(out), first(x), first(y), first(z), n, p, slope)
+	case Scalar:
+		viewScalar(out, x, y, z, p, slope)
+	default:
+		panic(t.Check())
+	}
 }
 
 // Quantize sets out[i] to the float32 product in[i]*scale, rounded half to even and
 // then clamped to [lo, hi]. A NaN counts as 0. It returns how many products were NaN
-// or were changed by the clamp. out may be the same memory as in.
+// or were changed by the clamp, for an in of fewer than 2^32 elements. out may be the
+// same memory as in.
 //
 // It panics unless -2^30 <= lo <= hi <= 2^30.
 func (t Tier) Quantize(out []int32, in []float32, scale float32, lo, hi int32) (clamped int) {
-	if len(out) < len(in) {
+	n := len(in)
+	if len(out) < n {
 		panic(tooShort)
 	}
 	if lo < -1<<30 || lo > hi || hi > 1<<30 {
 		panic("simd: Quantize needs -2^30 <= lo <= hi <= 2^30")
 	}
-	t.must()
-	return quantizeScalar(out, in, scale, lo, hi)
+	switch runs[t] {
+	case AVX2:
+		return int(uint32(n) - quantizeAVX2(first(out), first(in), n, scale, lo, hi))
+	case AVX512:
+		return int(uint32(n) - quantizeAVX512(first(out), first(in), n, scale, lo, hi))
+	case NEON:
+		return int(uint32(n) - quantizeNEON(first(out), first(in), n, scale, lo, hi))
+	case Scalar:
+		return quantizeScalar(out, in, scale, lo, hi)
+	default:
+		panic(t.Check())
+	}
 }
 
 // Quaternion packs rotations in smallest-three form. in has the columns x, y, z and
@@ -109,15 +168,21 @@ func (t Tier) Quaternion(out *[4][]int32, in *[4][]float32, bits int) {
 	if bits < 2 || bits > 31 {
 		panic("simd: Quaternion needs 2 to 31 bits")
 	}
-	t.must()
 	limit := int32(1)<<(bits-1) - 1
-	quaternionScalar(out, in, float32(math.Sqrt2*float64(limit)), limit)
-}
-
-func (t Tier) must() {
-	if runs[t] == Auto {
+	scale := float32(math.Sqrt2 * float64(limit))
+	switch runs[t] {
+	case AVX2:
+		quaternionAVX2(out, in, n, scale, -limit, limit)
+	case AVX512:
+		quaternionAVX512(out, in, n, scale, -limit, limit)
+	case NEON:
+		quaternionNEON(out, in, n, scale, -limit, limit)
+	case Scalar:
+		quaternionScalar(out, in, scale, limit)
+	default:
 		panic(t.Check())
 	}
 }
 
-const assembly = false
+// first is how the assembly takes a slice: one word to pass rather than three.
+func first[T any](s []T) *T { return unsafe.SliceData(s) }

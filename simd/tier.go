@@ -32,7 +32,7 @@ var needs = map[Tier]struct {
 	features []cpuid.FeatureID
 }{
 	AVX2:   {"amd64", []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2}},
-	AVX512: {"amd64", []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.AVX512F}},
+	AVX512: {"amd64", []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.AVX512F, cpuid.AVX512DQ}},
 	NEON:   {"arm64", nil},
 }
 
