@@ -14,13 +14,14 @@ import (
 // variants. Calling it again changes nothing.
 func (r *Run) Analyze() {
 	r.Ratios = nil
-	for _, group := range r.Groups() {
-		group = slices.DeleteFunc(group, func(v *Variant) bool { return v.Unequal != "" })
-		for i := 1; i < len(group); i++ {
-			r.Ratios = append(r.Ratios, speedups(group[0], group[i])...)
+	var pairs [][2]*Variant
+	for _, v := range slices.Concat(r.Groups()...) {
+		if base := r.Baseline(v); base != v && v.Unequal == "" {
+			pairs = append(pairs, [2]*Variant{base, v})
+			r.Ratios = append(r.Ratios, speedups(base, v)...)
 		}
 	}
-	r.Verdicts = r.verdicts()
+	r.Verdicts = verdicts(pairs)
 	r.Notes = slices.DeleteFunc(r.Notes, func(n Note) bool { return n.Kind != Remark && n.Kind != Warning })
 	r.standardNotes()
 }
@@ -42,6 +43,23 @@ func (r *Run) Speedup(v *Variant, unit string) (Ratio, bool) {
 		return Ratio{}, false
 	}
 	return r.Ratios[i], true
+}
+
+// Baseline returns the variant that v is compared with: the first of its group
+// that does all the work.
+func (r *Run) Baseline(v *Variant) *Variant {
+	for i, o := range r.Variants {
+		if o.Unequal == "" && slices.Equal(o.Labels.Group(), v.Labels.Group()) {
+			return &r.Variants[i]
+		}
+	}
+	return v
+}
+
+// OnlyKernelsDiffer reports whether v is its baseline with other kernels.
+func (r *Run) OnlyKernelsDiffer(v *Variant) bool {
+	keys := Varying([]Labels{r.Baseline(v).Labels, v.Labels})
+	return !slices.ContainsFunc(keys, func(key string) bool { return !strings.HasSuffix(key, "kernels") })
 }
 
 func speedups(base, v *Variant) []Ratio {
@@ -96,14 +114,7 @@ func speedup(base, other map[int]map[int]float64) Interval {
 
 // verdicts pairs each variant with its baseline on every seed that both ran.
 // Samples of one seed repeat the same bytes, so only seeds count as evidence.
-func (r *Run) verdicts() []Verdict {
-	var pairs [][2]*Variant
-	for _, group := range r.Groups() {
-		group = slices.DeleteFunc(group, func(v *Variant) bool { return v.Unequal != "" })
-		for i := 1; i < len(group); i++ {
-			pairs = append(pairs, [2]*Variant{group[0], group[i]})
-		}
-	}
+func verdicts(pairs [][2]*Variant) []Verdict {
 	var verdicts []Verdict
 	for _, seeds := range GroupBy(pairs, func(p [2]*Variant) string { return p[1].Labels.Without("seed").String() }) {
 		differ := func(p [2]*Variant) bool { return p[0].PacketHash == "" || p[0].PacketHash != p[1].PacketHash }

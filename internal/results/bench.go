@@ -2,6 +2,7 @@ package results
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -77,6 +78,12 @@ func (f *File) Better(unit string) Direction {
 		return Lower
 	}
 	return Better(unit)
+}
+
+// TidyUnit returns a unit as it is held in memory: sec/op for ns/op.
+func TidyUnit(unit string) string {
+	_, tidy := benchunit.Tidy(1, unit)
+	return tidy
 }
 
 // ParseName splits a benchmark's name. A part with no key gets the key ".1",
@@ -246,19 +253,20 @@ func (r *Run) Bench() *File {
 		}
 	}
 	f := &File{Name: BenchFile, Units: map[string]Labels{}}
-	add := func(name string, samples []Sample) {
-		if len(samples) > 0 {
-			f.Benchmarks = append(f.Benchmarks, Benchmark{name, config, samples})
+	add := func(name, cpu string, samples []Sample) {
+		own := slices.Clone(config)
+		if own[2].Value = cmp.Or(cpu, r.Machine.CPU); len(samples) > 0 {
+			f.Benchmarks = append(f.Benchmarks, Benchmark{name, own, samples})
 		}
 	}
 	for _, v := range r.Variants {
-		add(tickPrefix+v.Labels.String(), v.Steady)
+		add(tickPrefix+v.Labels.String(), v.CPU, v.Steady)
 	}
 	for _, v := range r.Variants {
-		add(joinPrefix+v.Labels.String(), v.Join)
+		add(joinPrefix+v.Labels.String(), v.CPU, v.Join)
 	}
 	for _, b := range r.Extra {
-		add(b.Name, b.Samples)
+		add(b.Name, b.Config.Get("cpu"), b.Samples)
 	}
 	f.declareUnits()
 	return f

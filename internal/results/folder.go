@@ -151,14 +151,14 @@ func (r *Run) writeJSON(w io.Writer) error {
 	s.Samples, s.TickRows = r.counts()
 	s.Maps = nil
 	for _, m := range r.Maps {
-		s.Maps = append(s.Maps, m.thinned())
+		s.Maps = append(s.Maps, m.Thinned())
 	}
 	return json.NewEncoder(w).Encode(s)
 }
 
-// thinned keeps an even share of the objects out of scope, and positions to a centimetre.
-func (m WorldMap) thinned() WorldMap {
-	const most = 6000
+// Thinned keeps an even share of the objects out of scope, and positions to a centimetre.
+func (m WorldMap) Thinned() WorldMap {
+	const most = 5000
 	outside := 0
 	for _, c := range m.Classes {
 		outside += len(c.Outside)
@@ -174,7 +174,7 @@ func (m WorldMap) thinned() WorldMap {
 	}
 	m.Classes = slices.Clone(m.Classes)
 	for i, c := range m.Classes {
-		m.Classes[i] = MapClass{c.Name, every(c.Inside, 1), every(c.Outside, outside/most+1)}
+		m.Classes[i] = MapClass{c.Name, every(c.Inside, 1), every(c.Outside, max((outside+most-1)/most, 1))}
 	}
 	return m
 }

@@ -76,6 +76,7 @@ type Variant struct {
 	Labels      Labels `json:"labels"`
 	Connections int    `json:"connections"`
 	PacketHash  string `json:"packet_hash,omitempty"`
+	CPU         string `json:"cpu,omitempty"` // set by Merge, where it is not the run's
 	// Unequal says what part of the workload this variant does not carry. If it
 	// is set, the variant is in no ratio and no verdict.
 	Unequal string    `json:"unequal,omitempty"`

@@ -132,8 +132,7 @@ func (r *Run) Gains() Grid {
 	for _, group := range r.Groups() {
 		for _, v := range group[1:] {
 			whole, ok := r.Speedup(v, Time)
-			other := func(key string) bool { return !strings.HasSuffix(key, "kernels") }
-			if !ok || slices.ContainsFunc(Varying([]Labels{group[0].Labels, v.Labels}), other) {
+			if !ok || !r.OnlyKernelsDiffer(v) {
 				continue
 			}
 			row := []string{name(v.Labels)}

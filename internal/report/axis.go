@@ -1,0 +1,156 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/replbench/replbench/internal/results"
+)
+
+// axis describes one axis of a chart. Its range comes from the data.
+type axis struct {
+	label string
+	unit  string // of the values, which picks the symbol after the label
+	// logFrom is the ratio of greatest to least value from which the axis is
+	// logarithmic. Zero means never; so does a value that is not positive.
+	logFrom float64
+	tight   bool        // a linear axis need not reach zero
+	ticks   []plot.Tick // chosen by the caller, in ascending order
+}
+
+// scale is an axis fitted to values.
+type scale struct {
+	min, max float64
+	log      bool
+	label    string
+	ticks    []plot.Tick
+}
+
+func (a axis) fit(values []float64) scale {
+	lo, hi := 0.0, 0.0
+	if len(values) > 0 {
+		lo, hi = slices.Min(values), slices.Max(values)
+	}
+	s := scale{log: a.logFrom > 0 && lo > 0 && hi >= lo*max(a.logFrom, 4), label: a.label}
+	typical := max(-lo, hi)
+	if s.log {
+		pad := math.Exp((math.Log(hi) - math.Log(lo)) * 0.04)
+		s.min, s.max, typical = lo/pad, hi*pad, math.Sqrt(lo)*math.Sqrt(hi)
+	} else {
+		s.min, s.max = linearRange(lo, hi, a.tight)
+	}
+	factor, symbol := results.Scale(typical, a.unit)
+	switch {
+	case symbol != "" && s.log:
+		s.label += " (" + symbol + ", log scale)"
+	case symbol != "":
+		s.label += " (" + symbol + ")"
+	case s.log && a.ticks == nil:
+		s.label += " (log scale)"
+	}
+	if s.ticks = s.spaced(a.ticks); len(s.ticks) >= 2 {
+		return s
+	}
+	marks := linearMarks(s.min/factor, s.max/factor)
+	if s.log {
+		marks = logMarks(s.min/factor, s.max/factor)
+	}
+	s.ticks = nil
+	for _, v := range marks {
+		s.ticks = append(s.ticks, plot.Tick{Value: min(max(v*factor, s.min), s.max), Label: strconv.FormatFloat(v, 'g', 6, 64)})
+	}
+	return s
+}
+
+func linearRange(lo, hi float64, tight bool) (float64, float64) {
+	if !tight || hi-lo < 1e-4*math.Abs(hi) {
+		lo, hi = min(lo, 0), max(hi, 0)
+	}
+	if lo == hi {
+		return 0, 1
+	}
+	pad := (hi - lo) * 0.04
+	if lo == 0 && !tight {
+		return 0, hi + pad
+	}
+	return lo - pad, hi + pad
+}
+
+// linearMarks returns two to seven round numbers between lo and hi.
+func linearMarks(lo, hi float64) []float64 {
+	step := math.Pow(10, math.Floor(math.Log10((hi-lo)/6)))
+	for _, m := range []float64{1, 2, 5, 10} {
+		if (hi-lo)/(step*m) <= 6.5 {
+			step *= m
+			break
+		}
+	}
+	var marks []float64
+	for i := math.Ceil(lo / step); i*step <= hi && len(marks) < 8; i++ {
+		marks = append(marks, i*step+0) // adding zero turns -0 into 0
+	}
+	return marks
+}
+
+// logMarks returns round numbers between lo and hi, which are a factor of four
+// or more apart, so that there are at least two.
+func logMarks(lo, hi float64) []float64 {
+	decades := math.Log10(hi) - math.Log10(lo)
+	multiples := []float64{1}
+	switch {
+	case decades < 1:
+		multiples = []float64{1, 2, 3, 5, 7}
+	case decades < 2.5:
+		multiples = []float64{1, 2, 5}
+	}
+	var marks []float64
+	for e := math.Floor(math.Log10(lo)); e <= math.Log10(hi); e += math.Ceil(decades / 7) {
+		for _, m := range multiples {
+			if v := m * math.Pow(10, e); v >= lo && v <= hi {
+				marks = append(marks, v)
+			}
+		}
+	}
+	return marks
+}
+
+// at returns where v lies along the axis, from 0 to 1.
+func (s scale) at(v float64) float64 { return s.normalizer().Normalize(s.min, s.max, v) }
+
+func (s scale) normalizer() plot.Normalizer {
+	if s.log {
+		return plot.LogScale{}
+	}
+	return plot.LinearScale{}
+}
+
+// spaced keeps the ticks that are in range and whose labels would not touch.
+func (s scale) spaced(ticks []plot.Tick) []plot.Tick {
+	var kept []plot.Tick
+	free := math.Inf(-1)
+	for _, t := range ticks {
+		if t.Value < s.min || t.Value > s.max {
+			continue
+		}
+		t.Label = elide(t.Label, small, 70)
+		half := float64((small.Width(t.Label) + 6) / (innerWidth - 70) / 2)
+		if at := s.at(t.Value); at-half >= free {
+			kept, free = append(kept, t), at+half
+		}
+	}
+	return kept
+}
+
+func (s scale) apply(a *plot.Axis) {
+	a.Min, a.Max, a.Scale, a.Padding = s.min, s.max, s.normalizer(), 0
+	a.Label.Text = elide(s.label, body, innerWidth-60)
+	a.Label.TextStyle.Font, a.Label.TextStyle.Color, a.Label.Padding = body.Font, black, 4
+	a.Tick.Marker = plot.ConstantTicks(s.ticks)
+	a.Tick.Label.Font, a.Tick.Label.Color, a.Tick.Length = small.Font, muted, 4
+	a.LineStyle = draw.LineStyle{Color: grey, Width: 0.6}
+	a.Tick.LineStyle = a.LineStyle
+}

@@ -1,0 +1,114 @@
+package report
+
+import (
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	"github.com/replbench/replbench/internal/results"
+)
+
+// lines is a chart of series over two axes.
+type lines struct {
+	x, y   axis
+	series []series
+	// Each is a labelled line across the chart.
+	level, upright *rule
+}
+
+type series struct {
+	key
+	points []point
+	end    string // written beside the last point
+}
+
+type point struct{ x, y results.Interval }
+
+type rule struct {
+	at    float64
+	label string
+}
+
+func exactly(v float64) results.Interval { return results.Interval{Center: v, Lo: v, Hi: v, N: 1} }
+
+func (l *lines) legend() []key {
+	var keys []key
+	for _, s := range l.series {
+		if s.label != "" {
+			keys = append(keys, s.key)
+		}
+	}
+	return keys
+}
+
+func (l *lines) height() vg.Length { return 240 }
+
+func (l *lines) draw(c draw.Canvas) {
+	var xs, ys []float64
+	for _, s := range l.series {
+		for _, p := range s.points {
+			xs, ys = append(xs, p.x.Lo, p.x.Hi), append(ys, p.y.Lo, p.y.Hi)
+		}
+	}
+	if l.level != nil {
+		ys = append(ys, l.level.at)
+	}
+	if l.upright != nil {
+		xs = append(xs, l.upright.at)
+	}
+	area, at := frame(c, l.x.fit(xs), l.y.fit(ys))
+	if r := l.level; r != nil {
+		y := at(xs[0], r.at).Y
+		area.StrokeLine2(ruleLine, area.Min.X, y, area.Max.X, y)
+		area.FillText(small, vg.Point{X: area.Min.X + 4, Y: y - 8}, r.label)
+	}
+	if r := l.upright; r != nil {
+		x, sty := at(r.at, ys[0]).X, small
+		area.StrokeLine2(ruleLine, x, area.Min.Y, x, area.Max.Y)
+		if x += 4; x+small.Width(r.label) > area.Max.X {
+			x, sty.XAlign = x-8, draw.XRight
+		}
+		area.FillText(sty, vg.Point{X: x, Y: area.Min.Y + 9}, r.label)
+	}
+	for _, s := range l.series {
+		s.plot(&area, at)
+	}
+}
+
+// frame draws the axes and the grid, and returns the area within them and the
+// place of a pair of values.
+func frame(c draw.Canvas, x, y scale) (draw.Canvas, func(x, y float64) vg.Point) {
+	p := plot.New()
+	p.BackgroundColor = nil
+	p.Add(&plotter.Grid{Vertical: gridLine, Horizontal: gridLine})
+	y.label = elide(y.label, body, c.Size().Y-20)
+	x.apply(&p.X)
+	y.apply(&p.Y)
+	p.Draw(c)
+	area := p.DataCanvas(c)
+	return area, func(u, v float64) vg.Point { return vg.Point{X: area.X(x.at(u)), Y: area.Y(y.at(v))} }
+}
+
+func (s series) plot(c *draw.Canvas, at func(x, y float64) vg.Point) {
+	path := make([]vg.Point, len(s.points))
+	thin := draw.LineStyle{Color: s.style.color, Width: 0.8}
+	for i, p := range s.points {
+		path[i] = at(p.x.Center, p.y.Center)
+		whisker(c, thin, at(p.x.Lo, p.y.Center), at(p.x.Hi, p.y.Center))
+		whisker(c, thin, at(p.x.Center, p.y.Lo), at(p.x.Center, p.y.Hi))
+	}
+	if s.line {
+		c.StrokeLines(s.style.line(), path)
+	}
+	if s.end != "" {
+		sty := small
+		sty.XAlign = draw.XRight
+		c.FillText(sty, path[len(path)-1].Add(vg.Point{X: -4, Y: 8}), elide(s.end, small, 70))
+	}
+	if s.marker || len(path) == 1 {
+		for _, p := range path {
+			c.DrawGlyphNoClip(s.style.glyph(), p)
+		}
+	}
+}
