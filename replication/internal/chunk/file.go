@@ -151,9 +151,6 @@ func (f *File) Damaged(c Chunk, cause error) error {
 	return fmt.Errorf("the %s is damaged at byte %d: %w: copy it again, or cut it to that length to read what comes before", f.format.Name, c.offset, cause)
 }
 
-// Checksum identifies the contents of a chunk.
-func (c Chunk) Checksum() uint32 { return c.crc }
-
 // Reader reads the chunks of a File into memory that it reuses.
 type Reader struct {
 	file           *File

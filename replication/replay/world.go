@@ -1,0 +1,194 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/replbench/replbench/replication/internal/layout"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
+	"github.com/replbench/replbench/replication/schema"
+)
+
+// Limits on what is alive at once, which bound the memory that a file can ask for.
+const (
+	maxObjects = 1 << 22
+	maxWords   = 1 << 26
+)
+
+// world is the objects after some entries. A recorder and a player put the same
+// entries through it, which is why a keyframe holds what playing would have reached.
+type world struct {
+	set     *layout.Set
+	name    string
+	travels uint32
+	objects map[netid.Handle]*object
+	births  uint64
+	words   int // of every object's state
+
+	// Of the frame in progress.
+	touched []*object
+	ended   []*object // subobjects before their root
+}
+
+type object struct {
+	handle     netid.Handle
+	class      *layout.Layout
+	root       *object
+	subobjects []*object
+	born       uint64
+
+	// state is the server's, in the flat form. held is what a replay connection has
+	// of it, which differs where a condition hides a field. It is nil until the
+	// end of the object's first frame, and for a class with no conditions.
+	state, held []uint32
+	// conditions has one for each section, and is nil until one is switched.
+	conditions []schema.Condition
+
+	touched bool
+	fresh   bool // spawned in this frame
+	// end is the operation that ended it, or OpTick while it lives.
+	end observe.Op
+}
+
+func newWorld(set *layout.Set) *world { return &world{set: set, objects: map[netid.Handle]*object{}} }
+
+// inOrder returns the objects from the oldest, so that each root is before its subobjects.
+func (w *world) inOrder() []*object {
+	return slices.SortedFunc(maps.Values(w.objects), func(a, b *object) int { return cmp.Compare(a.born, b.born) })
+}
+
+func (w *world) find(h netid.Handle) (*object, error) {
+	if o := w.objects[h]; o != nil {
+		return o, nil
+	}
+	return nil, fmt.Errorf("object %v is used while it is not alive", h)
+}
+
+// apply takes in an event, and returns the object that it is about, if any. State goes through write.
+func (w *world) apply(e *observe.Event) (*object, error) {
+	switch {
+	case e.Op == observe.OpSpawn:
+		return w.spawn(e.Handle, int(e.Class), e.Other)
+	case e.Op == observe.OpTravel:
+		w.travel(e.World, e.Keep)
+		return nil, nil
+	case members[e.Op]&hasHandle == 0:
+		return nil, nil
+	}
+	o, err := w.find(e.Handle)
+	if err != nil {
+		return nil, err
+	}
+	switch e.Op {
+	case observe.OpDestroy, observe.OpFlushDestroy, observe.OpTearOff:
+		if o.root != nil {
+			o.root.subobjects = slices.DeleteFunc(o.root.subobjects, func(s *object) bool { return s == o })
+		}
+		w.end(o, e.Op)
+	case observe.OpCondition:
+		w.touch(o)
+		err = o.setCondition(e.Field, e.Condition)
+	}
+	return o, err
+}
+
+func (w *world) spawn(h netid.Handle, class int, root netid.Handle) (o *object, err error) {
+	switch {
+	case h == 0 || w.objects[h] != nil || class >= len(w.set.Classes):
+		return nil, fmt.Errorf("object %v cannot spawn as class %d", h, class)
+	case len(w.objects) == maxObjects:
+		return nil, fmt.Errorf("past the limit of %d objects", maxObjects)
+	}
+	w.births++
+	o = &object{handle: h, class: w.set.Classes[class], born: w.births, fresh: true}
+	if root != 0 {
+		if o.root, err = w.find(root); err != nil {
+			return nil, err
+		}
+		o.root.subobjects = append(o.root.subobjects, o)
+	}
+	w.objects[h] = o
+	// In a row of defaults each variable-length field is empty, so it is its own flat form.
+	return o, w.write(o, o.class.Defaults)
+}
+
+// write copies a valid flat state into an object.
+func (w *world) write(o *object, state []uint32) error {
+	if w.words += len(state) - len(o.state); w.words > maxWords {
+		return fmt.Errorf("past the limit of %d bytes of state", 4*maxWords)
+	}
+	o.state = append(o.state[:0], state...)
+	w.touch(o)
+	return nil
+}
+
+func (w *world) touch(o *object) {
+	if !o.touched {
+		o.touched, w.touched = true, append(w.touched, o)
+	}
+}
+
+func (w *world) end(o *object, how observe.Op) {
+	for _, s := range o.subobjects {
+		w.end(s, how)
+	}
+	delete(w.objects, o.handle)
+	w.words -= len(o.state)
+	o.end, w.ended = how, append(w.ended, o)
+}
+
+func (w *world) travel(name string, keep []netid.Handle) {
+	w.name = name
+	w.travels++
+	kept := map[*object]bool{}
+	for _, h := range keep {
+		if o := w.objects[h]; o != nil {
+			kept[o.outermost()] = true
+		}
+	}
+	for _, o := range w.inOrder() {
+		if o.root == nil && !kept[o] {
+			w.end(o, observe.OpTravel)
+		}
+	}
+}
+
+func (o *object) outermost() *object {
+	for o.root != nil {
+		o = o.root
+	}
+	return o
+}
+
+func (o *object) classID() netid.ClassID { return netid.ClassID(o.class.ID) }
+
+func (o *object) rootHandle() netid.Handle {
+	if o.root == nil {
+		return 0
+	}
+	return o.root.handle
+}
+
+// settle brings held up to date, once a frame's entries are in.
+func (w *world) settle() {
+	var merged []uint32
+	for _, o := range w.touched {
+		if len(o.class.Sections) > 1 {
+			merged = o.appendHeld(merged[:0])
+			o.held = append(o.held[:0], merged...)
+		}
+	}
+}
+
+// nextFrame forgets what the last frame touched and ended.
+func (w *world) nextFrame() {
+	for _, o := range w.touched {
+		o.touched, o.fresh = false, false
+	}
+	clear(w.touched)
+	clear(w.ended)
+	w.touched, w.ended = w.touched[:0], w.ended[:0]
+}
