@@ -11,7 +11,7 @@ import (
 func measure(b *testing.B, k sample.Kernel, t simd.Tier, d *sample.Data) {
 	b.ResetTimer()
 	d.Run(k, t, b.N)
-	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/float64(d.N), "sec/object")
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(d.N), "ns/object")
 }
 
 // benchmark times the tiers next to each other at each size. 13 is mostly tail and call.

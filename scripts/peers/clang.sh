@@ -33,7 +33,7 @@ for kernel in cull sphere view quantize quaternion; do
     fail 1 "clang did not vectorize $kernel: use a newer clang"
 done
 
-(cd "$src" && CGO_ENABLED=1 CC=$clang CGO_LDFLAGS=$tmp/kernels.o go build -o "$tmp/peer" main.go)
+(cd "$src" && CGO_ENABLED=1 CC=$clang go build -ldflags "-linkmode external -extldflags $tmp/kernels.o" -o "$tmp/peer" main.go)
 {
   echo "clang: $("$clang" -dumpversion) ${flags[*]}"
   "$tmp/peer" -count "$count"

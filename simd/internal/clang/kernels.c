@@ -55,7 +55,7 @@ KERNEL void view(float *restrict out, const float *x, const float *y, const floa
     float d_sq = dx * dx + dy * dy + dz * dz, d = sqrtf(d_sq);
     float along = dx * p.forward[0] + dy * p.forward[1] + dz * p.forward[2];
     int32_t cone = max(bits(d * slope + p.cone_near), 0);
-    int32_t best = (d_sq - along * along <= sight_sq) & (along >= 0) ? sight : -1;
+    int32_t best = ((d_sq - along * along <= sight_sq) & (along >= 0)) ? sight : -1;
     best = max(best, d * p.cone_cos <= along ? cone : -1);
     best = d <= p.cone_length ? best : -1;
     best = max(best, max(d <= p.inner_radius ? inner : -1, d <= p.outer_radius ? outer : -1));

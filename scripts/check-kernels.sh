@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Checks package simd in the ways that `go test` on one machine does not: that its assembly
+# is what the generator writes, and that it passes in other builds and on other CPUs.
+# Needs Linux on amd64 and Debian's qemu-user. For AVX-512, see check-avx512.sh.
+set -euo pipefail
+cd "$(dirname "$0")/../simd"
+command -v qemu-x86_64 >/dev/null && command -v qemu-aarch64 >/dev/null ||
+  { echo "check-kernels.sh: qemu is missing: apt-get install qemu-user" >&2; exit 2; }
+tmp=$(mktemp -d)
+trap 'rm -rf "$tmp"' EXIT
+
+echo "== generated files"
+mkdir "$tmp/gen"
+go vet -C gen .
+go run -C gen . -dir "$tmp/gen"
+for file in "$tmp"/gen/*; do
+  diff -u "${file##*/}" "$file" || { echo "check-kernels.sh: run go generate ./simd" >&2; exit 1; }
+done
+
+# SIMD_TIERS makes a test fail unless exactly those tiers are found.
+echo "== purego"
+SIMD_TIERS=scalar go test -tags purego .
+
+echo "== arm64"
+GOARCH=arm64 go vet .
+SIMD_TIERS=scalar,neon GOARCH=arm64 go test -exec qemu-aarch64 .
+
+echo "== GOAMD64=v3, where Go fuses multiply-add"
+GOAMD64=v3 go test .
+
+# An instruction that the emulated CPU lacks ends the test. Guard pages are left out:
+# qemu 7.2 reads the idle lanes of a masked load, which no CPU does.
+GOAMD64=v1 go test -c -o "$tmp/test" .
+while read -r tiers cpu; do
+  echo "== $cpu runs $tiers"
+  SIMD_TIERS=$tiers qemu-x86_64 -cpu "$cpu" "$tmp/test" -test.run 'TestHostTiers|TestSameBits'
+done <<EOF
+scalar qemu64
+scalar max,-avx2
+scalar max,-xsave
+scalar,avx2 max,-fma,-bmi1,-bmi2,-popcnt,-abm
+EOF
