@@ -1,0 +1,164 @@
+package recording
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+
+	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
+	"github.com/replbench/replbench/replication/replay"
+)
+
+// stream translates the journal into the dense numbers of a Source. An operation
+// on a connection that was not kept is left out.
+type stream struct {
+	journal *replay.Journal
+	classes []source.Class
+	keep    int
+
+	objects     map[netid.Handle]source.Object
+	dormant     []bool          // by Object
+	free, freed []source.Object // freed in this tick, and so not yet free
+	serial      uint32
+	players     map[netid.ConnID]source.Player
+	joined      source.Player
+	groups      map[uint32]source.Group
+	made        source.Group
+	refs        []uint32
+}
+
+func newStream(rec *replay.Recording, classes []source.Class, keep int) *stream {
+	return &stream{journal: rec.Journal(), classes: classes, keep: cmp.Or(keep, math.MaxInt), serial: firstSerial, dormant: make([]bool, 1),
+		objects: map[netid.Handle]source.Object{}, players: map[netid.ConnID]source.Player{}, groups: map[uint32]source.Group{}}
+}
+
+// Next implements source.Stream.
+func (s *stream) Next(t *source.Tick) error {
+	s.free, s.freed = append(s.free, s.freed...), s.freed[:0]
+	err := s.journal.Next(func(e *replay.Entry) {
+		s.translate(t, e)
+		for _, h := range e.Ended {
+			s.freed = append(s.freed, s.objects[h])
+			delete(s.objects, h)
+		}
+	})
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+var codes = [...]source.Code{
+	observe.OpSpawn: source.OpSpawn, observe.OpWrite: source.OpWrite, observe.OpDestroy: source.OpDestroy,
+	observe.OpFlushDestroy: source.OpFlushDestroy, observe.OpTearOff: source.OpTearOff, observe.OpDormant: source.OpDormant,
+	observe.OpOwner: source.OpOwner, observe.OpAutonomous: source.OpAutonomous, observe.OpPhysics: source.OpPhysics,
+	observe.OpCondition: source.OpCondition, observe.OpCullDistance: source.OpCullDistance, observe.OpHidden: source.OpHidden,
+	observe.OpDependent: source.OpDependent, observe.OpNewGroup: source.OpNewGroup, observe.OpDeleteGroup: source.OpDeleteGroup,
+	observe.OpMember: source.OpMember, observe.OpAllow: source.OpAllow, observe.OpConnect: source.OpConnect,
+	observe.OpDisconnect: source.OpDisconnect, observe.OpViews: source.OpViews, observe.OpCall: source.OpCall, observe.OpTravel: source.OpTravel,
+}
+
+func (s *stream) translate(t *source.Tick, e *replay.Entry) {
+	op := source.Op{Code: codes[e.Op], On: e.On, Object: s.objects[e.Handle], Other: s.objects[e.Other],
+		Player: s.players[e.Conn], Arg: uint32(s.groups[e.Group])}
+	if !s.complete(&op, e) {
+		return
+	}
+	switch {
+	case op.Code == source.OpViews:
+		t.SetViews(op.Player, e.Views...)
+	case op.Code == source.OpTravel:
+		t.Travel(e.World, s.kept(e.Keep))
+	case op.Code == source.OpCall && op.Player != 0:
+		t.Send(op.Player, e.Call, op.Object)
+	default:
+		t.Add(op)
+	}
+	for _, c := range e.Changes {
+		s.set(t, c)
+	}
+	if e.Moved {
+		t.Moved(e.Position)
+	}
+}
+
+// complete fills in what is particular to an operation, and reports whether to play it.
+func (s *stream) complete(op *source.Op, e *replay.Entry) bool {
+	switch op.Code {
+	case source.OpSpawn:
+		s.spawn(op, e)
+	case source.OpWrite:
+		op.On = s.dormant[op.Object] // The journal shows a dormant object's change when it is flushed.
+	case source.OpDormant:
+		s.dormant[op.Object] = e.On
+	case source.OpCondition:
+		op.Index, op.Arg = uint16(e.Field), uint32(e.Condition)
+	case source.OpCullDistance:
+		op.Arg = math.Float32bits(e.Distance)
+	case source.OpCall:
+		op.Index = uint16(e.Call)
+		return e.Conn == 0 || op.Player != 0
+	case source.OpNewGroup:
+		s.made++
+		s.groups[e.Group], op.Arg, op.Index = s.made, uint32(s.made), uint16(e.GroupKind)
+	case source.OpDeleteGroup:
+		delete(s.groups, e.Group)
+		return op.Arg != 0
+	case source.OpMember:
+		return op.Arg != 0
+	case source.OpAllow:
+		return op.Arg != 0 && op.Player != 0
+	case source.OpConnect:
+		if int(s.joined) == s.keep {
+			return false
+		}
+		s.joined++
+		s.players[e.Conn], op.Player = s.joined, s.joined
+	case source.OpDisconnect:
+		delete(s.players, e.Conn)
+		return op.Player != 0
+	case source.OpHidden, source.OpViews:
+		return op.Player != 0
+	}
+	return true
+}
+
+func (s *stream) spawn(op *source.Op, e *replay.Entry) {
+	if n := len(s.free); n > 0 {
+		op.Object, s.free = s.free[n-1], s.free[:n-1]
+	} else {
+		op.Object, s.dormant = source.Object(len(s.dormant)), append(s.dormant, false)
+	}
+	s.objects[e.Handle], s.dormant[op.Object], op.Index = op.Object, s.classes[e.Class].Dormant, uint16(e.Class)
+	if id, placed := e.Handle.LevelID(); placed {
+		op.Code, op.Arg = source.OpPlace, id
+	} else {
+		op.Arg = s.serial
+		s.serial++
+	}
+}
+
+func (s *stream) kept(handles []netid.Handle) (objects []source.Object) {
+	for _, h := range handles {
+		if o := s.objects[h]; o != 0 {
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}
+
+// set adds a write. A reference to an object that is not alive becomes none.
+func (s *stream) set(t *source.Tick, c replay.Change) {
+	s.refs = s.refs[:0]
+	for _, r := range c.Refs {
+		s.refs = append(s.refs, uint32(r.Word))
+	}
+	at := len(t.Words)
+	t.SetWords(c.Field, c.Words, s.refs)
+	for _, r := range c.Refs {
+		t.Words[at+r.Word], t.Words[at+r.Word+1] = uint32(s.objects[r.To]), 0
+	}
+}
