@@ -7,16 +7,18 @@
 package workloads
 
 import (
-	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/workloads/internal/scenario"
 )
 
 // Source is an opened workload. Every run of it yields the same ticks, and any
 // number of runs can share it.
 type Source source.Source
 
-// Name returns the scenario's own name, or the file's without its extension.
+// Name returns the built-in scenario's name, or the file's without its extension.
 func (s *Source) Name() string { return (*source.Source)(s).Info().Name }
 
 // Options adjusts a workload. Members left zero take the workload's own value,
@@ -32,7 +34,7 @@ type Options struct {
 
 	// Scale multiplies the players, objects, towns and area of a scenario (1).
 	Scale float64
-	// Seed makes a scenario's world.
+	// Seed makes a scenario's world, and the link's losses.
 	Seed uint64
 
 	// Columns names the columns of a trace by position, in place of its header.
@@ -49,9 +51,60 @@ type Options struct {
 	Tile int
 }
 
-// Open opens a built-in scenario by its name, or else a file: a scenario if its
-// name ends in .toml, and otherwise a recording or a trace. Every error is bad
-// input, and is one line that names the cause.
-func Open(name string, opts Options) (*Source, error) {
-	return nil, errors.New("no workload is built in")
+// check refuses a value that no workload takes. It names each option by its flag.
+func (o *Options) check() error {
+	for _, v := range []struct {
+		flag          string
+		value, lo, hi float64
+	}{
+		{"--connections", float64(o.Connections), 1, scenario.MaxPlayers},
+		{"--tick-rate", o.TickRate, 1, 1000},
+		{"--scale", o.Scale, 0.001, 10000},
+		{"--frame-rate", o.FrameRate, 0.001, 1e9},
+		{"--cull", o.Cull, 0.01, 1e6},
+		{"--precision", o.Precision, 1e-6, 1e3},
+		{"--angle-bits", float64(o.AngleBits), 2, 20},
+		{"--tile", float64(o.Tile), 1, 1 << 20},
+	} {
+		if v.value != 0 && !(v.value >= v.lo && v.value <= v.hi) {
+			return fmt.Errorf("%s %.10g is out of range: give %.10g to %.10g", v.flag, v.value, v.lo, v.hi)
+		}
+	}
+	return nil
+}
+
+// kind is a kind of workload.
+type kind string
+
+const (
+	scenarioKind  kind = "scenario"
+	traceKind     kind = "trace"
+	recordingKind kind = "recording"
+)
+
+// ignored returns a note on the options that are set and do not apply to a kind of workload.
+func (o *Options) ignored(k kind) []string {
+	var flags []string
+	for _, v := range []struct {
+		flag         string
+		set, applies bool
+	}{
+		{"--connections", o.Connections != 0, k != recordingKind},
+		{"--tick-rate", o.TickRate != 0, k != recordingKind},
+		{"--scale", o.Scale != 0 && o.Scale != 1, k == scenarioKind},
+		{"--columns", len(o.Columns) > 0, k == traceKind},
+		{"--frame-rate", o.FrameRate != 0, k == traceKind},
+		{"--cull", o.Cull != 0, k == traceKind},
+		{"--precision", o.Precision != 0, k == traceKind},
+		{"--angle-bits", o.AngleBits != 0, k == traceKind},
+		{"--tile", o.Tile > 1, k == traceKind},
+	} {
+		if v.set && !v.applies {
+			flags = append(flags, v.flag)
+		}
+	}
+	if flags == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("ignored for a %s: %s", k, strings.Join(flags, ", "))}
 }

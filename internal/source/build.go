@@ -43,12 +43,12 @@ func (t *Tick) SetViews(p Player, views ...netid.View) {
 
 // Travel appends an OpTravel.
 func (t *Tick) Travel(world string, keep []Object) {
-	words, text := len(t.Words), len(t.Text)
+	words := len(t.Words)
 	for _, o := range keep {
 		t.Words = append(t.Words, uint32(o))
 	}
-	t.Text = append(t.Text, world...)
-	t.Add(Op{Code: OpTravel, Other: Object(text), Arg: uint32(len(t.Text)), Span: Span{uint32(words), uint32(len(t.Words))}})
+	t.Text = append(t.Text, world)
+	t.Add(Op{Code: OpTravel, Arg: uint32(len(t.Text) - 1), Span: Span{uint32(words), uint32(len(t.Words))}})
 }
 
 // Moved records the true position of the object that is being spawned or written.
@@ -94,9 +94,8 @@ func (t *Tick) SetLen(field, n int) { t.set(FormLen, field, uint32(n), 0, 0, 0) 
 
 // SetText writes a String or Bytes.
 func (t *Tick) SetText(field int, text []byte) {
-	from := len(t.Text)
-	t.Text = append(t.Text, text...)
-	t.set(FormText, field, uint32(from), uint32(len(t.Text)), 0, 0)
+	t.set(FormText, field, uint32(len(t.Text)), 0, 0, 0)
+	t.Text = append(t.Text, string(text))
 }
 
 // SetWords writes any field as quantized words. Each of refs is the index in

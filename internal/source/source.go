@@ -40,7 +40,7 @@ type Stream interface {
 
 // Info is everything about a Source that is known before its first tick.
 type Info struct {
-	// Name is the scenario's own, or the file's without its extension. It is the user's text.
+	// Name is a built-in's, or the file's without its extension. It is the user's text.
 	Name        string
 	Description string
 	// Hash identifies the content, in hex. For a scenario it ignores comments,
@@ -82,12 +82,13 @@ func (in *Info) Label(serial uint32) string {
 // Class is a descriptor and how its objects replicate.
 type Class struct {
 	schema.Class
-	Filter     filter.Filter        // nil is the engine's default
-	Priority   priority.Prioritizer // nil is the engine's default
+	// These are as in replication.ClassOptions.
+	Filter     filter.Filter
+	Priority   priority.Prioritizer
 	OwnerBoost float32
-	PollEvery  int  // ticks between polls; 0 is the push model
-	Dormant    bool // objects start dormant
-	Autonomous bool // objects are autonomous on their owner's connection
+	PollRate   float64
+	Dormant    bool
+	Autonomous bool
 }
 
 // Dumped returns the indexes of the fields that a dump shows, or -1 for one that

@@ -18,7 +18,7 @@ type Group uint32
 // Span is a range of one of a Tick's slices.
 type Span struct{ From, To uint32 }
 
-// Tick is the operations of one tick. Its elements hold no pointers, and it
+// Tick is the operations of one tick. Only its texts hold pointers, and it
 // keeps its memory from tick to tick. Readers never change it, so every variant
 // of a run can play the same one.
 type Tick struct {
@@ -36,7 +36,7 @@ type Tick struct {
 	Writes []Write
 	Views  []netid.View
 	Words  []uint32
-	Text   []byte
+	Text   []string // made here, so that the server is not charged for them
 
 	open *Op // the one that the Set methods add to
 }
@@ -64,7 +64,7 @@ type Code uint8
 
 // The operations. Where an object ends, its subobjects end too, with no Op of their own.
 const (
-	OpWrite        Code = iota // Object, Span; On flushes a dormant object afterwards
+	OpWrite        Code = iota // Object, Span, Arg (0 or Unmarked); On flushes a dormant object afterwards
 	OpSpawn                    // Object, Index (class), Arg (serial), Span, and Other if it is a subobject's root
 	OpPlace                    // Object, Index (class), Arg (stable id in the level, also its serial), Span
 	OpDestroy                  // Object
@@ -86,8 +86,11 @@ const (
 	OpDisconnect               // Player
 	OpViews                    // Player, Span of Views
 	OpCall                     // Object, Index (call), Span (arguments); Player in Uplink
-	OpTravel                   // Span of Words (the Objects kept), and Text[Other:Arg] (the world's name)
+	OpTravel                   // Span of Words (the Objects kept), and Text[Arg] (the world's name)
 )
+
+// Unmarked is the Arg of an OpWrite that marks nothing dirty, and leaves the change for a poll to find.
+const Unmarked = 1
 
 // Write sets one field of an object or one argument of a call.
 type Write struct {
@@ -109,7 +112,7 @@ const (
 	FormVec3              // of three
 	FormQuat              // of four
 	FormRef               // an Object, or 0
-	FormText              // a String or Bytes: Text[V[0]:V[1]]
+	FormText              // a String or Bytes: Text[V[0]]
 	FormLen               // the length of an Array or FastArray
 	// FormWords is any field as quantized words, Words[V[0]:V[1]]. Words[V[2]:V[3]]
 	// lists where in them references start: the first word of each holds an Object.
