@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/netsim"
 )
 
 // TB is the part of testing.TB that this package uses.
@@ -59,6 +60,11 @@ type JoinOptions struct {
 	Registry *replication.Registry
 	// Views are passed to Server.SetViews. With none, the player sees no object that a grid filters.
 	Views []replication.View
+	// Link is the network both ways, such as a netsim.Preset. Its Bandwidth is the
+	// connection's budget, unless Conn sets one.
+	Link netsim.Profile
+	// Seed varies what the network loses and delays. Players with one seed still differ.
+	Seed uint64
 }
 
 // Player is one client, and its connection to the server.
@@ -73,6 +79,10 @@ type Player struct {
 // test may add its callbacks and load its level.
 func (h *Harness) Join(o JoinOptions) *Player {
 	h.t.Helper()
+	if err := o.Link.Check(); err != nil {
+		h.t.Fatalf("replicationtest: %v", err)
+	}
+	o.Conn.Bandwidth = cmp.Or(o.Conn.Bandwidth, o.Link.Bandwidth/8)
 	conn, err := h.Server.Connect(o.Conn)
 	if err == nil && len(o.Views) > 0 {
 		err = h.Server.SetViews(conn, o.Views...)
@@ -81,6 +91,8 @@ func (h *Harness) Join(o JoinOptions) *Player {
 		h.t.Fatalf("replicationtest: %v", err)
 	}
 	p := &Player{Client: replication.NewClient(cmp.Or(o.Registry, h.registry), o.Client), Conn: conn}
+	seed := o.Seed<<20 + 2*uint64(len(h.players))
+	p.Down, p.Up = newLink(o.Link, seed, h.tickRate), newLink(o.Link, seed+1, h.tickRate)
 	h.players = append(h.players, p)
 	return p
 }

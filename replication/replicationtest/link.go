@@ -1,6 +1,12 @@
 package replicationtest
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/replbench/replbench/replication/netsim"
+)
 
 // Fate is what a link does with a packet.
 type Fate uint8
@@ -29,6 +35,11 @@ type Link struct {
 
 	now    int // steps so far
 	flying []flight
+
+	// network, if set, carries each packet on from here.
+	network *netsim.Link
+	period  time.Duration // of a step
+	slowest time.Duration // that the network can be
 }
 
 type flight struct {
@@ -71,9 +82,27 @@ func (l *Link) arrivals() (due [][]byte) {
 		}
 		return f.due <= l.now
 	})
-	l.now++
+	now := time.Duration(l.now) * l.period
+	if l.now++; l.network == nil {
+		return due
+	}
+	for _, data := range due {
+		l.network.Send(now, data)
+	}
+	due = nil
+	for data, ok := l.network.Receive(now); ok; data, ok = l.network.Receive(now) {
+		due = append(due, bytes.Clone(data))
+	}
 	return due
 }
 
 // lag is the most steps that a packet takes.
-func (l *Link) lag() int { return l.Delay }
+func (l *Link) lag() int { return l.Delay + int((l.slowest+l.period-1)/l.period) }
+
+func newLink(p netsim.Profile, seed uint64, tickRate float64) Link {
+	l := Link{period: time.Duration(float64(time.Second) / tickRate)}
+	if p != (netsim.Profile{}) {
+		l.network, l.slowest = netsim.New(p, seed), p.RTT/2+p.Jitter
+	}
+	return l
+}
