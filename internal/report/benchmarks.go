@@ -125,19 +125,11 @@ func valueTable(title string, entries []entry, units []string) results.Grid {
 	for _, e := range entries {
 		row := []string{sentence(" ", e.name(), e.labels.Get(fileKey)), results.Number(float64(len(e.samples)))}
 		for _, unit := range units {
-			row = append(row, withSpread(e.median(unit), unit))
+			row = append(row, e.median(unit).Show(unit))
 		}
 		g.Rows = append(g.Rows, row)
 	}
 	return g
-}
-
-func withSpread(m results.Interval, unit string) string {
-	text := results.Show(m.Center, unit)
-	if spread := max(m.Hi-m.Center, m.Center-m.Lo) / m.Center; m.N >= results.MinSamples && m.Center > 0 && spread >= 0.005 {
-		text += " ±" + results.Number(float64(int(spread*100+0.5))) + "%"
-	}
-	return text
 }
 
 // peerSection sets engines that other programs measured beside the run's own.
@@ -160,7 +152,7 @@ func peerSection(own, peers []entry) section {
 		for _, e := range group {
 			row := []string{label(e)}
 			for _, unit := range units {
-				row = append(row, withSpread(e.median(unit), unit))
+				row = append(row, e.median(unit).Show(unit))
 			}
 			for _, unit := range units[:2] {
 				cell := "-"

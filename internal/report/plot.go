@@ -9,12 +9,30 @@ import (
 	"github.com/replbench/replbench/internal/results"
 )
 
-// Plots is the drawing of some benchmark files.
-type Plots struct{ page *page }
+// Drawn is what [Plot] made.
+type Drawn struct {
+	Page  string // the path of plots.html
+	Plots int
+	Notes []results.Note
+}
 
-// NewPlots lays out any Go benchmark files, in the given units or, with none, in
-// all that they have.
-func NewPlots(files []*results.File, units []string) (*Plots, error) {
+// Plot draws any Go benchmark files, in the given units or, with none, in all that
+// they have. It puts each plot in dir as SVG and PNG, with plots.html to show them
+// all. An empty dir stands for a new folder under results/.
+func Plot(dir string, files []*results.File, units []string) (Drawn, error) {
+	p, err := filesPage(files, units)
+	if err == nil && dir == "" {
+		dir, err = results.NewDir("results")
+	}
+	if err != nil {
+		return Drawn{}, err
+	}
+	path := filepath.Join(dir, "plots.html")
+	plots, err := p.write(path, dir)
+	return Drawn{path, plots, p.Notes}, err
+}
+
+func filesPage(files []*results.File, units []string) (*page, error) {
 	entries := fileEntries(files)
 	have := unitsOf(entries)
 	chosen := slices.Clone(units)
@@ -43,15 +61,7 @@ func NewPlots(files []*results.File, units []string) (*Plots, error) {
 	if slices.ContainsFunc(entries, func(e entry) bool { _, rival := fixed["engine"][e.labels.Get("engine")]; return rival }) {
 		p.Notes = append(p.Notes, results.Note{Kind: results.Designs, Text: results.DesignsNote})
 	}
-	return &Plots{p}, nil
-}
-
-// Write puts each plot in dir as SVG and PNG, with plots.html to show them all.
-// It returns the path of that page, the number of plots and any warnings.
-func (p *Plots) Write(dir string) (path string, plots int, notes []results.Note, err error) {
-	path = filepath.Join(dir, "plots.html")
-	plots, err = p.page.write(path, dir)
-	return path, plots, p.page.Notes, err
+	return p, nil
 }
 
 func fileNames(files []*results.File) []string {

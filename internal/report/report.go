@@ -141,7 +141,7 @@ func qualityTable(r *results.Run) results.Grid {
 		for _, q := range v.Quality {
 			row := []string{name(v.Labels), cmp.Or(q.Class, "all"), cmp.Or(q.Band, "any")}
 			for _, unit := range units {
-				row = append(row, withSpread(results.Median(results.Values([]results.Sample{{Values: q.Values}}, unit)), unit))
+				row = append(row, entry{samples: []results.Sample{{Values: q.Values}}}.median(unit).Show(unit))
 			}
 			g.Rows = append(g.Rows, row)
 		}

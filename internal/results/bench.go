@@ -110,6 +110,9 @@ func ReadFile(path string) (*File, error) {
 		return nil, err
 	}
 	defer in.Close()
+	if info, err := in.Stat(); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; give a file, such as its %s", path, BenchFile)
+	}
 	f, err := Parse(in, path)
 	if err == nil && len(f.Benchmarks) == 0 {
 		why := "it needs the lines that `go test -bench` prints, such as \"BenchmarkName 100 25 ns/op\""

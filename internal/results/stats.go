@@ -96,3 +96,12 @@ func (i Interval) Times() string {
 	}
 	return fmt.Sprintf("%.*fx (%.*f-%.*f)", digits, i.Center, digits, i.Lo, digits, i.Hi)
 }
+
+// Show formats a median with the longer half of its interval: "412 µs ±3%".
+func (i Interval) Show(unit string) string {
+	text := Show(i.Center, unit)
+	if spread := max(i.Hi-i.Center, i.Center-i.Lo) / i.Center; i.N >= MinSamples && i.Center > 0 && spread >= 0.005 {
+		text += fmt.Sprintf(" ±%.0f%%", spread*100)
+	}
+	return text
+}

@@ -45,7 +45,12 @@ func (r *Run) Table(w io.Writer) {
 	for _, g := range []Grid{r.Summary(), r.Gains(), r.Joining(), r.VerdictGrid()} {
 		g.Write(w)
 	}
-	for _, n := range r.Notes {
+	PrintNotes(w, r.Notes)
+}
+
+// PrintNotes prints each note on a line.
+func PrintNotes(w io.Writer, notes []Note) {
+	for _, n := range notes {
 		// Capitals, so that pasting this into a benchmark file adds no configuration.
 		prefix := "Note:"
 		if n.Kind == Warning {
