@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
@@ -53,13 +54,13 @@ func Parse(file string, data []byte, opts Options) (*Scenario, error) {
 	if p.file(top, opts); top.failed() {
 		return nil, fmt.Errorf("%s:%d: %s", file, lineOf(doc, top.first.path), top.first.cause)
 	}
-	// JSON sorts keys and writes each number one way, which leaves only the meaning.
+	// JSON sorts keys and writes each number one way. Without case, that leaves only the meaning.
 	delete(top.values, "description")
 	canonical, err := json.Marshal(top.values)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	p.Info.Hash = fmt.Sprintf("%.8x", sha256.Sum256(canonical))
+	p.Info.Hash = fmt.Sprintf("%.8x", sha256.Sum256(bytes.ToLower(canonical)))
 	return &p.Scenario, nil
 }
 

@@ -102,16 +102,13 @@ func (r *reader) start(text *bufio.Reader, columns []string) (*splitter, error) 
 		}
 	}
 	var near nearMiss
-	for n, lines := 1, 0; lines < maxTitle; n++ {
+	for n, titles := 1, 0; titles < maxTitle; n++ {
 		line, err := text.ReadString('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
 			return nil, r.fail(n, "%w", err)
 		}
 		if strings.ContainsRune(line, 0) {
 			return nil, r.fail(n, "this is not text: export the table as CSV in UTF-8")
-		}
-		if strings.ContainsRune(strings.TrimSpace(line), '\r') {
-			return nil, r.fail(n, "lines end in CR alone: save the file with LF or CRLF")
 		}
 		if len(columns) > 0 && r.firstRow(line) {
 			return newSplitter(io.MultiReader(strings.NewReader(line), text), r.delimiter, n-1), nil
@@ -122,7 +119,7 @@ func (r *reader) start(text *bufio.Reader, columns []string) (*splitter, error) 
 			}
 		}
 		if strings.TrimSpace(line) != "" {
-			lines++
+			titles++
 		}
 		if err != nil {
 			break
@@ -170,9 +167,10 @@ func (r *reader) header(line string, n int, near *nearMiss) (bool, error) {
 func (r *reader) firstRow(line string) bool {
 	best := 1
 	for _, d := range delimiters {
-		if n := r.numbers(splitLine(line, d)); n > best {
+		cells := splitLine(line, d)
+		if n := r.numbers(cells); n > best && !r.isRemark(cells) {
 			best, r.delimiter = n, d
 		}
 	}
-	return best > 1 && !strings.HasPrefix(line, "#")
+	return best > 1
 }

@@ -33,7 +33,7 @@ type reader struct {
 // Read reads a whole trace. An error gives the file, the line and the cause.
 func Read(file string, r io.Reader, f Format) (*Trace, error) {
 	rd := &reader{Trace: Trace{file: file}, frameRate: f.FrameRate, ids: map[string]uint32{}}
-	text := bufio.NewReaderSize(&lineGuard{Reader: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}, 64<<10)
+	text := bufio.NewReaderSize(&lines{Reader: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}, 64<<10)
 	rows, err := rd.start(text, f.Columns)
 	if err == nil {
 		err = rd.chooseClock()
@@ -121,8 +121,10 @@ func (r *reader) isRemark(cells []string) bool {
 	if at := r.cell[colX]; at < len(cells) && strings.EqualFold(cells[at], "x") {
 		return r.numbers(cells) == 0
 	}
-	// An id may start with #, so a comment must not also be a row.
-	return strings.HasPrefix(cells[0], "#") && (r.cell[colID] != 0 || r.numbers(cells) < 2)
+	// A row too may start with #: in an id, or in a spreadsheet's error such as #N/A.
+	rest, hash := strings.CutPrefix(cells[0], "#")
+	mayBeRow := r.cell[colID] == 0 || rest != "" && rest[0] >= 'A' && rest[0] <= 'Z' || strings.HasPrefix(rest, "##")
+	return hash && (!mayBeRow || r.numbers(cells) < 2)
 }
 
 func (r *reader) addRow(cells []string, line int) error {

@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -75,18 +74,26 @@ func (r tabsToSpaces) Read(p []byte) (int, error) {
 
 var errLongLine = fmt.Errorf("a line is past the limit of %d bytes: give a table of text with one row a line", MaxLine)
 
-// lineGuard refuses a line past MaxLine, which the reader above it would hold whole.
-type lineGuard struct {
+// lines ends every line in LF, whether the text has LF, CRLF or CR. It refuses
+// a line past MaxLine, which the reader above it would hold whole.
+type lines struct {
 	io.Reader
-	run int // bytes since the last line ended
+	run     int // bytes since the last line ended
+	afterCR bool
 }
 
-func (g *lineGuard) Read(p []byte) (int, error) {
-	n, err := g.Reader.Read(p)
-	if i := bytes.LastIndexByte(p[:n], '\n'); i >= 0 {
-		g.run = n - i - 1
-	} else if g.run += n; g.run > MaxLine {
-		return 0, errLongLine
+func (l *lines) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	out := p[:0]
+	for _, b := range p[:n] {
+		if b != '\r' && b != '\n' {
+			if out, l.run = append(out, b), l.run+1; l.run > MaxLine {
+				return 0, errLongLine
+			}
+		} else if b == '\r' || !l.afterCR {
+			out, l.run = append(out, '\n'), 0
+		}
+		l.afterCR = b == '\r'
 	}
-	return n, err
+	return len(out), err
 }
