@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,6 +13,9 @@ import (
 	"strings"
 
 	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/replication/capture"
+	"github.com/replbench/replbench/replication/replay"
+	"github.com/replbench/replbench/workloads/internal/recording"
 	"github.com/replbench/replbench/workloads/internal/scenario"
 	"github.com/replbench/replbench/workloads/internal/spell"
 	"github.com/replbench/replbench/workloads/internal/trace"
@@ -51,7 +55,12 @@ func open(path string, opts *Options) (*source.Source, error) {
 		}
 		return openScenario(path, text, opts)
 	}
-	return openTrace(path, bufio.NewReader(f), opts)
+	r := bufio.NewReader(f)
+	// replay.Open refuses a capture by name, which a reader of traces could not.
+	if start, _ := r.Peek(16); replay.Is(bytes.NewReader(start)) || capture.Is(bytes.NewReader(start)) {
+		return openRecording(path, r, opts)
+	}
+	return openTrace(path, r, opts)
 }
 
 func suggestSource(name string) string {
@@ -86,4 +95,16 @@ func openTrace(path string, r io.Reader, o *Options) (*source.Source, error) {
 		Connections: o.Connections, TickRate: o.TickRate, Cull: o.Cull,
 		Precision: o.Precision, AngleBits: o.AngleBits, Tile: o.Tile, Seed: o.Seed,
 	})
+}
+
+func openRecording(path string, r io.Reader, o *Options) (*source.Source, error) {
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return nil, err
+	}
+	s, err := recording.Source(stem(path), o.ignored(recordingKind), data, recording.Options{Connections: o.Connections, Seed: o.Seed})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
 }

@@ -27,7 +27,7 @@ func (s *Source) Name() string { return (*source.Source)(s).Info().Name }
 type Options struct {
 	// Connections is the number of players of a scenario, before Scale. For a
 	// trace it keeps the first viewers or, with no viewer column, stands that
-	// many at the centre (10).
+	// many at the centre (10). For a recording it keeps the first to join.
 	Connections int
 	// TickRate is in Hz (30 for a trace).
 	TickRate float64
@@ -89,7 +89,6 @@ func (o *Options) ignored(k kind) []string {
 		flag         string
 		set, applies bool
 	}{
-		{"--connections", o.Connections != 0, k != recordingKind},
 		{"--tick-rate", o.TickRate != 0, k != recordingKind},
 		{"--scale", o.Scale != 0 && o.Scale != 1, k == scenarioKind},
 		{"--columns", len(o.Columns) > 0, k == traceKind},

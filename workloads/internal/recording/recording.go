@@ -3,12 +3,12 @@ package recording
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/replbench/replbench/internal/source"
@@ -20,20 +20,26 @@ import (
 // firstSerial keeps the serial numbers of spawned objects apart from the ids of placed ones.
 const firstSerial = 1 << 31
 
-// Load reads a whole recording, so that damage shows before anything is measured.
-// Unless it is zero, connections keeps only that many, in order of joining.
-func Load(name string, data []byte, connections int) (source.Info, func() source.Stream, error) {
+// Options adjusts a recording.
+type Options struct {
+	Connections int    // keeps only that many, in order of joining (all)
+	Seed        uint64 // only passed on, for the link (1)
+}
+
+// Source reads a whole recording, so that damage shows before anything is measured. It keeps data.
+func Source(name string, notes []string, data []byte, o Options) (*source.Source, error) {
 	rec, err := replay.Open(bytes.NewReader(data))
 	if err != nil {
-		return source.Info{}, nil, err
+		return nil, err
 	}
-	c, err := count(rec, connections)
+	c, err := count(rec, o.Connections)
 	if err != nil {
-		return source.Info{}, nil, err
+		return nil, err
 	}
 	info, sum := describe(rec), sha256.Sum256(data)
-	info.Name, info.Hash, info.Connections, info.Labels = name, hex.EncodeToString(sum[:8]), c.most, c.label
-	return info, func() source.Stream { return newStream(rec, info.Classes, connections) }, nil
+	info.Name, info.Hash, info.Seed = name, hex.EncodeToString(sum[:8]), cmp.Or(o.Seed, 1)
+	info.Connections, info.Labels, info.Notes = c.most, c.label, append(info.Notes, notes...)
+	return source.New(info, func() source.Stream { return newStream(rec, info.Classes, o.Connections) }), nil
 }
 
 func describe(rec *replay.Recording) source.Info {
@@ -43,12 +49,8 @@ func describe(rec *replay.Recording) source.Info {
 	options := reg.Options()
 	for i, descriptor := range reg.Classes() {
 		o := options[i]
-		class := source.Class{Class: descriptor, Filter: o.Filter, Priority: o.Priority, OwnerBoost: o.OwnerBoost,
-			Dormant: o.Dormant, Autonomous: o.Autonomous}
-		if o.PollRate > 0 {
-			class.PollEvery = int(min(max(math.Round(own.TickRate/o.PollRate), 1), math.MaxInt32))
-		}
-		info.Classes = append(info.Classes, class)
+		info.Classes = append(info.Classes, source.Class{Class: descriptor, Filter: o.Filter, Priority: o.Priority,
+			OwnerBoost: o.OwnerBoost, PollRate: o.PollRate, Dormant: o.Dormant, Autonomous: o.Autonomous})
 	}
 	if rec.Truncated() {
 		info.Notes = append(info.Notes, fmt.Sprintf("the recording is cut short: it plays up to its last whole frame, tick %d", rec.Ticks()))
@@ -93,7 +95,7 @@ func count(rec *replay.Recording, keep int) (*census, error) {
 	case joined == 0:
 		return nil, errors.New("no connection joins in the recording, so there is nothing to replicate: record a game with players")
 	case keep > joined:
-		return nil, fmt.Errorf("the recording has %d connections, not %d: ask for at most that many", joined, keep)
+		return nil, fmt.Errorf("the recording has %d connections, not %d: lower --connections", joined, keep)
 	}
 	return c, nil
 }

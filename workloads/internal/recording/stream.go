@@ -19,15 +19,15 @@ type stream struct {
 	classes []source.Class
 	keep    int
 
-	objects     map[netid.Handle]source.Object
-	dormant     []bool          // by Object
-	free, freed []source.Object // freed in this tick, and so not yet free
-	serial      uint32
-	players     map[netid.ConnID]source.Player
-	joined      source.Player
-	groups      map[uint32]source.Group
-	made        source.Group
-	refs        []uint32
+	objects map[netid.Handle]source.Object
+	dormant []bool // by Object
+	numbers source.Numbers
+	serial  uint32
+	players map[netid.ConnID]source.Player
+	joined  source.Player
+	groups  map[uint32]source.Group
+	made    source.Group
+	refs    []uint32
 }
 
 func newStream(rec *replay.Recording, classes []source.Class, keep int) *stream {
@@ -37,11 +37,11 @@ func newStream(rec *replay.Recording, classes []source.Class, keep int) *stream 
 
 // Next implements source.Stream.
 func (s *stream) Next(t *source.Tick) error {
-	s.free, s.freed = append(s.free, s.freed...), s.freed[:0]
+	s.numbers.NextTick()
 	err := s.journal.Next(func(e *replay.Entry) {
 		s.translate(t, e)
 		for _, h := range e.Ended {
-			s.freed = append(s.freed, s.objects[h])
+			s.numbers.Release(s.objects[h])
 			delete(s.objects, h)
 		}
 	})
@@ -127,10 +127,8 @@ func (s *stream) complete(op *source.Op, e *replay.Entry) bool {
 }
 
 func (s *stream) spawn(op *source.Op, e *replay.Entry) {
-	if n := len(s.free); n > 0 {
-		op.Object, s.free = s.free[n-1], s.free[:n-1]
-	} else {
-		op.Object, s.dormant = source.Object(len(s.dormant)), append(s.dormant, false)
+	if op.Object = s.numbers.Take(); int(op.Object) == len(s.dormant) {
+		s.dormant = append(s.dormant, false)
 	}
 	s.objects[e.Handle], s.dormant[op.Object], op.Index = op.Object, s.classes[e.Class].Dormant, uint16(e.Class)
 	if id, placed := e.Handle.LevelID(); placed {
