@@ -244,6 +244,7 @@ func (p *decoder) entry(w *world, e *observe.Event) *object {
 	case e.Op == observe.OpSpawn || e.Op == observe.OpWrite:
 		if p.changes(o.class, o.state) {
 			p.Fail(w.write(o, p.state))
+			e.Args = p.state
 		}
 	case e.Op == observe.OpCall && int(e.Call) >= len(w.set.Calls):
 		p.Fail(fmt.Errorf("no call has the id %d", e.Call))

@@ -1,6 +1,6 @@
 // Package replay records a game on its server and plays it back.
 //
-//   - Record: make the server with [NewServer], and call [Recorder.Close] at the end.
+//   - Record: call [NewRecorder] before the server is made, and [Recorder.Close] at the end.
 //   - Watch: [Open] the file, [Recording.Play] it into a client, and call [Player.Step] or [Player.Seek].
 //   - Analyze: [Recording.Journal] gives every operation, and replbench run measures the match.
 //

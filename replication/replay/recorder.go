@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -23,20 +24,28 @@ type Options struct {
 // Recorder writes the journal of one server, a frame in each Server.Tick. It
 // keeps its own copy of the quantized state. Use it on the server's goroutine.
 type Recorder struct {
-	server *replication.Server
-	out    *chunk.Writer
-	world  *world
-	frame  encoder
-	state  []uint32
-	tick   uint32
-	every  int
+	out   *chunk.Writer
+	world *world
+	frame encoder
+	tick  uint32
+	every int
 }
 
-// NewServer is replication.NewServer for a server that is recorded to w from its
-// start. Each tick makes one Write, or two with a keyframe, so w needs no buffer.
-// An OnEvent in server still runs.
-func NewServer(w io.Writer, reg *replication.Registry, server replication.ServerOptions, o Options) (*replication.Server, *Recorder, error) {
-	r := &Recorder{every: cmp.Or(o.KeyframeTicks, 300)}
+// NewRecorder starts a recording of the server that is about to be made from reg
+// and server. It adds itself to server.OnEvent, so call it once every class and
+// call is registered and the other options are set. Each tick makes one Write, or
+// two with a keyframe, so w needs no buffer.
+func NewRecorder(w io.Writer, reg *replication.Registry, server *replication.ServerOptions, o Options) (*Recorder, error) {
+	h := newHeader(reg, server, Info{Description: o.Description,
+		TickRate: cmp.Or(server.TickRate, 30), Hysteresis: max(cmp.Or(server.Hysteresis, 6), 0)})
+	set, err := h.compile()
+	if err != nil {
+		return nil, err
+	}
+	r := &Recorder{world: newWorld(set), every: cmp.Or(o.KeyframeTicks, 300)}
+	if r.out, err = chunk.NewWriter(w, chunk.Recording, h); err != nil {
+		return nil, err
+	}
 	own := server.OnEvent
 	server.OnEvent = func(e *observe.Event) {
 		if r.out.Open() {
@@ -46,26 +55,7 @@ func NewServer(w io.Writer, reg *replication.Registry, server replication.Server
 			own(e)
 		}
 	}
-	var err error
-	if r.server, err = replication.NewServer(reg, server); err != nil {
-		return nil, nil, err
-	}
-	info := Info{Description: o.Description, TickRate: cmp.Or(server.TickRate, 30), Hysteresis: max(cmp.Or(server.Hysteresis, 6), 0)}
-	if err := r.start(w, newHeader(reg, &server, info)); err != nil {
-		r.server.Close()
-		return nil, nil, err
-	}
-	return r.server, r, nil
-}
-
-func (r *Recorder) start(w io.Writer, h *header) error {
-	set, err := h.compile()
-	if err != nil {
-		return err
-	}
-	r.world = newWorld(set)
-	r.out, err = chunk.NewWriter(w, chunk.Recording, h)
-	return err
+	return r, nil
 }
 
 func (r *Recorder) event(e *observe.Event) error {
@@ -75,6 +65,9 @@ func (r *Recorder) event(e *observe.Event) error {
 	}
 	if len(r.frame.Builder) > chunk.MaxSize {
 		return fmt.Errorf("tick %d is past the limit of %d bytes", r.tick+1, chunk.MaxSize)
+	}
+	if e.Op == observe.OpCall && int(e.Call) >= len(r.world.set.Calls) || e.Op == observe.OpSpawn && int(e.Class) >= len(r.world.set.Classes) {
+		return errors.New("a class or call was registered after NewRecorder: register it before")
 	}
 	o, err := r.world.apply(e)
 	if err != nil {
@@ -93,22 +86,14 @@ func (r *Recorder) event(e *observe.Event) error {
 	return nil
 }
 
-// write adds a spawn, or a write unless it changed nothing, with the object's state as it is now.
+// write adds a spawn, or a write unless it changed nothing.
 func (r *Recorder) write(e *observe.Event, o *object) error {
-	record, err := r.server.Get(e.Handle)
-	if err != nil {
-		return err
-	}
-	r.state = r.state[:0]
-	for i := range o.class.Fields {
-		r.state = record.AppendQuantized(r.state, i)
-	}
-	if e.Op == observe.OpWrite && slices.Equal(r.state, o.state) {
+	if e.Op == observe.OpWrite && slices.Equal(e.Args, o.state) {
 		return nil
 	}
 	r.frame.event(e)
-	r.frame.changes(o.class, r.state, o.state)
-	return r.world.write(o, r.state)
+	r.frame.changes(o.class, e.Args, o.state)
+	return r.world.write(o, e.Args)
 }
 
 func (r *Recorder) endFrame() {
