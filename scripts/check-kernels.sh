@@ -29,7 +29,7 @@ echo "== GOAMD64=v3, where Go fuses multiply-add"
 GOAMD64=v3 go test .
 
 # An instruction that the emulated CPU lacks ends the test. Guard pages are left out:
-# qemu 7.2 reads the idle lanes of a masked load, which no CPU does.
+# qemu 7.2 faults on the idle lanes of a masked load, unlike the hardware.
 GOAMD64=v1 go test -c -o "$tmp/test" .
 while read -r tiers cpu; do
   echo "== $cpu runs $tiers"
@@ -37,6 +37,7 @@ while read -r tiers cpu; do
 done <<EOF
 scalar qemu64
 scalar max,-avx2
+scalar max,-avx
 scalar max,-xsave
 scalar,avx2 max,-fma,-bmi1,-bmi2,-popcnt,-abm
 EOF
