@@ -191,6 +191,6 @@ func (m *match) decided(d *duel) bool {
 	r := Result{Paired: true}
 	r.addRows(pair{before: *d.benchmarks[0], after: *d.benchmarks[1]}, m.files[0], m.files[1])
 	return !slices.ContainsFunc(r.Rows, func(row Row) bool {
-		return row.Gates && row.Ratio != nil && math.Abs(row.harm()-m.Threshold) < row.Ratio.Hi-row.Ratio.Lo
+		return row.Gates && row.Ratio != nil && math.Abs(math.Abs(row.change())-m.Threshold) < row.Ratio.Hi-row.Ratio.Lo
 	})
 }

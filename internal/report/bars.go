@@ -59,7 +59,7 @@ func (b *bars) offsets() []vg.Length {
 	for i, r := range b.rows {
 		y += barPitch
 		if r.label != "" && above {
-			y += lineHeight + 1
+			y += lineHeight + 4
 		} else if r.label != "" && grouped && i > 0 {
 			y += 7
 		}
@@ -108,7 +108,7 @@ func (b *bars) draw(c draw.Canvas) {
 	for i, offset := range b.offsets() {
 		r, y := b.rows[i], c.Max.Y-offset
 		if label := elide(r.label, body, innerWidth-8); gutter == 0 {
-			area.FillText(body, vg.Point{X: area.Min.X, Y: y + lineHeight}, label)
+			area.FillText(body, vg.Point{X: area.Min.X, Y: y + lineHeight + 1}, label)
 		} else {
 			area.FillText(right, vg.Point{X: area.Min.X - 6, Y: y}, label)
 		}

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"math"
+
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
@@ -82,7 +84,11 @@ func frame(c draw.Canvas, x, y scale) (draw.Canvas, func(x, y float64) vg.Point)
 	p := plot.New()
 	p.BackgroundColor = nil
 	p.Add(&plotter.Grid{Vertical: gridLine, Horizontal: gridLine})
-	y.label = elide(y.label, body, c.Size().Y-20)
+	// The library would shorten the plot by the length of this label.
+	upright := body
+	upright.Rotation, upright.XAlign = math.Pi/2, draw.XCenter
+	c.FillText(upright, vg.Point{X: c.Min.X + 4, Y: c.Center().Y + 10}, elide(y.label, body, c.Size().Y-10))
+	c, y.label = draw.Crop(c, lineHeight+2, 0, 0, 0), ""
 	x.apply(&p.X)
 	y.apply(&p.Y)
 	p.Draw(c)

@@ -64,10 +64,11 @@ func (s style) fill() color.Color {
 }
 
 // styles returns a style for each set of labels. Where the series differ in
-// engine, priority or kernels, that sets the colour. Otherwise the first label
-// that varies does, and further labels change dashes and markers.
+// engine, priority or kernels, that sets the colour. Otherwise the file or the
+// first label that varies does, and further labels change dashes and markers.
 func styles(sets []results.Labels) []style {
 	varying := results.Varying(sets)
+	byFile := slices.Contains(varying, fileKey)
 	byName := len(varying) == 0 || slices.ContainsFunc(varying, func(key string) bool { return fixed[key] != nil })
 	out := make([]style, len(sets))
 	used := map[color.NRGBA]int{}
@@ -76,7 +77,9 @@ func styles(sets []results.Labels) []style {
 		c, ok := fixedColor(l, varying)
 		if !ok || !byName {
 			key := l.Only("engine", "priority", "kernels").String()
-			if !byName {
+			if byFile && !byName {
+				key = l.Get(fileKey)
+			} else if !byName {
 				key = l.Get(varying[0])
 			}
 			if !slices.Contains(others, key) {
