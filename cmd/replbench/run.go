@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/replbench/replbench/internal/measure"
+	"github.com/replbench/replbench/internal/report"
+	"github.com/replbench/replbench/internal/results"
+)
+
+func init() { register[runCmd]("run", "Measure what a workload costs.") }
+
+type runCmd struct {
+	Sources []string `arg:"" optional:"" name:"source" help:"A built-in name, a scenario .toml, a trace or a recording. Default: royale."`
+	runFlags
+	Count int `group:"Measurement" default:"6" help:"Samples, each a fresh run from the same seed."`
+	seriesFlags
+	Dump    string `group:"Output" placeholder:"FILE" help:"Write, as CSV, every object that client 0 holds after every tick."`
+	Capture string `group:"Output" placeholder:"FILE" help:"Write the packets, for inspect and profile."`
+}
+
+// seriesFlags are the flags of the commands that write a result folder.
+type seriesFlags struct {
+	Paced bool   `group:"Measurement" help:"Tick in real time, so that caches cool between ticks as on a real server."`
+	Shard shard  `group:"Measurement" placeholder:"I/N" help:"Measure part I of the matrix split N ways. report merges the parts."`
+	Out   string `group:"Output" placeholder:"DIR" help:"Gets bench.txt, ticks.csv, plots and report.html. Default: a new folder under results/."`
+	Quiet bool   `group:"Output" short:"q" help:"Show no progress."`
+}
+
+func (*runCmd) Help() string {
+	return `Examples:
+
+  replbench run
+  replbench run royale --engine legacy,graph,snapshot,pipeline
+  replbench run endgame --bandwidth 128kbit --priority sphere,error --seed 1,2,3
+  replbench run royale --connections 25,50,100,200
+  replbench run match.csv --link perfect --priority flat --dump seen.csv`
+}
+
+func (c *runCmd) Run(e *env) error {
+	m, err := c.matrix(c.Sources...)
+	if err != nil {
+		return err
+	}
+	m.Shard = results.Shard(c.Shard)
+	jobs, settings, err := m.Jobs()
+	if err != nil {
+		return err
+	}
+	o := measure.Options{Count: c.Count, Paced: c.Paced}
+	if err := cmp.Or(o.Check(), results.CheckOut(c.Out), c.checkFile("dump", c.Dump, jobs), c.checkFile("capture", c.Capture, jobs)); err != nil {
+		return err
+	}
+	run, err := c.measure(e, jobs, o)
+	if err != nil {
+		return verdict(err)
+	}
+	if c.Capture != "" {
+		return errors.New("--capture is not built in") // capture: replace with a pass of measure.Observe(e.ctx, jobs[0], jobs[0].Variants[0], ...)
+	}
+	run.Settings, run.Shard = settings, m.Shard
+	return save(e, run, c.Out, func() { run.Table(e.stdout) })
+}
+
+func (c *runCmd) measure(e *env, jobs []*measure.Job, o measure.Options) (run *results.Run, err error) {
+	bar := newProgress(e, c.Quiet, measure.Work(jobs, o.Count))
+	defer bar.close()
+	o.Progress = bar.update
+	if c.Dump == "" {
+		return measure.Run(e.ctx, jobs, o)
+	}
+	written := results.WriteFile(c.Dump, func(w io.Writer) error {
+		o.Dump = w
+		run, err = measure.Run(e.ctx, jobs, o)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return run, written
+}
+
+// checkFile refuses a file of one run's packets or objects, if there are several runs or the path is unsafe.
+func (c *runCmd) checkFile(flag, path string, jobs []*measure.Job) error {
+	if path == "" {
+		return nil
+	}
+	if len(jobs) != 1 || !jobs[0].Alike() {
+		return fmt.Errorf("--%s follows one run: give one source, and lists only for kernels and workers", flag)
+	}
+	if old, err := os.Lstat(path); err == nil && !old.Mode().IsRegular() {
+		return fmt.Errorf("--%s: %s is not a plain file: choose another name", flag, path)
+	} else if err == nil && slices.ContainsFunc(c.Sources, func(source string) bool {
+		in, err := os.Stat(source)
+		return err == nil && os.SameFile(in, old)
+	}) {
+		return fmt.Errorf("--%s would replace the source %s: choose another name", flag, path)
+	}
+	if slices.Contains([]string{results.BenchFile, "ticks.csv", "run.json", "report.html"}, filepath.Base(path)) || c.Dump == c.Capture {
+		return fmt.Errorf("--%s: %s is the name of another result: choose another name", flag, path)
+	}
+	return os.MkdirAll(filepath.Dir(path), 0o777)
+}
+
+// save prints a run and writes its folder. The table comes first, so that a full disk does not lose the figures.
+func save(e *env, run *results.Run, out string, table func()) error {
+	run.Command, run.Machine.Version = commandLine(e.args), version()
+	table()
+	dir, err := run.Write(out)
+	if err != nil {
+		return err
+	}
+	if len(run.Variants) == 0 {
+		fmt.Fprintf(e.stdout, "Shard %d/%d is empty: the matrix has fewer worlds and links than shards.\n", run.Shard.Index, run.Shard.Count)
+		return nil
+	}
+	if err := report.Write(dir, run); err != nil {
+		return fmt.Errorf("%w; the figures are saved, and `replbench report` draws them", err)
+	}
+	fmt.Fprintf(e.stdout, "\nEvery client converged. Report: %s\n", filepath.Join(dir, "report.html"))
+	return nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w%+,./:=@-]+$`)
+
+// commandLine quotes the arguments for a POSIX shell.
+func commandLine(args []string) string {
+	words := []string{"replbench"}
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

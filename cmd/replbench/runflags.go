@@ -1,0 +1,110 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/replbench/replbench/internal/measure"
+	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/workloads"
+)
+
+// runFlags are the flags that run, capacity and profile share.
+type runFlags struct {
+	Engine          []string `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"pipeline (default), legacy, graph or snapshot."`
+	Kernels         []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"all, auto, scalar, avx2, avx512 or neon. Default: all when nothing else varies, else auto."`
+	FilterKernels   []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the filter stage."`
+	PriorityKernels []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the prioritize stage."`
+	QuantizeKernels []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the quantize stage."`
+	Priority        []string `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"flat, sphere, view or error, for every class with a position. Default: the source's own."`
+	Deltas          []string `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"predicted (default), or plain, which spends bits to save time."`
+	Workers         []string `group:"What replicates (comma lists multiply)" placeholder:"N" help:"Goroutines that share a tick's connections (default 1)."`
+
+	Connections []string `group:"World and link (comma lists multiply)" placeholder:"N" help:"Players. Default: the source's own."`
+	Scale       []string `group:"World and link (comma lists multiply)" placeholder:"X" help:"Multiplies a scenario's players, objects and area."`
+	Seed        []string `group:"World and link (comma lists multiply)" placeholder:"N" help:"Of the world and the link. Default: the source's own."`
+	Link        []string `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"perfect, broadband (default), mobile or hostile."`
+	RTT         []string `group:"World and link (comma lists multiply)" placeholder:"100ms" name:"rtt" help:"Overrides the link's round trip."`
+	Jitter      []string `group:"World and link (comma lists multiply)" placeholder:"10ms" help:"Overrides its jitter."`
+	Loss        []string `group:"World and link (comma lists multiply)" placeholder:"5%" help:"Overrides its loss."`
+	Bandwidth   []string `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
+	Transport   []string `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
+
+	TickRate *float64 `group:"Measurement" placeholder:"HZ" help:"Default: the scenario's own; 30 for a trace."`
+	Warmup   *int     `group:"Measurement" placeholder:"TICKS" help:"Ticks before measuring, reported as joining. Default: the scenario's own; 0 for a trace."`
+	Ticks    *int     `group:"Measurement" placeholder:"TICKS" help:"Measured ticks. Default: the scenario's own; all of a trace."`
+
+	Columns   []string `group:"Traces" placeholder:"NAME" help:"Names the columns by position, such as frame,id,x,y."`
+	FrameRate *float64 `group:"Traces" placeholder:"HZ" help:"Turns a frame column into time."`
+	Cull      *float64 `group:"Traces" placeholder:"METRES" help:"How far viewers see (default 150)."`
+	Precision *float64 `group:"Traces" placeholder:"METRES" help:"The step of a position (default 0.01)."`
+	AngleBits *int     `group:"Traces" placeholder:"BITS" help:"The width of yaw (default 10)."`
+	Tile      *int     `group:"Traces" placeholder:"N" help:"Repeats the trace N times across a larger map, which makes it synthetic."`
+}
+
+// matrix returns what the flags ask for.
+func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
+	m := measure.Matrix{Sources: sources, Warmup: f.Warmup, Ticks: f.Ticks, Axes: map[string][]string{}}
+	for key, list := range map[string][]string{
+		"engine": f.Engine, "kernels": f.Kernels, "filter-kernels": f.FilterKernels, "priority-kernels": f.PriorityKernels,
+		"quantize-kernels": f.QuantizeKernels, "priority": f.Priority, "deltas": f.Deltas, "workers": f.Workers,
+		"connections": f.Connections, "scale": f.Scale, "seed": f.Seed, "link": f.Link, "rtt": f.RTT, "jitter": f.Jitter,
+		"loss": f.Loss, "bandwidth": f.Bandwidth, "transport": f.Transport,
+	} {
+		if len(list) > 0 {
+			m.Axes[key] = list
+		}
+	}
+	var err error
+	m.Open = workloads.Options{
+		Columns: f.Columns, TickRate: positive("tick-rate", f.TickRate, &err), FrameRate: positive("frame-rate", f.FrameRate, &err),
+		Cull: positive("cull", f.Cull, &err), Precision: positive("precision", f.Precision, &err),
+		AngleBits: positive("angle-bits", f.AngleBits, &err), Tile: positive("tile", f.Tile, &err),
+	}
+	return m, err
+}
+
+// plan returns the jobs that the flags ask for, on the best tier unless they name others.
+func (f *runFlags) plan(sources ...string) ([]*measure.Job, error) {
+	m, err := f.matrix(sources...)
+	if err != nil {
+		return nil, err
+	}
+	m.OneTier = true
+	jobs, _, err := m.Jobs()
+	return jobs, err
+}
+
+// positive returns a flag's value, or zero if it was not given. A given zero would pass for the default.
+func positive[T int | float64](flag string, v *T, err *error) T {
+	if v == nil {
+		return 0
+	}
+	if !(*v > 0) {
+		*err = fmt.Errorf("--%s: %v is not above 0", flag, *v)
+	}
+	return *v
+}
+
+// shard is the value of --shard.
+type shard results.Shard
+
+func (s *shard) UnmarshalText(text []byte) error {
+	index, count, _ := strings.Cut(string(text), "/")
+	s.Index, _ = strconv.Atoi(index)
+	s.Count, _ = strconv.Atoi(count)
+	if s.Index < 1 || s.Index > s.Count || s.Count > measure.MaxVariants {
+		return fmt.Errorf("%q is not a shard: give i/n, from 1/n to n/n, with n at most %d", text, measure.MaxVariants)
+	}
+	return nil
+}
+
+// verdict marks the error of a run that failed its checks.
+func verdict(err error) error {
+	if errors.Is(err, measure.ErrFailed) {
+		return failure{err}
+	}
+	return err
+}

@@ -1,0 +1,180 @@
+package capacity
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/replbench/replbench/internal/measure"
+	"github.com/replbench/replbench/internal/results"
+)
+
+// Budgets are what a number of players must stay within.
+type Budgets struct {
+	// Tick bounds the server's tick at Percentile, which is above 0 and at most 100.
+	Tick       time.Duration
+	Percentile float64
+	// Client bounds the mean rate to one client and Egress that to all, in bits a
+	// second with IP and UDP headers. Zero is no bound.
+	Client, Egress int
+	// Stale bounds results.Stale, in ticks.
+	Stale int
+}
+
+// gauge is a limit and how to read it off a variant's samples.
+type gauge struct {
+	results.Limit
+	read func(v *results.Variant) float64
+}
+
+func (b Budgets) gauges(tickRate float64) []gauge {
+	p := "p" + strconv.FormatFloat(b.Percentile, 'f', -1, 64)
+	gauges := []gauge{{results.Limit{Name: p + " tick time", Unit: p + "-sec/tick", Max: b.Tick.Seconds()}, b.tickTime}}
+	wire := func(v *results.Variant) float64 { return v.Median(results.Wire).Center }
+	if b.Client > 0 {
+		gauges = append(gauges, gauge{results.Limit{Name: "bandwidth to a client", Unit: results.Wire, Max: float64(b.Client) / 8 / tickRate}, wire})
+	}
+	if b.Egress > 0 {
+		gauges = append(gauges, gauge{results.Limit{Name: "bandwidth to all clients", Unit: "wire-B/s", Max: float64(b.Egress) / 8},
+			func(v *results.Variant) float64 { return wire(v) * float64(v.Connections) * tickRate }})
+	}
+	return append(gauges, gauge{results.Limit{Name: "staleness", Unit: results.Stale, Max: float64(b.Stale)},
+		func(v *results.Variant) float64 { return v.Median(results.Stale).Center }})
+}
+
+// tickTime is the median over the samples of each one's percentile.
+func (b Budgets) tickTime(v *results.Variant) float64 {
+	samples := make([][]float64, len(v.Steady))
+	for _, t := range v.Ticks {
+		if !t.Warmup {
+			samples[t.Sample] = append(samples[t.Sample], t.Seconds())
+		}
+	}
+	var times []float64
+	for _, seconds := range samples {
+		times = append(times, measure.Percentile(seconds, b.Percentile))
+	}
+	return results.Median(times).Center
+}
+
+// Plan is one search for each variant of a matrix.
+type Plan struct {
+	// Matrix may give one number of connections, at which each search starts.
+	Matrix  measure.Matrix
+	Options measure.Options
+	Budgets Budgets
+	// Max is the most players to try, and Within is as in Range.
+	Max    int
+	Within float64
+	// OnTrial is told of each point as it is measured.
+	OnTrial func(c *results.Capacity, p results.CapacityPoint)
+}
+
+// Run does the searches. The result holds every trial as a variant.
+func (p Plan) Run(ctx context.Context) (*results.Run, error) {
+	if len(p.Matrix.Axes["connections"]) > 1 {
+		return nil, errors.New("--connections: capacity varies the players itself; give one number to start from, or none")
+	}
+	p.Matrix.OneTier = true
+	jobs, settings, err := p.Matrix.Jobs()
+	if err != nil {
+		return nil, err
+	}
+	run := measure.NewRun(p.Options)
+	run.Settings, run.Shard = settings.Without("connections"), p.Matrix.Shard
+	for _, job := range jobs {
+		for _, v := range job.Variants {
+			if err := p.search(ctx, run, job, v); err != nil {
+				return nil, err
+			}
+		}
+	}
+	run.Analyze()
+	return run, nil
+}
+
+// search is the trials of one variant.
+type search struct {
+	Plan   // with a matrix of that variant alone
+	run    *results.Run
+	labels results.Labels
+	scale  float64
+	gauges []gauge
+	found  results.Capacity
+}
+
+func (p Plan) search(ctx context.Context, run *results.Run, job *measure.Job, v measure.Variant) error {
+	info := job.Source.Info()
+	s := search{p, run, v.Labels, 1, p.Budgets.gauges(info.TickRate), results.Capacity{Labels: v.Labels, ReplicationOnly: job.Transport == "sim"}}
+	s.Matrix.Shard, s.Matrix.Axes = results.Shard{}, map[string][]string{}
+	maps.Copy(s.Matrix.Axes, p.Matrix.Axes)
+	for _, l := range v.Labels.Without("workload") {
+		s.Matrix.Axes[l.Key] = []string{l.Value}
+	}
+	if list := s.Matrix.Axes["scale"]; len(list) > 0 && info.Length == 0 { // a source with an end has no scale
+		s.scale, _ = strconv.ParseFloat(strings.TrimSpace(list[0]), 64)
+	}
+	for _, g := range s.gauges {
+		s.found.Limits = append(s.found.Limits, g.Limit)
+	}
+	first := len(run.Variants)
+	ended, err := Search(ctx, &s.found, Range{s.unscaled(info.Connections), s.unscaled(p.Max), p.Within}, s.trial)
+	if ended != nil {
+		run.Notef(results.Remark, "%v.", ended)
+	}
+	slices.SortFunc(run.Variants[first:], func(a, b results.Variant) int { return a.Connections - b.Connections })
+	run.Capacity = append(run.Capacity, s.found)
+	return err
+}
+
+func (s *search) unscaled(players int) int { return max(int(math.Round(float64(players)/s.scale)), 1) }
+
+func (s *search) trial(ctx context.Context, n int) (point results.CapacityPoint, err error) {
+	s.Matrix.Axes["connections"] = []string{strconv.Itoa(n)}
+	jobs, _, err := s.Matrix.Jobs()
+	if err == nil {
+		if point.Players = jobs[0].Source.Info().Connections; point.Players < int(float64(n)*s.scale) {
+			err = fmt.Errorf("it has only %d", point.Players)
+		}
+	}
+	if err != nil {
+		return point, fmt.Errorf("%s cannot have %d connections (%w), so %w", s.labels.Get("workload"), n, err, ErrNoMore)
+	}
+	if i := slices.IndexFunc(s.found.Points, func(p results.CapacityPoint) bool { return p.Players == point.Players }); i >= 0 {
+		return s.found.Points[i], nil
+	}
+	measured, err := s.measure(ctx, jobs[0], point.Players)
+	if err != nil {
+		return point, err
+	}
+	for _, g := range s.gauges {
+		point.Values = append(point.Values, g.read(measured))
+	}
+	if s.OnTrial != nil {
+		s.OnTrial(&s.found, point)
+	}
+	return point, nil
+}
+
+// measure takes the samples of a job's one variant, and adds it to the run.
+func (s *search) measure(ctx context.Context, job *measure.Job, players int) (*results.Variant, error) {
+	job.Variants[0].Labels = append(slices.Clone(s.labels), results.Label{Key: "connections", Value: strconv.Itoa(players)})
+	series := measure.NewSeries(job, s.Options)
+	for range s.Options.Count {
+		if err := series.Sample(ctx); err != nil {
+			return nil, err
+		}
+	}
+	series.AddTo(s.run)
+	measured := &s.run.Variants[len(s.run.Variants)-1]
+	for i := range measured.Ticks {
+		measured.Ticks[i].Slice = 0 // it took turns with no other variant, so it is paired with none
+	}
+	return measured, nil
+}

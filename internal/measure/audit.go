@@ -1,0 +1,160 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/replbench/replbench/internal/quality"
+	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/replication"
+)
+
+// audit is the instruments that would disturb a timer. Its methods do nothing on nil.
+type audit struct {
+	world *quality.World
+	meter *quality.Meter // nil if quality is known from a variant with the same packets
+	dump  *quality.Dump
+	// countAllocs stops the world on both sides of the server's timer: only that gives exact counts.
+	countAllocs   bool
+	before, after runtime.MemStats
+}
+
+func newAudit(r *rig, meter bool, dump io.Writer) *audit {
+	a := &audit{world: quality.NewWorld(r.job.Source.Info(), r.variant.Server.Filters), countAllocs: true}
+	if meter {
+		a.meter = quality.NewMeter(a.world, r.job.lag())
+	}
+	if dump != nil {
+		a.dump = quality.NewDump(a.world, dump)
+	}
+	return a
+}
+
+func (a *audit) beforeServer() {
+	if a != nil && a.countAllocs {
+		runtime.ReadMemStats(&a.before)
+	}
+}
+
+func (a *audit) afterServer() tally {
+	if a == nil || !a.countAllocs {
+		return tally{}
+	}
+	runtime.ReadMemStats(&a.after)
+	return tally{allocs: a.after.Mallocs - a.before.Mallocs, allocBytes: a.after.TotalAlloc - a.before.TotalAlloc}
+}
+
+// observe takes in the tick that the rig has just played.
+func (a *audit) observe(r *rig, t *source.Tick, p *pass) error {
+	if a == nil {
+		return nil
+	}
+	a.world.Update(t, r.applier.Handle)
+	if a.dump != nil {
+		var client *replication.Client
+		if first := r.peer(1); first != nil {
+			client = first.Client
+		}
+		if err := a.dump.Write(t, client); err != nil {
+			return err
+		}
+	}
+	if a.meter == nil {
+		return nil
+	}
+	if err := a.meter.Observe(t, r.server, r.peers); err != nil {
+		return failed(r.variant, "tick %d: %w", r.tick-1, err)
+	}
+	switch r.tick {
+	case r.job.Warmup:
+		p.join.found, _ = a.meter.Take()
+	case r.job.Warmup + r.job.Ticks:
+		p.steady.found, p.quality = a.meter.Take()
+	}
+	// Half way, a trace's world is at its fullest and a scenario's has settled.
+	if p.worldMap == nil && r.tick > r.job.Warmup+r.job.Ticks/2 && len(r.peers) > 0 {
+		if m, ok := a.world.Map(r.server, r.peers[0]); ok {
+			m.Workload, m.Tick, p.worldMap = r.job.Name, r.tick-1, &m
+		}
+	}
+	return nil
+}
+
+// converge stops the world, lets the packets drain, and checks every client.
+func (r *rig) converge(ctx context.Context) error {
+	info := r.job.Source.Info()
+	// A connection can look settled while a change waits for its class to be polled.
+	least := 1
+	for _, class := range info.Classes {
+		if class.PollRate > 0 {
+			least = max(least, int(info.TickRate/class.PollRate)+2)
+		}
+	}
+	most := least + max(1000, int(120*info.TickRate))
+	r.audit.countAllocs, r.watch.onPart = false, nil
+	if r.job.realTime() {
+		r.pace.start()
+	} else {
+		r.pace = nil
+	}
+	var still source.Tick
+	for n := 0; ; n++ {
+		waiting := r.unsettled()
+		if n >= least && waiting == "" {
+			break
+		} else if n == most {
+			return failed(r.variant, "no convergence %d ticks after the world stopped: %s; give the link more bandwidth or less loss", n, waiting)
+		} else if err := ctx.Err(); err != nil {
+			return err
+		}
+		if _, err := r.step(&still); err != nil {
+			return failed(r.variant, "after the world stopped: %w", err)
+		}
+		r.rest()
+	}
+	if err := r.audit.world.Check(r.server, r.peers); err != nil {
+		return failed(r.variant, "no convergence: %w", err)
+	}
+	return nil
+}
+
+// unsettled describes the first connection that is not settled, if there is one.
+func (r *rig) unsettled() string {
+	for _, p := range r.peers {
+		if stats, err := r.server.ConnStats(p.Conn); err != nil || !stats.Ready || !stats.Settled {
+			return fmt.Sprintf("client %d still waits for %d objects", p.Player-1, stats.Backlog)
+		}
+	}
+	return ""
+}
+
+// finish ends an audited pass with the convergence check, and weighs and closes its server.
+func (r *rig) finish(ctx context.Context, p *pass) error {
+	if err := r.converge(ctx); err != nil {
+		return err
+	}
+	for _, c := range r.server.Clamped() {
+		p.clamped = append(p.clamped, c.Class+"."+c.Field)
+	}
+	// The server's heap is what dropping it frees, once all that refers to it has gone.
+	r.net.close()
+	r.net, r.audience, r.applier, r.audit = nil, audience{}, nil, nil
+	with := liveHeap()
+	r.close()
+	if p.steady.found == nil {
+		p.steady.found = map[string]float64{}
+	}
+	p.steady.found[results.Heap] = max(with-liveHeap(), 0)
+	return nil
+}
+
+func liveHeap() float64 {
+	runtime.GC()
+	runtime.GC() // pools and finalizers take a second cycle
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc)
+}

@@ -1,0 +1,142 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/replbench/replbench/internal/results"
+)
+
+// Options says how jobs are measured.
+type Options struct {
+	// Count is the samples of each variant.
+	Count int
+	// Paced runs the samples in real time, so that caches cool between ticks.
+	Paced bool
+	// Dump gets what client 0 of a job's first variant holds after each tick.
+	Dump io.Writer
+	// Progress is called between slices, with the step at hand and the ticks just played.
+	Progress func(step string, ticks int)
+}
+
+// Series is the samples of one job so far.
+type Series struct {
+	job      *Job
+	options  Options
+	audits   []*pass // by variant
+	variants []results.Variant
+	samples  int
+	late     int
+}
+
+// NewSeries returns a series with no samples.
+func NewSeries(job *Job, o Options) *Series {
+	s := &Series{job: job, options: o}
+	for _, v := range job.Variants {
+		s.variants = append(s.variants, results.Variant{Labels: v.Labels, Connections: job.Source.Info().Connections, Unequal: v.Unequal})
+	}
+	return s
+}
+
+// Variants returns the figures so far, in the order of the job's variants.
+func (s *Series) Variants() []results.Variant { return s.variants }
+
+// Audit audits each variant, unless that is done. On real sockets every sample is its own audit.
+func (s *Series) Audit(ctx context.Context) error {
+	for i := len(s.audits); i < len(s.variants) && !s.job.realTime(); i++ {
+		v := &s.job.Variants[i]
+		twin := slices.IndexFunc(s.job.Variants, func(o Variant) bool { return o.packets() == v.packets() })
+		passes, err := s.play(ctx, "checking "+v.Labels.Short(), s.job.Variants[i:i+1], func(r *rig) {
+			r.audit = newAudit(r, twin == i, s.takeDump())
+		})
+		if err != nil {
+			return err
+		}
+		p := passes[0]
+		if twin != i {
+			known := s.audits[twin]
+			if p.hash != known.hash {
+				return failed(v, "its packets hash to %s, but those of %s to %s", p.hash, s.job.Variants[twin].Labels.Short(), known.hash)
+			}
+			own := p.steady.found
+			p.join.found, p.steady.found, p.quality = known.join.found, maps.Clone(known.steady.found), known.quality
+			maps.Copy(p.steady.found, own)
+		}
+		s.audits, s.variants[i].PacketHash = append(s.audits, p), p.hash
+	}
+	return nil
+}
+
+// takeDump gives the dump to the first pass that asks.
+func (s *Series) takeDump() (dump io.Writer) {
+	dump, s.options.Dump = s.options.Dump, nil
+	return dump
+}
+
+// Sample adds one sample of every variant, from a fresh start.
+func (s *Series) Sample(ctx context.Context) error {
+	if err := s.Audit(ctx); err != nil {
+		return err
+	}
+	step := fmt.Sprintf("timing %s, sample %d", s.job.Variants[0].Labels.Group().Short(), s.samples+1)
+	passes, err := s.play(ctx, step, s.job.Variants, func(r *rig) {
+		if s.job.realTime() {
+			r.audit = newAudit(r, true, s.takeDump())
+		} else if s.options.Paced {
+			r.pace = new(pacer)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if s.job.realTime() {
+		s.audits = passes
+	}
+	for i, p := range passes {
+		audit, v := s.audits[i], &s.variants[i]
+		if p.hash != audit.hash {
+			return failed(&s.job.Variants[i], "two passes sent different packets; a filter or prioritizer must depend only on its batches, and keep nothing from an earlier pass")
+		}
+		if s.job.Warmup > 0 {
+			v.Join = append(v.Join, p.join.sample(&audit.join))
+		}
+		v.Steady, v.Quality = append(v.Steady, p.steady.sample(&audit.steady)), audit.quality
+		for _, row := range p.ticks {
+			row.Sample = s.samples
+			v.Ticks = append(v.Ticks, row)
+		}
+		s.late += p.late
+	}
+	s.samples++
+	return nil
+}
+
+// play makes a rig for each variant, has equip add to it, and plays them all.
+func (s *Series) play(ctx context.Context, step string, variants []Variant, equip func(*rig)) ([]*pass, error) {
+	var rigs []*rig
+	for i := range variants {
+		r, err := newRig(s.job, &variants[i], Probe{})
+		if err != nil {
+			return nil, err
+		}
+		defer r.close()
+		equip(r)
+		rigs = append(rigs, r)
+	}
+	progress := func(ticks int) {
+		if s.options.Progress != nil {
+			s.options.Progress(step, ticks)
+		}
+	}
+	progress(0)
+	passes, err := playAll(ctx, s.job, rigs, s.samples, progress)
+	for i, r := range rigs {
+		if err == nil && r.audit != nil {
+			err = r.finish(ctx, passes[i])
+		}
+	}
+	return passes, err
+}

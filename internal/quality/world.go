@@ -1,0 +1,244 @@
+// Package quality holds what clients see against the truth. A [World] follows a
+// source's operations and shares no code with the engine. A [Meter] measures
+// error, staleness and missing objects while the world runs, [World.Check] proves
+// convergence once it has stopped, and a [Dump] writes out one client's picture.
+package quality
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
+	"github.com/replbench/replbench/replication/schema"
+)
+
+// Viewer is a connected player and its client.
+type Viewer struct {
+	Player source.Player
+	Conn   netid.ConnID
+	Client *replication.Client
+}
+
+// World is what a source's objects and players really are.
+type World struct {
+	info     *source.Info
+	position []int           // each class's position field, or -1
+	filters  []filter.Filter // by class
+
+	objects []*object // by source.Object
+	// spawned is indexed by the low half of a handle, which the engine keeps dense.
+	// An entry outlives its object, since clients do not hear of an end at once.
+	spawned []*object
+	placed  map[netid.Handle]*object
+	players []player // by source.Player
+	groups  map[uint32]*group
+}
+
+type object struct {
+	handle netid.Handle
+	at     netid.Vec3
+	class  netid.ClassID
+	live   bool
+
+	// What the Meter keeps: the position a one-way delay ago, the tick until which
+	// that counts as moving, and the last look at a client that held the object.
+	hasPast     bool
+	past        netid.Vec3
+	movingUntil int32
+	heldIn      uint32
+
+	serial uint32
+	// written is set by any write after the spawn, and withheld by one that
+	// dormancy keeps from clients.
+	dormant, written, withheld bool
+	autonomous, physics        bool
+	*ties                      // nil for most objects
+}
+
+// ties is everything but its class and position that decides who sees an object.
+type ties struct {
+	root, owner *object
+	player      source.Player
+	cull        float32
+	subobjects  []*object
+	parents     []*object
+	groups      []*group
+	hidden      []source.Player
+	conditions  map[string]schema.Condition // by switchName
+}
+
+type player struct {
+	views  []netid.View
+	replay bool
+}
+
+type group struct {
+	kind    observe.GroupKind
+	deleted bool
+	allowed []source.Player
+}
+
+// NewWorld returns the world before a source's first tick. filters replaces those of its classes, by name.
+func NewWorld(info *source.Info, filters map[string]filter.Filter) *World {
+	w := &World{info: info, placed: map[netid.Handle]*object{}, groups: map[uint32]*group{}}
+	for i := range info.Classes {
+		position, _, _ := info.Classes[i].Dumped()
+		f := cmp.Or(filters[info.Classes[i].Name], info.Classes[i].Filter)
+		if f == nil && position >= 0 {
+			f = filter.Grid{}
+		} else if f == nil {
+			f = filter.Always{}
+		}
+		w.position, w.filters = append(w.position, position), append(w.filters, f)
+	}
+	return w
+}
+
+// Update takes in a tick that the server has been given. handle names its objects on that server.
+func (w *World) Update(t *source.Tick, handle func(source.Object) netid.Handle) {
+	for i := range t.Ops {
+		switch op := &t.Ops[i]; op.Code {
+		case source.OpSpawn, source.OpPlace:
+			w.spawn(op, handle(op.Object))
+		case source.OpTravel:
+			w.travel(t.Words[op.Span.From:op.Span.To])
+		case source.OpConnect:
+			grow(&w.players, int(op.Player)).replay = op.On
+		case source.OpViews:
+			p := grow(&w.players, int(op.Player))
+			p.views = append(p.views[:0], t.Views[op.Span.From:op.Span.To]...)
+		case source.OpNewGroup:
+			w.groups[op.Arg] = &group{kind: observe.GroupKind(op.Index)}
+		case source.OpDeleteGroup:
+			w.groups[op.Arg].deleted = true
+		case source.OpAllow:
+			include(&w.groups[op.Arg].allowed, op.Player, op.On)
+		case source.OpDisconnect, source.OpCall:
+		default:
+			w.change(w.objects[op.Object], op)
+		}
+	}
+	for _, m := range t.Moves {
+		w.objects[m.Object].at = m.Position
+	}
+}
+
+func (w *World) spawn(op *source.Op, h netid.Handle) {
+	class := &w.info.Classes[op.Index]
+	o := &object{handle: h, class: netid.ClassID(op.Index), live: true, serial: op.Arg, dormant: class.Dormant, autonomous: class.Autonomous}
+	*grow(&w.objects, int(op.Object)) = o
+	if _, placed := h.LevelID(); placed {
+		w.placed[h] = o
+	} else if h != 0 { // zero if it has already ended
+		*grow(&w.spawned, int(uint32(h))) = o
+	}
+	if op.Code == source.OpSpawn && op.Other != 0 {
+		root := w.objects[op.Other]
+		o.tie().root = root
+		root.tie().subobjects = append(slices.DeleteFunc(root.tie().subobjects, func(s *object) bool { return !s.live }), o)
+	}
+}
+
+func (w *World) change(o *object, op *source.Op) {
+	switch op.Code {
+	case source.OpWrite:
+		o.written, o.withheld = true, (o.dormant || o.top().dormant) && !op.On
+	case source.OpDestroy, source.OpFlushDestroy, source.OpTearOff:
+		o.end()
+	case source.OpDormant:
+		o.dormant, o.withheld = op.On, o.withheld && op.On
+	case source.OpOwner:
+		o.tie().player, o.owner = op.Player, w.objects[op.Other]
+	case source.OpAutonomous:
+		o.autonomous = op.On
+	case source.OpPhysics:
+		o.physics = op.On
+	case source.OpCondition:
+		if o.tie().conditions == nil {
+			o.conditions = map[string]schema.Condition{}
+		}
+		o.conditions[switchName(&w.info.Classes[o.class].Fields[op.Index])] = schema.Condition(op.Arg)
+	case source.OpCullDistance:
+		o.tie().cull = math.Float32frombits(op.Arg)
+	case source.OpHidden:
+		include(&o.tie().hidden, op.Player, op.On)
+	case source.OpDependent:
+		include(&w.objects[op.Other].tie().parents, o, op.On)
+	case source.OpMember:
+		include(&o.tie().groups, w.groups[op.Arg], op.On)
+	}
+}
+
+func (w *World) travel(keep []uint32) {
+	kept := map[*object]bool{}
+	for _, o := range keep {
+		kept[w.objects[o]] = true
+	}
+	for _, o := range w.objects {
+		if o != nil && !kept[o.top()] {
+			o.end()
+		}
+	}
+}
+
+// find returns the object with a handle, or nil if it is long gone or never was.
+func (w *World) find(h netid.Handle) *object {
+	if _, placed := h.LevelID(); placed {
+		return w.placed[h]
+	}
+	if i := int(uint32(h)); i < len(w.spawned) && w.spawned[i] != nil && w.spawned[i].handle == h {
+		return w.spawned[i]
+	}
+	return nil
+}
+
+func (o *object) tie() *ties {
+	if o.ties == nil {
+		o.ties = &ties{}
+	}
+	return o.ties
+}
+
+// top returns the root of a subobject, and any other object itself.
+func (o *object) top() *object {
+	for o.ties != nil && o.root != nil {
+		o = o.root
+	}
+	return o
+}
+
+func (o *object) end() {
+	o.live = false
+	if o.ties != nil {
+		for _, sub := range o.subobjects {
+			sub.end()
+		}
+	}
+}
+
+// switchName is the same for the members of a struct or an array, whose conditions switch together.
+func switchName(f *schema.Field) string {
+	if i := strings.IndexAny(f.Name, ".["); i >= 0 {
+		return f.Name[:i]
+	}
+	return f.Name
+}
+
+func include[T comparable](set *[]T, v T, on bool) {
+	if *set = slices.DeleteFunc(*set, func(x T) bool { return x == v }); on {
+		*set = append(*set, v)
+	}
+}
+
+func grow[T any](s *[]T, i int) *T {
+	if n := i + 1 - len(*s); n > 0 {
+		*s = append(*s, make([]T, n)...)
+	}
+	return &(*s)[i]
+}

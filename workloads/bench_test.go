@@ -1,0 +1,50 @@
+package workloads_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/lab"
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/simd"
+	"github.com/replbench/replbench/workloads"
+)
+
+// BenchmarkTick measures what `replbench run` does: royale on every tier of this
+// CPU, and the other built-in workloads on the best.
+func BenchmarkTick(b *testing.B) {
+	for _, w := range builtIn(b) {
+		lab.Benchmark(b, w, lab.Options{}, tiersFor(w)...)
+	}
+}
+
+// BenchmarkJoin measures the warm-up of royale.
+func BenchmarkJoin(b *testing.B) {
+	w := builtIn(b)[0]
+	lab.BenchmarkJoin(b, w, lab.Options{}, tiersFor(w)...)
+}
+
+// builtIn opens the workloads, and prints all their hashes at once: a
+// configuration line that came later would split benchstat's table.
+func builtIn(b *testing.B) (all []*workloads.Source) {
+	for _, name := range []string{"royale", "endgame", "drop", "crowd", "churn", "idle"} {
+		w, err := workloads.Open(name, workloads.Options{})
+		if err != nil {
+			b.Fatal(err)
+		}
+		fmt.Printf("%s: %s\n", results.ScenarioKey(name), (*source.Source)(w).Info().Hash)
+		all = append(all, w)
+	}
+	return all
+}
+
+func tiersFor(w *workloads.Source) (variants []lab.Variant) {
+	for _, t := range simd.Tiers() {
+		if w.Name() == "royale" || t == simd.Best() {
+			variants = append(variants, lab.Variant{Server: replication.ServerOptions{Kernels: replication.Kernels{Filter: t, Priority: t, Quantize: t}}})
+		}
+	}
+	return variants
+}
