@@ -92,12 +92,13 @@ func unpairedRatio(a, b results.Interval) results.Interval {
 }
 
 // generalFigures draws any benchmarks: a curve for each family with a numeric
-// label, and bars for the rest. A unit that is zero everywhere is left to the table.
+// label, and bars for the rest. A unit that is zero everywhere is left to
+// the table, unless it is the only one.
 func generalFigures(subject string, entries []entry, units []string) []figure {
 	var figures []figure
 	for _, unit := range units {
 		measured := having(entries, unit)
-		if !slices.ContainsFunc(measured, func(e entry) bool { return e.median(unit).Center != 0 }) {
+		if len(units) > 1 && !slices.ContainsFunc(measured, func(e entry) bool { return e.median(unit).Center != 0 }) {
 			continue
 		}
 		var rest []entry

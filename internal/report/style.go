@@ -72,6 +72,12 @@ func styles(sets []results.Labels) []style {
 	byName := len(varying) == 0 || slices.ContainsFunc(varying, func(key string) bool { return fixed[key] != nil })
 	out := make([]style, len(sets))
 	used := map[color.NRGBA]int{}
+	free := slices.Clone(palette) // never empty: fixed leaves indigo
+	for _, l := range sets {
+		if c, ok := fixedColor(l, varying); ok && byName {
+			free = slices.DeleteFunc(free, func(p color.NRGBA) bool { return p == c })
+		}
+	}
 	var others []string
 	for i, l := range sets {
 		c, ok := fixedColor(l, varying)
@@ -85,7 +91,7 @@ func styles(sets []results.Labels) []style {
 			if !slices.Contains(others, key) {
 				others = append(others, key)
 			}
-			c = palette[slices.Index(others, key)%len(palette)]
+			c = free[slices.Index(others, key)%len(free)]
 		}
 		out[i] = style{c, used[c]}
 		used[c]++
