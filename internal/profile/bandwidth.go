@@ -4,6 +4,7 @@ package profile
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,10 +51,10 @@ func NewBandwidth(info capture.Info) *Bandwidth {
 }
 
 // FromCapture adds up the selected packets of a capture.
-func FromCapture(c *capture.Capture, s capture.Selection) (*Bandwidth, error) {
+func FromCapture(ctx context.Context, c *capture.Capture, s capture.Selection) (*Bandwidth, error) {
 	b := NewBandwidth(c.Info())
 	for p, err := range c.Packets(s) {
-		if err != nil {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		b.Add(&p.PacketTrace)
