@@ -3,10 +3,10 @@ package main
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,7 +22,7 @@ type inspectCmd struct {
 	Capture string `arg:"" help:"A file from run --capture, or from your own server."`
 
 	Tick       tickRange `group:"Which packets" placeholder:"N[-M]" help:"One tick, or the first and last: 120, 120-130, 120-."`
-	Connection *uint64   `group:"Which packets" aliases:"conn" placeholder:"ID" help:"One connection. The lab's client 0 is connection 1."`
+	Connection *uint64   `group:"Which packets" aliases:"conn,client" placeholder:"N" help:"One connection, by its number from 0 or by the server's id for it."`
 	Fate       string    `group:"Which packets" enum:"any,delivered,lost,unknown" default:"any" help:"One of ${enum}."`
 	Object     string    `group:"Which packets" placeholder:"HANDLE" help:"Only the bits about one object, such as 17.1 or level:4."`
 	Class      string    `group:"Which packets" placeholder:"NAME" help:"Only the bits about one class."`
@@ -39,9 +39,9 @@ func (*inspectCmd) Help() string {
 Examples:
 
   replbench run royale --kernels auto --capture royale.cap
-  replbench inspect royale.cap --tick 120 --connection 1
+  replbench inspect royale.cap --tick 120 --connection 0
   replbench inspect royale.cap --fate lost --brief
-  replbench inspect royale.cap --object 17.1 --connection 1`
+  replbench inspect royale.cap --object 17.1 --connection 0`
 }
 
 // tickRange is the first and last tick, where zero is no bound.
@@ -62,9 +62,6 @@ func (r *tickRange) UnmarshalText(text []byte) error {
 }
 
 func (c *inspectCmd) Run(e *env) error {
-	if c.Connection != nil && *c.Connection == 0 {
-		return errors.New("connections count from 1: the lab's client 0 is --connection 1")
-	}
 	return withCapture(e, c.Capture, func(file *capture.Capture) error {
 		out := bufio.NewWriter(e.stdout)
 		show := c.packets
@@ -101,10 +98,14 @@ func withCapture(e *env, path string, use func(*capture.Capture) error) error {
 }
 
 func (c *inspectCmd) packets(e *env, out io.Writer, file *capture.Capture) error {
-	in := profile.Inspector{Object: c.Object, Class: c.Class, Brief: c.Brief, Bits: c.Bits, JSON: c.JSON}
+	in := profile.Inspector{Connections: file.Connections(), Object: c.Object, Class: c.Class, Brief: c.Brief, Bits: c.Bits, JSON: c.JSON}
 	selection, found := capture.Selection{From: c.Tick.from, To: c.Tick.to}, false
 	if c.Connection != nil {
-		selection.Conn = netid.ConnID(*c.Connection)
+		if selection.Conn = netid.ConnID(*c.Connection); *c.Connection < uint64(len(in.Connections)) {
+			selection.Conn = in.Connections[*c.Connection]
+		} else if !slices.Contains(in.Connections, selection.Conn) {
+			return fmt.Errorf("it has connections 0 to %d: give --connection one of those", len(in.Connections)-1)
+		}
 	}
 	for p, err := range file.Packets(selection) {
 		if err = cmp.Or(err, e.ctx.Err()); err != nil {
@@ -119,7 +120,7 @@ func (c *inspectCmd) packets(e *env, out io.Writer, file *capture.Capture) error
 		}
 	}
 	if first, last := file.Ticks(); !found {
-		return fmt.Errorf("no packet matches: it has ticks %d to %d, and inspect with no flags lists its connections", first, last)
+		return fmt.Errorf("no packet matches: it has ticks %d to %d, and inspect with no flags gives an overview", first, last)
 	}
 	return nil
 }
@@ -141,7 +142,7 @@ func overview(_ *env, out io.Writer, file *capture.Capture) error {
 		}
 		if profile.Objects(p) > 0 {
 			fmt.Fprintln(out, "The first packet with an object:")
-			if _, err := (profile.Inspector{}).Print(out, p); err != nil {
+			if _, err := (profile.Inspector{Connections: file.Connections()}).Print(out, p); err != nil {
 				return err
 			}
 			break

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,10 +34,13 @@ func Connections(c *capture.Capture) (results.Grid, error) {
 		l.last, l.packets, l.bytes = p.Tick, l.packets+1, l.bytes+len(p.Data)
 		l.fates[p.Fate]++
 	}
-	g := results.Grid{Header: []string{"connection", "ticks", "packets", "bytes", "delivered", "lost", "unknown"}}
-	for _, conn := range slices.Sorted(maps.Keys(lines)) {
+	g := results.Grid{Header: []string{"connection", "id", "ticks", "packets", "bytes", "delivered", "lost", "unknown"}}
+	for n, conn := range c.Connections() {
 		l := lines[conn]
-		cells := []string{fmt.Sprint(conn), fmt.Sprintf("%d-%d", l.first, l.last)}
+		if l == nil {
+			continue
+		}
+		cells := []string{strconv.Itoa(n), fmt.Sprint(conn), fmt.Sprintf("%d-%d", l.first, l.last)}
 		for _, n := range [...]int{l.packets, l.bytes, l.fates[capture.Delivered], l.fates[capture.Lost], l.fates[capture.Unknown]} {
 			cells = append(cells, strconv.Itoa(n))
 		}
@@ -49,6 +51,8 @@ func Connections(c *capture.Capture) (results.Grid, error) {
 
 // Inspector prints packets.
 type Inspector struct {
+	// Connections numbers the connections: see Capture.Connections.
+	Connections []netid.ConnID
 	// Object and Class, where set, keep only the spans about them, and the packets that have one.
 	Object, Class string
 	// Brief prints a line a packet, Bits adds each span's own bits, and JSON prints an object a line.
@@ -58,7 +62,8 @@ type Inspector struct {
 // packetJSON and spanJSON are the output for scripts, whose keys stay.
 type packetJSON struct {
 	Tick       uint32       `json:"tick"`
-	Connection netid.ConnID `json:"connection"`
+	Connection int          `json:"connection"`
+	ID         netid.ConnID `json:"connection_id"`
 	Seq        uint32       `json:"seq"`
 	Fate       string       `json:"fate"`
 	Bytes      int          `json:"bytes"`
@@ -102,14 +107,15 @@ func (in Inspector) Print(w io.Writer, p *capture.Packet) (bool, error) {
 	if len(spans) == 0 && in.Object+in.Class != "" {
 		return false, nil
 	}
+	conn := slices.Index(in.Connections, p.Conn)
 	if in.JSON {
-		out := packetJSON{p.Tick, p.Conn, p.Seq, p.Fate.String(), len(p.Data), "", nil}
+		out := packetJSON{p.Tick, conn, p.Conn, p.Seq, p.Fate.String(), len(p.Data), "", nil}
 		if !in.Brief {
 			out.Data, out.Spans = hex.EncodeToString(p.Data), spans
 		}
 		return true, json.NewEncoder(w).Encode(out)
 	}
-	_, err := fmt.Fprintf(w, "tick %d, connection %d, packet %d: %d bytes, %d objects, %s\n", p.Tick, p.Conn, p.Seq, len(p.Data), Objects(p), p.Fate)
+	_, err := fmt.Fprintf(w, "tick %d, connection %d, packet %d: %d bytes, %d objects, %s\n", p.Tick, conn, p.Seq, len(p.Data), Objects(p), p.Fate)
 	if !in.Brief {
 		in.grid(p.Data, spans).Write(w)
 	}

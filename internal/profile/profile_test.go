@@ -99,7 +99,7 @@ func TestDiffNamesTheReason(t *testing.T) {
 func TestInspectorShowsOffsetsAndKeepsTextInert(t *testing.T) {
 	var out bytes.Buffer
 	p := &capture.Packet{PacketTrace: *packet(7, 2, 32, 8), Fate: capture.Lost}
-	if printed, err := (Inspector{Object: "1.1", Bits: true}).Print(&out, p); !printed || err != nil {
+	if printed, err := (Inspector{Connections: []netid.ConnID{9, 1}, Object: "1.1", Bits: true}).Print(&out, p); !printed || err != nil {
 		t.Fatal(printed, err)
 	}
 	got := strings.Join(strings.Fields(out.String()), " ")

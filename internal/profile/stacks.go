@@ -10,6 +10,7 @@ import (
 	pprof "github.com/google/pprof/profile"
 
 	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/replication/observe"
 )
 
 const (
@@ -26,8 +27,16 @@ var entrances = map[string]string{
 	module + "internal/source.(*Applier).Apply": "other",
 }
 
-// stageFunctions gives the stage of a sample with no label: any allocation, and the time of a worker.
-var stageFunctions = map[string]string{}
+// stageOf returns the stage that a function runs, or nothing. Every design and the
+// workers name that method after its stage. It places the samples that have no
+// label: all allocations, and the time of the workers.
+func stageOf(function string) string {
+	method := function[strings.LastIndex(function, ".")+1:]
+	if strings.HasPrefix(function, engine) && slices.Contains(results.Stages[:observe.StageDone], method) {
+		return method
+	}
+	return ""
+}
 
 // byStage keeps the samples that are the server's. Each gets its stage as a label
 // and as its root, in place of the harness's frames.
@@ -62,7 +71,7 @@ func attribute(s *pprof.Sample) bool {
 	}
 	stage := cmp.Or(entrances[names[at]], "other")
 	for _, name := range names[:at+1] {
-		stage = cmp.Or(stageFunctions[name], stage)
+		stage = cmp.Or(stageOf(name), stage)
 	}
 	if labelled := s.Label[stageLabel]; len(labelled) > 0 {
 		stage = labelled[0]

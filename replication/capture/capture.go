@@ -52,6 +52,7 @@ func (f Fate) String() string { return [...]string{"unknown", "delivered", "lost
 const (
 	packetsChunk = 'P'
 	fatesChunk   = 'F'
+	connsChunk   = 'C' // the connections whose first packet is in the next chunk
 )
 
 // A chunk of packets has a column for each sort of data, which compresses far

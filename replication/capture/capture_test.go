@@ -77,7 +77,7 @@ func TestRoundTrip(t *testing.T) {
 		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("seed %d: the packets differ: %v", seed, err)
 		}
-		if first, last := c.Ticks(); first != 1 || last != 70 || c.Truncated() || c.Info().TickRate != 20 {
+		if first, last := c.Ticks(); first != 1 || last != 70 || c.Truncated() || c.Info().TickRate != 20 || !slices.Equal(c.Connections(), []netid.ConnID{1, 2, 3}) {
 			t.Fatalf("ticks %d to %d, truncated %v, %+v", first, last, c.Truncated(), c.Info())
 		}
 	}
@@ -172,7 +172,7 @@ func (d *smallDisk) Write(p []byte) (int, error) {
 }
 
 func TestFailedWriteNeverPassesForComplete(t *testing.T) {
-	disk := &smallDisk{writes: 5}
+	disk := &smallDisk{writes: 6}
 	w, _ := capture.NewWriter(disk, capture.Info{})
 	for _, p := range invent(1, 10, 1, 8) {
 		w.Packet(&p.PacketTrace)

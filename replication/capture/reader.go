@@ -17,6 +17,7 @@ import (
 type Capture struct {
 	file  *chunk.File
 	info  Info
+	conns []netid.ConnID
 	fates map[page]*[pageSize]Fate
 }
 
@@ -41,12 +42,12 @@ func Open(r io.ReaderAt) (*Capture, error) {
 	}
 	in := c.file.NewReader()
 	for _, ch := range c.file.Chunks {
-		if ch.Kind != fatesChunk {
+		if ch.Kind != fatesChunk && ch.Kind != connsChunk {
 			continue
 		}
 		data, err := in.Read(ch)
 		if err == nil {
-			err = c.file.Damaged(ch, c.addFates(data))
+			err = c.file.Damaged(ch, c.addList(ch.Kind, data))
 		}
 		if err != nil {
 			return nil, err
@@ -55,10 +56,15 @@ func Open(r io.ReaderAt) (*Capture, error) {
 	return c, nil
 }
 
-func (c *Capture) addFates(data []byte) error {
+func (c *Capture) addList(kind byte, data []byte) error {
 	p := chunk.Parser{Data: data}
 	for len(p.Data) > 0 {
-		conn, seq, fate := netid.ConnID(p.ID(0)), p.Word(), Fate(p.Uint(uint64(Lost)))
+		conn := netid.ConnID(p.ID(0))
+		if kind == connsChunk {
+			c.conns = append(c.conns, conn)
+			continue
+		}
+		seq, fate := p.Word(), Fate(p.Uint(uint64(Lost)))
 		key := page{conn, seq / pageSize}
 		if c.fates[key] == nil {
 			c.fates[key] = new([pageSize]Fate)
@@ -70,6 +76,10 @@ func (c *Capture) addFates(data []byte) error {
 
 // Info returns the description, which the caller must not change.
 func (c *Capture) Info() Info { return c.info }
+
+// Connections returns the connections in order of their first packet. The tools
+// number them by that order, from 0. The caller must not change the slice.
+func (c *Capture) Connections() []netid.ConnID { return c.conns }
 
 // Truncated reports whether the file stops before the mark that Writer.Close adds.
 func (c *Capture) Truncated() bool { return c.file.Truncated }

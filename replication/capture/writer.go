@@ -15,10 +15,11 @@ const flushBytes = 4 << 20
 // Writer writes a capture as the server runs. It holds one tick in memory, and
 // writes it when the next begins. It is not safe for concurrent use.
 type Writer struct {
-	out     *chunk.Writer
-	tick    uint32
-	columns [columns]chunk.Builder
-	fates   chunk.Builder
+	out          *chunk.Writer
+	tick         uint32
+	columns      [columns]chunk.Builder
+	fates, conns chunk.Builder
+	seen         map[netid.ConnID]bool
 
 	// Of the chunk that is being built.
 	shapes map[shape]int
@@ -32,7 +33,7 @@ func NewWriter(w io.Writer, info Info) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Writer{out: out, shapes: map[shape]int{}, values: map[valueKey]string{}}, nil
+	return &Writer{out: out, seen: map[netid.ConnID]bool{}, shapes: map[shape]int{}, values: map[valueKey]string{}}, nil
 }
 
 // Packet adds a packet. It fits ServerOptions.OnPacket. To capture only some
@@ -44,6 +45,10 @@ func (w *Writer) Packet(p *observe.PacketTrace) {
 	if p.Tick != w.tick || w.buffered() > flushBytes {
 		w.flush()
 		w.tick = p.Tick
+	}
+	if !w.seen[p.Conn] {
+		w.seen[p.Conn] = true
+		w.conns.ID(uint64(p.Conn), 0)
 	}
 	head := &w.columns[packetColumn]
 	head.ID(uint64(p.Conn), 0)
@@ -128,6 +133,7 @@ func (w *Writer) buffered() (n int) {
 }
 
 func (w *Writer) flush() {
+	w.flushList(connsChunk, &w.conns)
 	if w.buffered() > 0 {
 		var lengths chunk.Builder
 		parts := make([][]byte, 1, 1+columns)
@@ -141,9 +147,13 @@ func (w *Writer) flush() {
 		clear(w.values)
 		w.handle = 0
 	}
-	if len(w.fates) > 0 {
-		w.out.Write(fatesChunk, w.tick, w.fates)
-		w.fates = w.fates[:0]
+	w.flushList(fatesChunk, &w.fates)
+}
+
+func (w *Writer) flushList(kind byte, list *chunk.Builder) {
+	if len(*list) > 0 {
+		w.out.Write(kind, w.tick, *list)
+		*list = (*list)[:0]
 	}
 }
 

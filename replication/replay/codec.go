@@ -243,7 +243,7 @@ func (p *decoder) entry(w *world, e *observe.Event) *object {
 		p.Fail(err)
 	case e.Op == observe.OpSpawn || e.Op == observe.OpWrite:
 		if p.changes(o.class, o.state) {
-			p.Fail(w.write(o, p.state))
+			p.Fail(w.write(e.Op, o, p.state))
 			e.Args = p.state
 		}
 	case e.Op == observe.OpCall && int(e.Call) >= len(w.set.Calls):

@@ -47,9 +47,6 @@ func (o *object) sections() []schema.Condition {
 // appendHeld appends the state, with the value that was last held for each hidden field.
 func (o *object) appendHeld(dst []uint32) []uint32 {
 	state, held, conditions := o.state, o.held, o.sections()
-	if held == nil {
-		held = o.class.Defaults
-	}
 	for i := range o.class.Fields {
 		f := &o.class.Fields[i]
 		now, was := f.Size(state), f.Size(held)

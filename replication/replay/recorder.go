@@ -93,7 +93,7 @@ func (r *Recorder) write(e *observe.Event, o *object) error {
 	}
 	r.frame.event(e)
 	r.frame.changes(o.class, e.Args, o.state)
-	return r.world.write(o, e.Args)
+	return r.world.write(e.Op, o, e.Args)
 }
 
 func (r *Recorder) endFrame() {

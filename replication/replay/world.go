@@ -41,8 +41,8 @@ type object struct {
 	born       uint64
 
 	// state is the server's, in the flat form. held is what a replay connection has
-	// of it, which differs where a condition hides a field. It is nil until the
-	// end of the object's first frame, and for a class with no conditions.
+	// of it, which differs where a condition hides a field. It is nil for a class
+	// with no conditions.
 	state, held []uint32
 	// conditions has one for each section, and is nil until one is switched.
 	conditions []schema.Condition
@@ -108,19 +108,27 @@ func (w *world) spawn(h netid.Handle, class int, root netid.Handle) (o *object, 
 		if o.root, err = w.find(root); err != nil {
 			return nil, err
 		}
+		if o.root.root != nil {
+			return nil, fmt.Errorf("the root %v is itself a subobject", root)
+		}
 		o.root.subobjects = append(o.root.subobjects, o)
 	}
 	w.objects[h] = o
 	// In a row of defaults each variable-length field is empty, so it is its own flat form.
-	return o, w.write(o, o.class.Defaults)
+	o.state = slices.Clone(o.class.Defaults)
+	w.words += len(o.state)
+	return o, nil
 }
 
-// write copies a valid flat state into an object.
-func (w *world) write(o *object, state []uint32) error {
+// write copies the valid flat state of an OpSpawn or an OpWrite into an object.
+func (w *world) write(op observe.Op, o *object, state []uint32) error {
 	if w.words += len(state) - len(o.state); w.words > maxWords {
 		return fmt.Errorf("past the limit of %d bytes of state", 4*maxWords)
 	}
 	o.state = append(o.state[:0], state...)
+	if op == observe.OpSpawn && len(o.class.Sections) > 1 {
+		o.held = slices.Clone(state) // A client starts with the defaults, or the level's own state.
+	}
 	w.touch(o)
 	return nil
 }
@@ -143,24 +151,15 @@ func (w *world) end(o *object, how observe.Op) {
 func (w *world) travel(name string, keep []netid.Handle) {
 	w.name = name
 	w.travels++
-	kept := map[*object]bool{}
+	kept := map[netid.Handle]bool{}
 	for _, h := range keep {
-		if o := w.objects[h]; o != nil {
-			kept[o.outermost()] = true
-		}
+		kept[h] = true
 	}
 	for _, o := range w.inOrder() {
-		if o.root == nil && !kept[o] {
+		if o.root == nil && !kept[o.handle] {
 			w.end(o, observe.OpTravel)
 		}
 	}
-}
-
-func (o *object) outermost() *object {
-	for o.root != nil {
-		o = o.root
-	}
-	return o
 }
 
 func (o *object) classID() netid.ClassID { return netid.ClassID(o.class.ID) }
