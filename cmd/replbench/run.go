@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,6 +24,7 @@ type runCmd struct {
 	seriesFlags
 	Dump    string `group:"Output" placeholder:"FILE" help:"Write, as CSV, every object that client 0 holds after every tick."`
 	Capture string `group:"Output" placeholder:"FILE" help:"Write the packets, for inspect and profile."`
+	Record  string `group:"Output" placeholder:"FILE" help:"Write a recording, to play back or to run as a source."`
 }
 
 // seriesFlags are the flags of the commands that write a result folder.
@@ -56,15 +56,16 @@ func (c *runCmd) Run(e *env) error {
 		return err
 	}
 	o := measure.Options{Count: c.Count, Paced: c.Paced}
-	if err := cmp.Or(o.Check(), results.CheckOut(c.Out), c.checkFile("dump", c.Dump, jobs), c.checkFile("capture", c.Capture, jobs)); err != nil {
+	if err := cmp.Or(o.Check(), results.CheckOut(c.Out), c.checkFile("dump", c.Dump, jobs), c.checkFile("capture", c.Capture, jobs),
+		c.checkFile("record", c.Record, jobs)); err != nil {
+		return err
+	}
+	if err := c.writePasses(e, jobs); err != nil {
 		return err
 	}
 	run, err := c.measure(e, jobs, o)
 	if err != nil {
 		return verdict(err)
-	}
-	if c.Capture != "" {
-		return errors.New("--capture is not built in") // capture: replace with a pass of measure.Observe(e.ctx, jobs[0], jobs[0].Variants[0], ...)
 	}
 	run.Settings, run.Shard = settings, m.Shard
 	return save(e, run, c.Out, func() { run.Table(e.stdout) })
@@ -104,7 +105,8 @@ func (c *runCmd) checkFile(flag, path string, jobs []*measure.Job) error {
 	}) {
 		return fmt.Errorf("--%s would replace the source %s: choose another name", flag, path)
 	}
-	if slices.Contains([]string{results.BenchFile, "ticks.csv", "run.json", "report.html"}, filepath.Base(path)) || c.Dump == c.Capture {
+	others := slices.DeleteFunc([]string{c.Dump, c.Capture, c.Record}, func(p string) bool { return filepath.Clean(p) == filepath.Clean(path) })
+	if slices.Contains([]string{results.BenchFile, "ticks.csv", "run.json", "report.html"}, filepath.Base(path)) || len(others) < 2 {
 		return fmt.Errorf("--%s: %s is the name of another result: choose another name", flag, path)
 	}
 	return os.MkdirAll(filepath.Dir(path), 0o777)

@@ -95,11 +95,7 @@ func (s Subject) Record(ctx context.Context, file io.Writer) error {
 	var r *replay.Recorder
 	var failed error
 	err := s.during(ctx, 0, measure.Probe{Server: func(reg *replication.Registry, o *replication.ServerOptions) {
-		about := s.Job.Name
-		if s.Job.Source.Info().Synthetic {
-			about += ", a synthetic workload"
-		}
-		r, failed = replay.NewRecorder(file, reg, o, replay.Options{Description: about})
+		r, failed = replay.NewRecorder(file, reg, o, replay.Options{Description: s.Job.Name, Synthetic: s.Job.Source.Info().Synthetic})
 	}}, func() {}, func() {
 		if r != nil {
 			failed = r.Close()

@@ -21,6 +21,7 @@ const (
 // Info describes a recording.
 type Info struct {
 	Description string
+	Synthetic   bool
 	// TickRate is in Hz.
 	TickRate float64
 	// Hysteresis is that of the server, in ticks. Zero is none.

@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// Description says what was recorded, in your own words.
 	Description string
+	// Synthetic marks a game that was generated and not played. Results of running it say so.
+	Synthetic bool
 	// KeyframeTicks is how often every object is written whole. A seek reads one
 	// keyframe and up to this many frames. Zero means 300, and a negative value never.
 	KeyframeTicks int
@@ -36,7 +38,7 @@ type Recorder struct {
 // call is registered and the other options are set. Each tick makes one Write, or
 // two with a keyframe, so w needs no buffer.
 func NewRecorder(w io.Writer, reg *replication.Registry, server *replication.ServerOptions, o Options) (*Recorder, error) {
-	h := newHeader(reg, server, Info{Description: o.Description,
+	h := newHeader(reg, server, Info{Description: o.Description, Synthetic: o.Synthetic,
 		TickRate: cmp.Or(server.TickRate, 30), Hysteresis: max(cmp.Or(server.Hysteresis, 6), 0)})
 	set, err := h.compile()
 	if err != nil {

@@ -44,7 +44,7 @@ func Source(name string, notes []string, data []byte, o Options) (*source.Source
 
 func describe(rec *replay.Recording) source.Info {
 	own, reg := rec.Info(), rec.Registry()
-	info := source.Info{Description: own.Description, TickRate: own.TickRate, Hysteresis: own.Hysteresis,
+	info := source.Info{Description: own.Description, Synthetic: own.Synthetic, TickRate: own.TickRate, Hysteresis: own.Hysteresis,
 		Ticks: int(rec.Ticks()), Length: int(rec.Ticks()), Calls: reg.Calls()}
 	options := reg.Options()
 	for i, descriptor := range reg.Classes() {
