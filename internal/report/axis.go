@@ -35,7 +35,7 @@ func (a axis) fit(values []float64) scale {
 	if len(values) > 0 {
 		lo, hi = slices.Min(values), slices.Max(values)
 	}
-	s := scale{log: a.logFrom > 0 && lo > 0 && hi >= lo*max(a.logFrom, 4), label: a.label}
+	s := scale{log: a.logFrom > 0 && lo > 1e-100 && hi < 1e100 && hi >= lo*max(a.logFrom, 4), label: a.label}
 	typical := max(-lo, hi)
 	if s.log {
 		pad := math.Exp((math.Log(hi) - math.Log(lo)) * 0.04)

@@ -58,7 +58,8 @@ func groupFinding(r *results.Run, group []*results.Variant) finding {
 	keys := results.Varying([]results.Labels{fast.Labels, slow.Labels})
 	where, a, b := fast.Labels.Group().Short(), fast.Labels.Only(keys...).Short(), slow.Labels.Only(keys...).Short()
 	f := finding{Claim: fmt.Sprintf("On %s, %s is %s as fast as %s: %s a tick against %s.", where, a, gain.Times(), b, show(fast, results.Time), show(slow, results.Time))}
-	if gain.Lo <= 1 || gain.N < 2 {
+	// The same code differs from itself by a percent, even interleaved.
+	if gain.Lo <= 1.01 || gain.N < 2 {
 		f.Claim = fmt.Sprintf("On %s, %s and %s do not clearly differ in speed: %s, at about %s a tick.", where, a, b, gain.Times(), show(fast, results.Time))
 	}
 	if samePackets(fast, slow) {

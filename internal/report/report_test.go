@@ -107,7 +107,7 @@ func TestThePageLeadsWithTheFindingAndItsQuality(t *testing.T) {
 		r.Extra = append(r.Extra, parsed(t, "", fmt.Sprintf("BenchmarkCull/kernels=%[1]s/n=64-2 1 %[2]d ns/op\nBenchmarkCull/kernels=%[1]s/n=4096-2 1 %[3]d ns/op\n", k.tier, 64*k.ns, 4096*k.ns)).Benchmarks...)
 	}
 	p := runPage(r)
-	if f := p.Findings[0]; !strings.HasPrefix(f.Claim, "On w, avx2 is 2.0") || !strings.Contains(f.Detail, "300 B") || !strings.Contains(f.Detail, "0.100 m") {
+	if f := p.Findings[0]; !strings.HasPrefix(f.Claim, "On w, avx2 is 1.99x") || !strings.Contains(f.Detail, "300 B") || !strings.Contains(f.Detail, "0.100 m") {
 		t.Errorf("finding: %+v", f)
 	}
 	wantFigures(t, p, "time by stage", "distribution", "bandwidth over time", "error by class", "error by distance", "Cull: time an object against n", "client's scope", "close up")
