@@ -176,10 +176,12 @@ func (r *Result) warnOfConfig(p pair) {
 		n := len(bareName(p.before))
 		r.warnf("The names end in %q and %q, so GOMAXPROCS differs.", a[n:], b[n:])
 	}
+	_, labels, _ := results.ParseName(p.before.Name)
+	workload := labels.Get("workload")
 	for _, c := range p.before.Config {
 		switch now := p.after.Config.Get(c.Key); {
 		case now == "" || now == c.Value:
-		case strings.HasPrefix(c.Key, "scenario"):
+		case c.Key == "scenario" || c.Key == results.ScenarioKey(workload) || workload == "" && strings.HasPrefix(c.Key, "scenario"):
 			r.warnf("The scenario itself changed (%s: %s, now %s), so the two sides did different work.", c.Key, c.Value, now)
 		case c.Key == "goos" || c.Key == "goarch":
 			r.warnf("Results come from different systems: %s %s, now %s.", c.Key, c.Value, now)

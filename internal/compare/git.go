@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/simd"
 )
 
 // GitOptions says what to build and how long to measure it.
@@ -33,7 +34,7 @@ type GitOptions struct {
 const (
 	ownModule  = "github.com/replbench/replbench"
 	ownPackage = "./workloads"
-	ownBench   = "Tick/workload=royale"
+	ownBench   = "Tick/workload=royale/engine=pipeline/kernels="
 )
 
 // Git builds two revisions outside the working tree and compares their benchmarks
@@ -106,7 +107,7 @@ func (o *GitOptions) build(ctx context.Context, repo repository, sides [2]*revis
 		if len(o.Packages) == 0 {
 			o.Packages = []string{"./..."}
 			if module, _ := output(ctx, dir, nil, "go", "list", "-m"); module == ownModule && repo.prefix == "" && o.Bench == "" {
-				o.Packages, o.Bench = []string{ownPackage}, ownBench
+				o.Packages, o.Bench = []string{ownPackage}, ownBench+simd.Best().String()
 			}
 		}
 		if err := side.build(ctx, dir, o.Packages); err != nil {
