@@ -55,7 +55,10 @@ func (t *Tick) Travel(world string, keep []Object) {
 func (t *Tick) Moved(to netid.Vec3) { t.Moves = append(t.Moves, Move{t.open.Object, to}) }
 
 func (t *Tick) set(form Form, field int, a, b, c, d uint32) {
-	t.Writes = append(t.Writes, Write{Form: form, Field: uint16(field), V: [4]uint32{a, b, c, d}})
+	// Filling it in place spares a copy that would stall on the narrow stores before it.
+	t.Writes = append(t.Writes, Write{})
+	w := &t.Writes[len(t.Writes)-1]
+	w.Form, w.Field, w.V[0], w.V[1], w.V[2], w.V[3] = form, uint16(field), a, b, c, d
 	t.open.Span.To++
 }
 

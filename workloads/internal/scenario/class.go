@@ -187,6 +187,7 @@ func (p *parser) audience(t *table, c *Class, d *source.Class, positioned bool) 
 		{"filter", kind == owner, c.Owned, "owned = true"},
 		{"autonomous", d.Autonomous, c.Owned, "owned = true"},
 		{"filter", kind == grid, positioned, needPosition},
+		{"cull", t.has("cull"), kind == grid, `filter = "grid", and ` + needPosition},
 		{"view", c.View, c.PerPlayer == 1, "per_player = 1"},
 		{"view", c.View, !slices.ContainsFunc(p.Classes, func(c Class) bool { return c.View }), "to be the only class with a view"},
 	} {

@@ -21,9 +21,7 @@ func (p *parser) fields(parent *table, key string, rules fieldRules) (fields []F
 		if f.Position && slices.ContainsFunc(fields, func(f Field) bool { return f.Position }) {
 			t.reject("follows", "another field is the position already: remove one")
 		}
-		if t.close(); t.failed() {
-			break
-		}
+		t.close()
 		fields, descriptors, taken = append(fields, f), append(descriptors, f.Field), append(taken, f.Name)
 	}
 	return fields, descriptors

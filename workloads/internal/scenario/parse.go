@@ -74,12 +74,13 @@ func syntaxError(file string, err error) error {
 }
 
 func (p *parser) file(t *table, opts Options) {
-	defer t.close()
 	if v := t.integer("version", 0, 1, math.MaxInt32); v == 0 {
 		t.reject("version", "start the file with version = %d", Version)
 	} else if v > Version {
 		t.reject("version", "this replbench reads scenarios up to version %d: upgrade it", Version)
+		return
 	}
+	defer t.close()
 	in := &p.Info
 	in.Description, in.Synthetic = t.text("description"), true
 	in.TickRate = cmp.Or(opts.TickRate, t.number("tick_rate", " of ticks a second", 30, 1, 1000))

@@ -71,7 +71,7 @@ func (t *table) has(key string) bool {
 }
 
 // close reports a key that nothing asked for. A likely misspelling replaces an
-// earlier problem of the same table, which it probably caused.
+// earlier problem of the same table or of the one that was meant, which it probably caused.
 func (t *table) close() {
 	absent := slices.DeleteFunc(slices.Clone(t.asked), t.has)
 	for _, key := range slices.Sorted(maps.Keys(t.values)) {
@@ -79,7 +79,8 @@ func (t *table) close() {
 			continue
 		}
 		near := spell.Nearest(key, absent)
-		if near != "" && (!t.failed() || slices.Equal(t.first.path[:len(t.first.path)-1], t.path)) {
+		where := t.first.path[:max(len(t.first.path)-1, 0)]
+		if near != "" && (!t.failed() || slices.Equal(where, t.path) || slices.Equal(where, t.at(near))) {
 			*t.first = problem{t.at(key), fmt.Sprintf("unknown key %.60q: did you mean %s?", key, near)}
 			return
 		}

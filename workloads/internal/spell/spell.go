@@ -8,7 +8,7 @@ import (
 
 // Nearest returns the name that is the fewest edits from word, or "" if none is close.
 func Nearest(word string, names []string) string {
-	best, least := "", min(len(word)/4+2, 4)
+	best, least := "", min(len(word)/5+2, 4)
 	for _, name := range names {
 		if max(len(word)-len(name), len(name)-len(word)) >= least {
 			continue

@@ -1,0 +1,242 @@
+package world
+
+import (
+	"fmt"
+	"hash/fnv"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/workloads/internal/scenario"
+)
+
+const everyKey = "../../testdata/version1.toml"
+
+func builtin(name string) string { return "../../builtin/" + name + ".toml" }
+
+func load(t testing.TB, path string, o scenario.Options) *scenario.Scenario {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := scenario.Parse(path, text, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// play visits the first n ticks.
+func play(s *scenario.Scenario, n int, visit func(i int, t *source.Tick, truth *source.Truth)) {
+	var t source.Tick
+	var truth source.Truth
+	w := newWorld(s)
+	for i := range n {
+		t.Reset()
+		_ = w.Next(&t) // A world never fails.
+		truth.Update(&t)
+		visit(i, &t, &truth)
+	}
+}
+
+// census counts operations by class and code over 300 ticks after the first.
+func census(s *scenario.Scenario) map[string]float64 {
+	names := map[source.Code]string{source.OpWrite: "write", source.OpSpawn: "spawn", source.OpDestroy: "destroy", source.OpCall: "call"}
+	sum := map[string]float64{}
+	play(s, 301, func(i int, t *source.Tick, truth *source.Truth) {
+		if i == 0 {
+			sum["objects"] = float64(len(truth.Objects) - 1)
+			return
+		}
+		for _, op := range t.Ops {
+			if what := names[op.Code]; what != "" {
+				sum[what] += 1.0 / 300
+				sum[s.Info.Classes[truth.Objects[op.Object].Class].Name+" "+what] += 1.0 / 300
+			}
+		}
+		for _, m := range t.Moves {
+			sum[s.Info.Classes[truth.Objects[m.Object].Class].Name+" move"] += 1.0 / 300
+		}
+		sum["ops"] += float64(len(t.Ops)) / 300
+		sum["uplink"] += float64(len(t.Uplink)) / 300
+		sum["left"] += float64(len(t.Left)) / 300
+	})
+	return sum
+}
+
+func TestBuiltinsDoWhatTheySay(t *testing.T) {
+	for name, want := range map[string]map[string]float64{
+		"royale": {"objects": 50101, "write": 2300, "Pawn move": 85, "Vehicle move": 100, "Creature move": 1500, "Projectile move": 400,
+			"Projectile call": 400.0 / 45, "Controller write": 100.0 / 60, "GameState write": 4.0 / 30, "Loot spawn": 2, "Loot destroy": 2,
+			"BuildingPiece write": 200, "BuildingPiece spawn": 10, "BuildingPiece destroy": 10, "uplink": 100 + 100.0/150},
+		"churn": {"spawn": 1000, "destroy": 1000, "left": 2.0 / 30},
+		"idle":  {"objects": 50101, "ops": 0, "uplink": 0},
+	} {
+		got := census(load(t, builtin(name), scenario.Options{}))
+		for what, n := range want {
+			if math.Abs(got[what]-n) > 0.1*n {
+				t.Errorf("%s: %s is %.4g a tick, want about %.4g", name, what, got[what], n)
+			}
+		}
+	}
+}
+
+func distance(a, b netid.Vec3) float64 { return math.Hypot(float64(a.X-b.X), float64(a.Y-b.Y)) }
+
+func TestScaleKeepsDensity(t *testing.T) {
+	near := func(scale float64) (mean float64) {
+		play(load(t, builtin("royale"), scenario.Options{Scale: scale}), 1, func(_ int, tick *source.Tick, truth *source.Truth) {
+			for _, view := range truth.Views[1:101] {
+				for _, m := range tick.Moves {
+					if d := m.Position.X - view.Position.X; d*d < 150*150 && distance(m.Position, view.Position) < 150 {
+						mean += 0.01
+					}
+				}
+			}
+		})
+		return mean
+	}
+	if one, four := near(1), near(4); one < 800 || one > 2000 || math.Abs(four/one-1) > 0.15 {
+		t.Errorf("%.0f objects within 150 m at scale 1 and %.0f at scale 4, want 800 to 2,000 at both", one, four)
+	}
+}
+
+func TestEndgameKeepsToItsCircle(t *testing.T) {
+	s := load(t, builtin("endgame"), scenario.Options{})
+	play(s, 100, func(i int, tick *source.Tick, truth *source.Truth) {
+		for _, m := range tick.Moves {
+			name := s.Info.Classes[truth.Objects[m.Object].Class].Name
+			if strings.Contains("Pawn Projectile ZonePiece", name) && distance(m.Position, netid.Vec3{}) > 50.001 {
+				t.Fatalf("tick %d: a %s is at %v", i, name, m.Position)
+			}
+		}
+	})
+}
+
+func TestDropJoinsInASecondAndFlies(t *testing.T) {
+	joined, from := 0, netid.Vec3{}
+	play(load(t, builtin("drop"), scenario.Options{}), 151, func(i int, tick *source.Tick, truth *source.Truth) {
+		if joined += len(tick.Joined); i == 14 && joined != 50 || i >= 29 && joined != 100 {
+			t.Fatalf("%d players after tick %d", joined, i)
+		}
+		if i == 0 {
+			from = truth.Views[1].Position
+		}
+		if d := distance(from, truth.Views[1].Position); i == 150 && math.Abs(d-5*75) > 20 {
+			t.Errorf("a player flew %.0f m in 5 s", d)
+		}
+	})
+}
+
+// Straight, level or steady motion would flatter a predictive codec.
+func TestPawnsTurnStopAndClimb(t *testing.T) {
+	var path []netid.View
+	play(load(t, builtin("royale"), scenario.Options{Scale: 0.05}), 3600, func(_ int, _ *source.Tick, truth *source.Truth) {
+		path = append(path, truth.Views[1])
+	})
+	var stopped, turned, climbed, fastest float64
+	for i, v := range path[1:] {
+		step := distance(v.Position, path[i].Position)
+		if fastest = max(fastest, 30*step); step == 0 {
+			stopped += 1.0 / 3600
+		}
+		turned += distance(v.Forward, path[i].Forward) * 180 / math.Pi / 120
+		climbed += math.Abs(float64(v.Position.Z-path[i].Position.Z)) / 120
+	}
+	if stopped < 0.08 || stopped > 0.22 || turned < 30 || climbed < 0.3 || fastest < 6 || fastest > 7.01 {
+		t.Errorf("stopped %.2f of the time, turned %.0f°/s, climbed %.2f m/s, top speed %.2f m/s", stopped, turned, climbed, fastest)
+	}
+}
+
+func digest(s *scenario.Scenario) string {
+	h := fnv.New64a()
+	play(s, 200, func(_ int, t *source.Tick, _ *source.Truth) { fmt.Fprint(h, t.Ops, t.Uplink, t.Writes, t.Views, t.Text) })
+	return fmt.Sprintf("%x", h.Sum64())
+}
+
+// Results are compared between machines and releases, so a seed must always give the same world.
+func TestWorldsNeverChange(t *testing.T) {
+	const want = "a23434056e97c4e3"
+	if got := digest(load(t, everyKey, scenario.Options{Scale: 3})); got != want {
+		t.Errorf("the world's digest is %s, want %s", got, want)
+	}
+	if digest(load(t, everyKey, scenario.Options{Scale: 3, Seed: 8})) == want {
+		t.Error("another seed gave the same world")
+	}
+}
+
+// serve plays n ticks into a server, which refuses a stale handle or a wrong field.
+func serve(t *testing.T, s *scenario.Scenario, n int) *replication.Server {
+	schema, err := source.Register(s.Info.Classes, s.Info.Calls)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := replication.NewServer(schema.Registry, s.Info.ServerOptions())
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := source.NewApplier(schema, server)
+	play(s, n, func(i int, tick *source.Tick, _ *source.Truth) {
+		if err := a.Apply(tick); err != nil {
+			t.Fatalf("tick %d: %v", i, err)
+		}
+		server.Tick()
+	})
+	return server
+}
+
+func TestServerTakesEveryValueAsItIs(t *testing.T) {
+	paths, _ := filepath.Glob(builtin("*"))
+	for _, path := range append(paths, everyKey, "../../../examples/scenarios/shooter.toml") {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			if clamped := serve(t, load(t, path, scenario.Options{Scale: 0.1}), 300).Clamped(); len(clamped) > 0 {
+				t.Errorf("values outside their range: %v", clamped)
+			}
+		})
+	}
+}
+
+// FuzzScenario requires one line for a bad file, and a world that a server accepts for a good one.
+func FuzzScenario(f *testing.F) {
+	text, err := os.ReadFile(everyKey)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(text)
+	for _, class := range strings.Split(string(text), "[[class]]")[1:] {
+		f.Add([]byte("version=1\nmap={size=300,towns=1,zone_radius=9}\nplayers.count=2\n[[class]]" + strings.ReplaceAll(class, "Hero", "H")))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		s, err := scenario.Parse("f.toml", text, scenario.Options{})
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "f.toml:") || strings.Contains(err.Error(), "\n") {
+				t.Fatalf("not one line about the file: %q", err)
+			}
+			return
+		}
+		size := s.Players.Count + s.Map.Towns
+		for _, c := range s.Classes {
+			size += c.Count
+		}
+		if size < 500 {
+			serve(t, s, 12)
+		}
+	})
+}
+
+func BenchmarkGenerate(b *testing.B) {
+	w := newWorld(load(b, builtin("royale"), scenario.Options{}))
+	var t source.Tick
+	_ = w.Next(&t)
+	b.ReportAllocs()
+	for b.Loop() {
+		t.Reset()
+		_ = w.Next(&t)
+	}
+}
