@@ -87,6 +87,7 @@ const (
 
 	MessageBits = 3
 	ReasonBits  = 2
+	TickBits    = 32
 )
 
 // The lanes of numbers that are not state.
@@ -106,12 +107,6 @@ func SlotBits(slot uint32) int {
 
 // ReadSlot reads what WriteSlot wrote.
 func ReadSlot(r *bitstream.Reader) uint32 { return readLane(r, &slotLane) }
-
-// WriteAge writes a number that is about a round trip, in ticks or in packets.
-func WriteAge(w *bitstream.Writer, age uint32) { writeLane(w, &ageLane, age) }
-
-// ReadAge reads what WriteAge wrote.
-func ReadAge(r *bitstream.Reader) uint32 { return readLane(r, &ageLane) }
 
 // GapCode codes how many slots were skipped, in a Golomb code of the given order.
 func GapCode(gap uint32, order uint) (code uint64, n uint) {

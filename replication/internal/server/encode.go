@@ -1,0 +1,133 @@
+package server
+
+import (
+	"encoding/binary"
+
+	"github.com/replbench/replbench/replication/bitstream"
+	"github.com/replbench/replbench/replication/internal/store"
+	"github.com/replbench/replbench/replication/internal/wire"
+	"github.com/replbench/replbench/replication/observe"
+)
+
+// item is one encoded update. A full one includes its tag and its slot.
+type item struct {
+	// code is the bits themselves if they are at most wordBits, and else where they start in worker.bodies.
+	code       uint64
+	bits, slot uint32
+	full       bool
+}
+
+const wordBits = 56
+
+// deltaKey is all that the bits of a delta depend on, besides its object and the tick.
+type deltaKey struct {
+	base, older store.Row
+	slope       int32
+	audience    uint32
+}
+
+// sharedBody is the delta last encoded for an object that changed in this tick.
+// Connections with the same baselines and audience share it.
+type sharedBody struct {
+	deltaKey
+	tick, bits uint32
+	code       uint64
+}
+
+// key returns what a slot's next delta depends on.
+func (s *Server) key(sl *slot) deltaKey {
+	k := deltaKey{base: sl.base, older: sl.base, audience: sl.audience}
+	if !s.opt.PlainDeltas {
+		if k.slope = wire.Slope(s.tick-sl.baseTick, uint32(sl.gap)); k.slope != 0 {
+			k.older = sl.older
+		}
+	}
+	return k
+}
+
+// encode fills in the update for a slot. If no packet could hold that, it hands
+// the slot to the bulk stream instead, and returns false.
+func (w *worker) encode(c *conn, n uint32, it *item) bool {
+	s, sl := w.s, &c.slots[n]
+	st := &s.states[sl.object]
+	it.slot, it.full = n, sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep
+	switch key := s.key(sl); {
+	case it.full:
+		w.scratch.Reset()
+		w.untraced(func() { w.writeFullEntry(&w.scratch, c, n) })
+		it.code, it.bits = w.stash()
+	case st.changed != s.tick:
+		it.code, it.bits = w.encodeDelta(sl, st.row, key)
+	default:
+		shared := &w.shared[st.ordinal]
+		if shared.tick != s.tick || shared.deltaKey != key {
+			shared.tick, shared.deltaKey = s.tick, key
+			shared.code, shared.bits = w.encodeDelta(sl, st.row, key)
+		}
+		it.code, it.bits = shared.code, shared.bits
+	}
+	if it.bits <= wordBits || int(it.bits)+it.idBits() <= c.capacity() {
+		return true
+	}
+	c.due.Clear(n)
+	c.dueCount--
+	w.sendInBulk(c, n)
+	return false
+}
+
+func (w *worker) encodeDelta(sl *slot, row store.Row, key deltaKey) (code uint64, bits uint32) {
+	w.scratch.Reset()
+	w.writeDelta(&w.scratch, sl, row, key)
+	return w.stash()
+}
+
+func (w *worker) writeDelta(out *bitstream.Writer, sl *slot, row store.Row, key deltaKey) {
+	l, rows := w.s.set.Classes[sl.class], w.s.rows
+	w.encoder.Delta(out, l, rows.Get(row, l.Words), rows.Get(key.base, l.Words), rows.Get(key.older, l.Words), key.slope, key.audience)
+}
+
+// stash keeps what is in scratch until the end of the tick.
+func (w *worker) stash() (code uint64, bits uint32) {
+	n, data := w.scratch.Len(), w.scratch.Bytes()
+	switch {
+	case n == 0:
+	case n <= wordBits:
+		code = binary.LittleEndian.Uint64(data[:8]) & (1<<n - 1)
+	case n <= 8*wire.MaxPacket:
+		code = uint64(w.bodies.Len() / 8)
+		w.bodies.WriteRun(data, n)
+		w.bodies.Align()
+	}
+	return code, uint32(n)
+}
+
+func (w *worker) writeFullEntry(out *bitstream.Writer, c *conn, n uint32) {
+	wire.WriteTag(out, wire.TagFull)
+	wire.WriteSlot(out, n)
+	sl := &c.slots[n]
+	out.WriteBool(sl.flags&spawned == 0)
+	w.writeFull(out, c, n, w.s.states[sl.object].row, sl.flags&spawned == 0)
+}
+
+// writeFull writes a row with no baseline but the class's defaults or the level.
+func (w *worker) writeFull(out *bitstream.Writer, c *conn, n uint32, row store.Row, withIdentity bool) {
+	s, sl := w.s, &c.slots[n]
+	o, l := &s.objects[sl.object], s.set.Classes[sl.class]
+	if withIdentity {
+		wire.Identity{Handle: o.handle, Root: s.objects[o.root()].handle, Class: l.ID}.Write(out, len(s.classes))
+	}
+	w.tracer.field(out, observe.BitsID, "", "")
+	standing := wire.Standing{Owned: sl.flags&owned != 0, Autonomous: sl.flags&predicted != 0, Audience: sl.audience}
+	if sl.flags&spawned == 0 && len(l.Sections) > 1 {
+		standing.Initial = s.standing(c, o).Initial &^ sl.audience
+	}
+	standing.Write(out, l)
+	w.tracer.field(out, observe.BitsMask, "", "")
+	base, words := l.Defaults, s.rows.Get(row, l.Words)
+	if o.level != 0 {
+		base = s.rows.Get(o.level, l.Words)
+	}
+	w.traceFields(out, words)
+	w.encoder.Full(out, l, words, base, standing.Audience|standing.Initial)
+	w.encoder.OnField = nil
+}

@@ -1,0 +1,110 @@
+package server
+
+import (
+	"github.com/replbench/replbench/replication/internal/ack"
+	"github.com/replbench/replbench/replication/internal/store"
+)
+
+// flight is a packet whose fate is not yet known. It carried the next sends of its connection's queue.
+type flight struct{ tick, sends uint32 }
+
+// send is an update or a removal in flight.
+type send struct {
+	slot uint32 // for a removal, as conn.removals holds it
+	row  store.Row
+}
+
+// What a send was, in the top bits of its slot. The default is a delta.
+const (
+	sentFull    = 1 << 31
+	sentRemoval = 1 << 30
+)
+
+// markSent notes that a slot's present state has gone out, and returns its row.
+func (w *worker) markSent(c *conn, n uint32) store.Row {
+	sl := &c.slots[n]
+	sl.sent, sl.sentTick, sl.sum = w.s.states[sl.object].row, w.s.tick, 0
+	sl.flags = sl.flags&^resend | inFlight | told
+	c.pending.Clear(n)
+	w.updates++
+	return sl.sent
+}
+
+// resolve applies the fates of the packets up to latest, oldest first.
+func (s *Server) resolve(c *conn, fates *ack.Fates, latest uint32) {
+	for c.known != latest {
+		c.known++
+		f, delivered := c.flights.Pop(), fates.Delivered(c.known)
+		if c.loss *= 0.99; delivered {
+			c.arrived(f)
+		} else {
+			c.lost, c.loss = c.lost+1, c.loss+0.01
+			s.wasLost(c, f)
+		}
+		if c.control.Backlog() > 0 || c.bulk.Backlog() > 0 {
+			c.control.Resolve(c.known, delivered)
+			c.bulk.Resolve(c.known, delivered)
+			c.settleStreams()
+		}
+		if s.opt.OnFate != nil {
+			s.opt.OnFate(c.id, c.known, delivered)
+		}
+		if c.known == latest && delivered {
+			c.measureRoundTrip(float64(s.tick - f.tick))
+		}
+	}
+}
+
+func (c *conn) measureRoundTrip(ticks float64) {
+	if c.rtt == 0 {
+		c.rtt = ticks
+	}
+	c.rtt += (ticks - c.rtt) / 8
+}
+
+func (c *conn) arrived(f flight) {
+	c.deliveredTick = f.tick
+	for range f.sends {
+		switch sent := c.sends.Pop(); {
+		case sent.slot&sentRemoval != 0:
+			c.finish(sent.slot &^ sentRemoval >> removalShift)
+		case sent.slot&sentFull != 0:
+			c.fullArrived(sent.slot&^sentFull, sent.row, f.tick)
+		default:
+			sl := &c.slots[sent.slot]
+			sl.older, sl.gap = sl.base, uint8(min(f.tick-sl.baseTick, 255))
+			sl.rebase(sent.row, f.tick)
+		}
+	}
+}
+
+func (sl *slot) rebase(row store.Row, tick uint32) {
+	sl.base, sl.baseTick, sl.fresh = row, tick, tick
+	if sl.sentTick == tick {
+		sl.flags &^= inFlight
+	}
+}
+
+func (c *conn) fullArrived(n uint32, row store.Row, tick uint32) {
+	sl := &c.slots[n]
+	sl.rebase(row, tick)
+	if sl.flags, sl.gap = sl.flags|spawned, 0; tick >= c.details[n].fullSince {
+		sl.flags &^= needFull
+	}
+}
+
+// wasLost sends again what a lost packet carried, unless a later one has carried something newer.
+func (s *Server) wasLost(c *conn, f flight) {
+	for range f.sends {
+		sent := c.sends.Pop()
+		if sent.slot&sentRemoval != 0 {
+			c.removals.Push(&s.memory.words, sent.slot&^sentRemoval)
+			continue
+		}
+		n := sent.slot &^ sentFull
+		if sl := &c.slots[n]; sl.flags&open != 0 && sl.sentTick == f.tick {
+			sl.flags = sl.flags&^inFlight | resend
+			c.urge(n, s.tick+1)
+		}
+	}
+}

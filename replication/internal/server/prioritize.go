@@ -1,0 +1,218 @@
+package server
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/replbench/replbench/replication/internal/store"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/priority"
+)
+
+const maxPriority = 1e6
+
+// ranker is a prioritizer and the classes that it ranks in one batch.
+type ranker struct {
+	priority.Prioritizer
+	class int
+	floor float32
+	// byPlace says that it reads only positions, so that classes with the same options can share it.
+	byPlace bool
+}
+
+func (s *Server) setRanker(c *class, p priority.Prioritizer) {
+	r := ranker{Prioritizer: p, class: c.ID, floor: priority.Floor}
+	switch p := p.(type) {
+	case priority.Flat:
+		c.constant = clampPriority(cmp.Or(p.Priority, 1), r.floor)
+		return
+	case priority.Sphere, priority.View:
+		r.byPlace = true
+	case priority.CountLimit:
+		r.floor = 0
+	}
+	if c.ranker = slices.IndexFunc(s.rankers, func(other ranker) bool { return r.byPlace && other.byPlace && other.Prioritizer == p }); c.ranker < 0 {
+		c.ranker, s.rankers = len(s.rankers), append(s.rankers, r)
+	}
+}
+
+// clampPriority also turns NaN into the floor.
+func clampPriority(p, floor float32) float32 {
+	if !(p >= floor) {
+		return floor
+	}
+	if p > maxPriority {
+		return maxPriority
+	}
+	return p
+}
+
+// ranking is a worker's memory for the prioritize stage.
+type ranking struct {
+	groups    []rankGroup // by ranker
+	active    []int       // the rankers whose group is not empty
+	followers []pair      // subobjects and their roots, as slots, where both are pending
+	batch     priority.Batch
+}
+
+// rankGroup is the pending slots of one ranker, with their positions side by side for the kernels.
+type rankGroup struct {
+	n       int
+	slots   []uint32
+	x, y, z []float32
+}
+
+func (g *rankGroup) grow() {
+	n := max(1024, 2*g.n)
+	g.slots = slices.Grow(g.slots, n)[:n]
+	g.x, g.y, g.z = slices.Grow(g.x, n)[:n], slices.Grow(g.y, n)[:n], slices.Grow(g.z, n)[:n]
+}
+
+// prioritize adds to the sum of every slot that has something to send, and finds those that are eligible.
+func (s *Server) prioritize() { s.each((*worker).prioritize) }
+
+func (w *worker) prioritize(c *conn) {
+	w.collect(c)
+	w.rank(c)
+}
+
+func (w *worker) rank(c *conn) {
+	s := w.s
+	if len(c.due) < len(c.pending) {
+		c.due = s.memory.masks.Resize(c.due, len(c.pending))
+	}
+	clear(c.due)
+	if c.dueCount = 0; !c.ready() {
+		return
+	}
+	for page, pending := range c.pending {
+		for ; pending != 0; pending &= pending - 1 {
+			n := uint32(64*page + bits.TrailingZeros64(pending))
+			sl := &c.slots[n]
+			i, class := sl.object, &s.classes[sl.class]
+			if sl.flags&(blocked|inBulk|subobject) != 0 {
+				if i = w.leader(c, n); i == 0 {
+					continue
+				}
+				class = &s.classes[s.objects[i].class]
+			}
+			if class.constant != 0 {
+				s.accumulate(c, n, class.constant)
+				continue
+			}
+			g, at := &w.groups[class.ranker], &s.states[i].at
+			if g.n == 0 {
+				w.active = append(w.active, class.ranker)
+			}
+			if g.n == len(g.slots) {
+				g.grow()
+			}
+			g.slots[g.n], g.x[g.n], g.y[g.n], g.z[g.n] = n, at.X, at.Y, at.Z
+			g.n++
+		}
+	}
+	for _, r := range w.active {
+		w.rankGroup(c, &s.rankers[r], &w.groups[r])
+	}
+	for _, f := range w.followers {
+		sl := &c.slots[f.a]
+		sl.sum = max(sl.sum, c.slots[f.b].sum)
+		c.due[f.a/64] |= eligible(sl.sum) << (f.a % 64)
+	}
+	w.active, w.followers = w.active[:0], w.followers[:0]
+	for _, word := range c.due {
+		c.dueCount += bits.OnesCount64(word)
+	}
+}
+
+// leader returns the object by which a slot is ranked, or 0 if it is not ranked in this tick.
+func (w *worker) leader(c *conn, n uint32) uint32 {
+	sl := &c.slots[n]
+	if sl.flags&(blocked|inBulk) != 0 {
+		return 0
+	}
+	root := w.s.objects[sl.object].root()
+	if at, ok := c.byObject.Get(root); ok && c.pending.Has(at) && c.slots[at].flags&(blocked|inBulk) == 0 {
+		w.followers = append(w.followers, pair{n, at})
+		return 0
+	}
+	return root
+}
+
+// eligible returns 1 for a sum that has reached 1, allowing for rounding in the additions, and else 0.
+func eligible(sum float32) uint64 {
+	const almostOne = 0x3F7FFF00
+	return uint64((almostOne - math.Float32bits(sum)) >> 31)
+}
+
+func (s *Server) accumulate(c *conn, n uint32, p float32) {
+	sl := &c.slots[n]
+	if sl.flags&owned != 0 {
+		p += s.classes[sl.class].boost
+	}
+	sl.sum += p
+	c.due[n/64] |= eligible(sl.sum) << (n % 64)
+}
+
+func (w *worker) rankGroup(c *conn, r *ranker, g *rankGroup) {
+	s, b, slots := w.s, &w.batch, g.slots[:g.n]
+	b.Tick, b.Conn, b.Views, b.Class, b.Kernels = s.tick, c.id, c.viewer.Views, netid.ClassID(r.class), s.opt.PriorityKernels
+	if cap(b.Priority) < g.n {
+		b.Priority = make([]float32, len(g.slots))
+	}
+	priorities := b.Priority[:g.n]
+	b.X, b.Y, b.Z, b.Priority = g.x[:g.n], g.y[:g.n], g.z[:g.n], priorities
+	if !r.byPlace {
+		clear(priorities)
+		w.describe(c, slots)
+	}
+	r.Prioritize(b)
+	for j, n := range slots {
+		s.accumulate(c, n, clampPriority(priorities[j], r.floor))
+	}
+	g.n = 0
+}
+
+func sized[T any](s []T, n int) []T {
+	if cap(s) < n {
+		return make([]T, n, max(1024, 2*n))
+	}
+	return s[:n]
+}
+
+// describe fills in the part of a batch that only some prioritizers read.
+func (w *worker) describe(c *conn, slots []uint32) {
+	s, b, count := w.s, &w.batch, len(slots)
+	b.Handles, b.Owned, b.Waited = sized(b.Handles, count), sized(b.Owned, count), sized(b.Waited, count)
+	b.LastSent, b.LastAcked, b.Sent, b.Acked = sized(b.LastSent, count), sized(b.LastAcked, count), sized(b.Sent, count), sized(b.Acked, count)
+	for j, n := range slots {
+		sl := &c.slots[n]
+		b.Owned[j], b.Waited[j], b.LastSent[j], b.LastAcked[j] = sl.flags&owned != 0, s.tick-sl.since, sl.sentTick, sl.baseTick
+		if sl.flags&subobject != 0 {
+			// It stands in for its root, which is up to date.
+			root := s.objects[sl.object].root()
+			b.Handles[j], b.Sent[j], b.Acked[j] = s.objects[root].handle, s.states[root].at, s.states[root].at
+			continue
+		}
+		b.Handles[j] = c.details[n].handle
+		b.Sent[j], b.Acked[j] = s.positionIn(sl, sl.sent, max(sl.sentTick, sl.fresh)), s.positionIn(sl, sl.base, sl.fresh)
+	}
+}
+
+// positionIn returns the position in a row that was current in a tick, or NaN if the store no longer has it.
+func (s *Server) positionIn(sl *slot, row store.Row, current uint32) (at netid.Vec3) {
+	if row == 0 || s.tick-current > s.rows.Keep {
+		nan := float32(math.NaN())
+		return netid.Vec3{X: nan, Y: nan, Z: nan}
+	}
+	class := s.set.Classes[sl.class]
+	if f := class.Position; f != nil {
+		words := s.rows.Get(row, class.Words)[f.Word:]
+		if at.X, at.Y = float32(f.Number(words[0])), float32(f.Number(words[1])); len(f.Lanes) == 3 {
+			at.Z = float32(f.Number(words[2]))
+		}
+	}
+	return at
+}

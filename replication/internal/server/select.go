@@ -1,0 +1,116 @@
+package server
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/replbench/replbench/replication/internal/rank"
+	"github.com/replbench/replbench/replication/internal/wire"
+)
+
+// selection is a worker's memory for choosing one connection's updates.
+type selection struct {
+	items   []item // in order of slot
+	inBulk  []uint32
+	dropped int // of items, those that no packet could take after all
+	keys    []uint64
+	bySlot  []item
+}
+
+// choose encodes the eligible updates of the highest priority that fit in room
+// bits, leaves only those in c.due, and returns the bits that they take.
+func (w *worker) choose(c *conn, room int) int {
+	if c.dueCount == 0 {
+		return 0
+	}
+	if c.dueCount*c.meanBits <= room && c.caution == 0 {
+		if used := w.chooseAll(c); used <= room {
+			return used
+		}
+		w.items = w.items[:0]
+	}
+	return w.chooseTop(c, room)
+}
+
+// cost returns about how many bits an update takes in a packet.
+func (c *conn) cost(it *item) int {
+	if it.full {
+		return int(it.bits)
+	}
+	return int(it.bits) + c.gapBits
+}
+
+func (w *worker) chooseAll(c *conn) (used int) {
+	items, count := sized(w.items, c.dueCount), 0
+	for page, due := range c.due {
+		for ; due != 0; due &= due - 1 {
+			if it := &items[count]; w.encode(c, uint32(64*page+bits.TrailingZeros64(due)), it) {
+				used += c.cost(it)
+				count++
+			}
+		}
+	}
+	if w.items = items[:count]; count > 0 {
+		c.meanBits = used/count + 1
+	}
+	return used
+}
+
+// chooseTop selects in rounds, each of about as many as should fit, so that it
+// encodes little more than it sends. Only the round that overflows is sorted.
+func (w *worker) chooseTop(c *conn, room int) (used int) {
+	keys, count := sized(w.keys, c.dueCount)[:0], 0
+	for page, due := range c.due {
+		for ; due != 0; due &= due - 1 {
+			n := uint32(64*page + bits.TrailingZeros64(due))
+			keys = append(keys, rank.Key(c.slots[n].sum, n))
+		}
+	}
+	w.keys, w.bySlot = keys, sized(w.bySlot, len(c.slots))
+	clear(c.due)
+	wary := room >> c.caution
+	for overflow := room <= 0; len(keys) > 0 && !overflow; {
+		k := min(max(wary-used, 0)/c.meanBits*7/8+2, len(keys))
+		if k < len(keys) {
+			rank.Top(keys, k)
+		}
+		round, total := keys[:0], 0
+		for _, key := range keys[:k] {
+			if it := &w.bySlot[rank.Index(key)]; w.encode(c, rank.Index(key), it) {
+				round, total = append(round, key), total+c.cost(it)
+			}
+		}
+		if keys, overflow = keys[k:], used+total > wary; overflow {
+			slices.Sort(round)
+		}
+		for _, key := range slices.Backward(round) {
+			it := &w.bySlot[rank.Index(key)]
+			// The first may take all the room, so that caution cannot hold it back for ever.
+			if cost := c.cost(it); used+cost <= wary || count == 0 && int(it.bits)+it.idBits() <= room {
+				used, count = used+cost, count+1
+				c.due.Set(it.slot)
+			} else {
+				break
+			}
+		}
+	}
+	w.items = sized(w.items, count)[:0]
+	for page, due := range c.due {
+		for ; due != 0; due &= due - 1 {
+			w.items = append(w.items, w.bySlot[64*page+bits.TrailingZeros64(due)])
+		}
+	}
+	if count > 0 {
+		c.meanBits = used/count + 1
+	}
+	return min(used, room)
+}
+
+// idBits bounds what a packet that holds only this update spends to name it.
+func (it *item) idBits() int {
+	if it.full {
+		return 0
+	}
+	_, n := wire.GapCode(it.slot, 0)
+	return max(int(n), maxGapOrder+1)
+}

@@ -1,0 +1,108 @@
+package server
+
+import (
+	"sync"
+
+	"github.com/replbench/replbench/replication/bitstream"
+	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/internal/scope"
+	"github.com/replbench/replbench/replication/internal/wire"
+)
+
+// worker is the memory of one goroutine of a tick. In a parallel phase it writes
+// only to itself and to its own connections, and reads the rest of the server.
+type worker struct {
+	s     *Server
+	index int
+	conn  *conn // the one being filtered
+
+	// Filter.
+	scanner       scope.Scanner
+	flips         []uint32
+	entered, left []uint32 // objects, once for each slot opened or closed
+	filterBatch   filter.Batch
+
+	// Prioritize.
+	changed, special []uint32
+	deliveries       []delivery
+	travellers       []uint32 // slots that the next travel message closes
+	ranking
+
+	// Serialize.
+	selection
+	encoder wire.Encoder
+	scratch bitstream.Writer // one body or message
+	bodies  bitstream.Writer // those too long for a word, for the whole tick
+	shared  []sharedBody     // by the ordinal of a changed object
+	out     bitstream.Writer // every packet of the tick
+	packets []pair           // their bounds in out, in bytes
+	packer
+	tracer *tracer // nil unless there is an OnPacket
+
+	updates, limited, relevant int
+
+	_ [64]byte // keeps the next worker off this one's cache lines
+}
+
+// pair is two numbers that are kept together.
+type pair struct{ a, b uint32 }
+
+// crew runs all the workers but the first, which is the goroutine that calls Tick.
+type crew struct {
+	wake []chan func(*worker, *conn)
+	done sync.WaitGroup
+}
+
+func (s *Server) hire() {
+	for i := range s.opt.Workers {
+		w := &worker{s: s, index: i, encoder: wire.Encoder{Blocks: &s.rows.Blocks}}
+		w.scanner = scope.Scanner{Kernels: s.opt.FilterKernels, External: w.runCustomFilter}
+		w.groups = make([]rankGroup, len(s.rankers))
+		if s.opt.OnPacket != nil {
+			w.tracer = new(tracer)
+		}
+		if s.workers = append(s.workers, w); i == 0 {
+			continue
+		}
+		wake := make(chan func(*worker, *conn), 1)
+		s.crew.wake = append(s.crew.wake, wake)
+		go func() {
+			for job := range wake {
+				w.run(job)
+				s.crew.done.Done()
+			}
+		}()
+	}
+}
+
+// Close stops the workers. Later ticks run on one goroutine.
+func (s *Server) Close() {
+	for _, wake := range s.crew.wake {
+		close(wake)
+	}
+	s.crew.wake = nil
+}
+
+// each runs a job for every connection, and returns when all are done.
+func (s *Server) each(job func(*worker, *conn)) {
+	// OnPacket must run on the caller's goroutine.
+	if s.crew.wake == nil || s.opt.OnPacket != nil {
+		for n, c := range s.conns {
+			job(s.workers[n%len(s.workers)], c)
+		}
+		return
+	}
+	s.crew.done.Add(len(s.crew.wake))
+	for _, wake := range s.crew.wake {
+		wake <- job
+	}
+	s.workers[0].run(job)
+	s.crew.done.Wait()
+}
+
+// run takes a fixed share, so that a worker's buffers stop growing and its cache stays warm.
+func (w *worker) run(job func(*worker, *conn)) {
+	for n := w.index; n < len(w.s.conns); n += len(w.s.workers) {
+		job(w, w.s.conns[n])
+	}
+}

@@ -1,0 +1,144 @@
+package wire
+
+import (
+	"math/bits"
+
+	"github.com/replbench/replbench/replication/bitstream"
+	"github.com/replbench/replbench/replication/internal/ack"
+	"github.com/replbench/replbench/replication/internal/layout"
+	"github.com/replbench/replbench/replication/netid"
+)
+
+// Header starts a Data or Probe packet from the server.
+type Header struct {
+	Kind Kind
+	Seq  uint16
+	// Unknown counts the packets before this one whose fate the server does not
+	// know. The one before those is what every delta in the packet is relative to.
+	Unknown uint32
+	// Ticks is the time since the newest packet known to be delivered, or since tick 0.
+	Ticks uint32
+	Plain bool // the deltas use no prediction
+}
+
+// MaxHeaderBits bounds a Header.
+const MaxHeaderBits = KindBits + ack.SeqBits + 19 + 44 + 1
+
+// Code returns the bits of h, in two runs.
+func (h Header) Code() (first uint64, n uint, second uint64, m uint) {
+	unknown, n := laneCode(&ageLane, h.Unknown)
+	first, n = uint64(h.Kind)|uint64(h.Seq)<<KindBits|unknown<<(KindBits+ack.SeqBits), n+KindBits+ack.SeqBits
+	if h.Kind == Probe {
+		return first, n, 0, 0
+	}
+	second, m = laneCode(&ageLane, h.Ticks)
+	if h.Plain {
+		second |= 1 << m
+	}
+	return first, n, second, m + 1
+}
+
+// ReadHeader reads a header after its kind.
+func ReadHeader(r *bitstream.Reader, kind Kind) Header {
+	h := Header{Kind: kind, Seq: uint16(r.ReadBits(ack.SeqBits)), Unknown: readLane(r, &ageLane)}
+	if kind == Data {
+		h.Ticks, h.Plain = readLane(r, &ageLane), r.ReadBool()
+	}
+	return h
+}
+
+// Widths of the count of deltas that ends a Data packet.
+const (
+	countWidthBits = 4
+	// TrailerBits ends a packet with no deltas.
+	TrailerBits = 1 + countWidthBits
+	// MaxDeltas is the most that one packet can count.
+	MaxDeltas = 1<<15 - 1
+	// MaxCountBits bounds what a count and an order add to TrailerBits.
+	MaxCountBits = 14 + GapOrderBits
+)
+
+// WriteCount ends the tagged entries, and gives the number of deltas and the order of their gaps.
+func WriteCount(w *bitstream.Writer, n int, order uint) {
+	width := bits.Len(uint(n))
+	w.WriteBits(uint64(width)<<1, TrailerBits)
+	if n > 0 {
+		w.WriteBits(uint64(n)<<GapOrderBits|uint64(order), GapOrderBits+width-1)
+	}
+}
+
+// ReadCount reads what WriteCount wrote, after TagEnd.
+func ReadCount(r *bitstream.Reader) (n int, order uint) {
+	width := int(r.ReadBits(countWidthBits))
+	if width == 0 {
+		return 0, 0
+	}
+	order = uint(r.ReadBits(GapOrderBits))
+	return 1<<(width-1) | int(r.ReadBits(width-1)), order
+}
+
+// Identity says which object a slot holds.
+type Identity struct {
+	Handle, Root netid.Handle
+	Class        int
+}
+
+// Write writes id for a schema with the given number of classes.
+func (id Identity) Write(w *bitstream.Writer, classes int) {
+	WriteHandle(w, id.Handle)
+	WriteIndex(w, id.Class, classes)
+	if w.WriteBool(id.Root != 0); id.Root != 0 {
+		WriteHandle(w, id.Root)
+	}
+}
+
+// ReadIdentity reads an identity. It is valid only if r has no error after.
+func ReadIdentity(r *bitstream.Reader, classes int) (id Identity) {
+	id.Handle = ReadHandle(r)
+	id.Class, _ = ReadIndex(r, classes)
+	if r.ReadBool() {
+		id.Root = ReadHandle(r)
+	}
+	if id.Handle == 0 {
+		r.Fail(errRange)
+	}
+	return id
+}
+
+// Standing is what a full update says of the connection's relation to its object.
+type Standing struct {
+	Owned, Autonomous bool
+	// Audience is the sections that this update and the deltas after it carry, and
+	// Initial those that only this update does.
+	Audience, Initial uint32
+}
+
+// Write writes s for an object of class l.
+func (s Standing) Write(w *bitstream.Writer, l *layout.Layout) {
+	if w.WriteBool(s.Owned); s.Owned {
+		w.WriteBool(s.Autonomous)
+	}
+	for i := 1; i < len(l.Sections); i++ {
+		present := (s.Audience|s.Initial)>>i&1 != 0
+		if w.WriteBool(present); present {
+			w.WriteBool(s.Audience>>i&1 != 0)
+		}
+	}
+}
+
+// ReadStanding reads a standing.
+func ReadStanding(r *bitstream.Reader, l *layout.Layout) Standing {
+	s := Standing{Owned: r.ReadBool(), Audience: 1}
+	s.Autonomous = s.Owned && r.ReadBool()
+	for i := 1; i < len(l.Sections); i++ {
+		if !r.ReadBool() {
+			continue
+		}
+		if r.ReadBool() {
+			s.Audience |= 1 << i
+		} else {
+			s.Initial |= 1 << i
+		}
+	}
+	return s
+}
