@@ -55,6 +55,9 @@ func RegisterCall[A any](r *Registry, o CallOptions) (*Call[A], error) {
 // ID returns the call's id.
 func (c *Call[A]) ID() CallID { return CallID(c.call.ID) }
 
+// Record returns any A as a Record of this call's arguments.
+func (c *Call[A]) Record(args *A) Record { return Record{c.call.Layout, unsafe.Pointer(args)} }
+
 func (c *Call[A]) check(p Peer) error {
 	if calls := p.registry().set.Calls; c.call.ID >= len(calls) || calls[c.call.ID] != c.call {
 		return fmt.Errorf("call %s is from another registry: use the one that made this server or client", c.call.Name)

@@ -108,6 +108,12 @@ func (s *Server) SetOwnerConn(h Handle, conn ConnID) error { return s.core.SetOw
 // Owner returns the connection at the end of an object's chain of owners, or zero.
 func (s *Server) Owner(h Handle) (ConnID, error) { return s.core.Owner(h) }
 
+// Root returns the root of a subobject, and for any other handle zero.
+func (s *Server) Root(h Handle) Handle { return s.core.Root(h) }
+
+// Autonomous reports whether an object is an autonomous proxy on the connection that owns it.
+func (s *Server) Autonomous(h Handle) bool { return s.core.Autonomous(h) }
+
 // SetAutonomous says whether an object is an autonomous proxy on the connection that owns it.
 func (s *Server) SetAutonomous(h Handle, on bool) error { return s.core.SetAutonomous(h, on) }
 

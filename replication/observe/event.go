@@ -22,7 +22,7 @@ type Event struct {
 	On        bool
 	Distance  float32
 	Views     []netid.View
-	Args      []uint32 // each argument as Record.AppendQuantized gives it, in order
+	Args      []uint32 // each field or argument as Record.AppendQuantized gives it, in order
 	World     string
 	Keep      []netid.Handle
 }
@@ -33,8 +33,8 @@ type Op uint8
 // The operations. Where an object ends, its subobjects end with no event of their own.
 const (
 	OpTick         Op = iota // the events before it are about to be replicated
-	OpSpawn                  // Handle, which may be a placed one, Class, and Other if it is a subobject's root
-	OpWrite                  // Handle's state may have changed: read it now, with Server.Get
+	OpSpawn                  // Handle, which may be a placed one, Class, Args, and for a subobject its root as Other
+	OpWrite                  // Handle, and Args: its state, which may have changed
 	OpDestroy                // Handle
 	OpFlushDestroy           // Handle
 	OpTearOff                // Handle; also a temporary object, in its first tick

@@ -13,7 +13,7 @@ import (
 // standing returns a connection's relation to an object, and so which of its sections it sees.
 func (s *Server) standing(c *conn, o *object) wire.Standing {
 	st := wire.Standing{Owned: o.conn == c.id, Audience: 1}
-	st.Autonomous = st.Owned && (o.flags|s.objects[o.root()].flags)&autonomous != 0
+	st.Autonomous = st.Owned && s.autonomous(o)
 	sections := s.set.Classes[o.class].Sections
 	for i := 1; i < len(sections); i++ {
 		condition := sections[i]
@@ -58,6 +58,16 @@ func shows(condition schema.Condition, c *conn, o *object, st wire.Standing) boo
 		return o.links.inGroup(observe.ConditionGroup, c.id, true)
 	}
 	return false
+}
+
+func (s *Server) autonomous(o *object) bool {
+	return (o.flags|s.objects[o.root()].flags)&autonomous != 0
+}
+
+// Autonomous reports whether an object is autonomous for its owner.
+func (s *Server) Autonomous(h netid.Handle) bool {
+	i, _ := s.find(h) // Object 0 is not.
+	return s.autonomous(&s.objects[i])
 }
 
 // SetAutonomous says whether an object and its subobjects are autonomous for their owner.

@@ -28,10 +28,10 @@ func (s *Server) End(h netid.Handle, op observe.Op) error {
 
 // journalFamily gives the journal its last chance to read an object and its subobjects.
 func (s *Server) journalFamily(i uint32) {
-	s.journal(observe.Event{Op: observe.OpWrite, Handle: s.objects[i].handle})
+	s.journalState(observe.OpWrite, &s.objects[i])
 	for _, sub := range s.objects[i].subobjects() {
 		if o := &s.objects[sub]; o.flags&ending == 0 {
-			s.journal(observe.Event{Op: observe.OpWrite, Handle: o.handle})
+			s.journalState(observe.OpWrite, o)
 		}
 	}
 }

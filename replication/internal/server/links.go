@@ -169,6 +169,12 @@ func (s *Server) Owner(h netid.Handle) (netid.ConnID, error) {
 	return s.objects[i].conn, nil
 }
 
+// Root returns the root of a subobject.
+func (s *Server) Root(h netid.Handle) netid.Handle {
+	i, _ := s.find(h) // Object 0 has no root.
+	return s.objects[s.objects[i].root()].handle
+}
+
 // SetDependent adds or removes a dependent.
 func (s *Server) SetDependent(parent, dependent netid.Handle, on bool) error {
 	p, err := s.find(parent)

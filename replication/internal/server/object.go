@@ -169,14 +169,14 @@ func (s *Server) start(i, owner uint32, opt SpawnOptions) {
 	o.distance = opt.CullDistance
 	s.markDirty(i)
 	s.list(i)
-	s.journal(observe.Event{Op: observe.OpSpawn, Handle: o.handle, Class: netid.ClassID(o.class), Other: opt.Root})
 	if opt.Root != 0 {
 		s.linksOf(i).root = owner
 		root := s.linksOf(owner)
 		root.subobjects = append(root.subobjects, i)
 		o.conn = s.objects[owner].conn
 		s.recheck = append(s.recheck, i)
-	} else if owner != 0 || opt.Conn != 0 {
+	}
+	if s.journalState(observe.OpSpawn, o); opt.Owner != 0 || opt.Conn != 0 {
 		s.own(i, owner, opt.Conn)
 	}
 	if opt.CullDistance != 0 {

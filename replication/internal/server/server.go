@@ -91,6 +91,7 @@ type Server struct {
 	stats     observe.Stats
 	missed    []error // what CheckDirty found in this tick
 	event     observe.Event
+	eventArgs []uint32
 }
 
 // memory is what the slices of all connections grow from.
@@ -151,6 +152,14 @@ func (o *Options) check() error {
 		}
 	}
 	return cmp.Or(errs[:]...)
+}
+
+// journalState is journal for an operation that comes with its object's state.
+func (s *Server) journalState(op observe.Op, o *object) {
+	if s.opt.OnEvent != nil {
+		s.eventArgs = s.quantizer.All(s.eventArgs[:0], s.set.Classes[o.class], o.mem)
+		s.journal(observe.Event{Op: op, Handle: o.handle, Class: netid.ClassID(o.class), Other: s.objects[o.root()].handle, Args: s.eventArgs})
+	}
 }
 
 // journal passes an operation that succeeded to OnEvent.

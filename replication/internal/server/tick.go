@@ -66,7 +66,7 @@ func (s *Server) begin() {
 	}
 	for _, i := range s.dirty {
 		if o := &s.objects[i]; o.flags&ending == 0 {
-			s.journal(observe.Event{Op: observe.OpWrite, Handle: o.handle})
+			s.journalState(observe.OpWrite, o)
 		}
 	}
 	s.journal(observe.Event{Op: observe.OpTick})
