@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tests of ./simd on an emulated CPU with AVX-512, for a machine that has none.
-# qemu cannot, so this boots Linux in Bochs with the test binary as its init.
+# qemu cannot, so this boots Linux in Bochs with the test binary as its init. It takes
+# about five minutes.
 #
 #   scripts/check-avx512.sh VMLINUZ
 #
@@ -26,7 +27,7 @@ cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 iso
 # Linux rejects the compact XSAVE formats of Bochs 2.7, and would turn AVX off. When
 # init exits, the kernel panics and resets with a triple fault, which ends Bochs.
 cat >iso/isolinux.cfg <<EOF
-default vmlinuz initrd=initrd console=ttyS0,115200 quiet mitigations=off clearcpuid=xsaves,xsavec panic=1 reboot=t SIMD_TIERS=scalar,avx2,avx512 -- -test.v
+default vmlinuz initrd=initrd console=ttyS0,115200 quiet mitigations=off clearcpuid=xsaves,xsavec panic=1 reboot=t SIMD_TIERS=scalar,avx2,avx512
 EOF
 genisoimage -quiet -o boot.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -boot-info-table iso
 cat >bochsrc <<EOF
@@ -45,5 +46,7 @@ printf 'continue\nquit\n' >commands # Debian's Bochs starts in its debugger
 TERM=dumb timeout 20m bochs -q -f bochsrc -rc commands </dev/null >output 2>&1 || true
 
 [[ -s console ]] || fail 1 "Linux did not start: $(tail -n 5 output)"
-tr -d '\r' <console | sed '/Kernel panic/,$d' | grep -v '^=== ' | tee results
-grep -qx PASS results || fail 1 "the tests failed"
+tr -d '\r' <console | sed '/Kernel panic/,$d'
+# The panic can cut the tests' output short, but its own message has their exit status.
+grep -q 'kill init! exitcode=0x00000000' console || fail 1 "the tests failed or did not finish"
+echo "ok: scalar, avx2 and avx512"
