@@ -240,3 +240,12 @@ func (a *Applier) onObject(t *Tick, op *Op, h netid.Handle) error {
 	}
 	return fmt.Errorf("unknown code %d", op.Code)
 }
+
+// slot returns element i of a slice, which it grows to hold it.
+func slot[T any, I ~uint32](s *[]T, i I) *T {
+	for int(i) >= len(*s) {
+		var zero T
+		*s = append(*s, zero)
+	}
+	return &(*s)[i]
+}

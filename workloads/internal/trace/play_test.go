@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/internal/source/sourcetest"
 	"github.com/replbench/replbench/replication/schema"
 )
 
@@ -31,29 +32,17 @@ func open(t *testing.T, text string, o Options) *source.Source {
 	return s
 }
 
-func play(s *source.Source, n int, visit func(i int, t *source.Tick, truth *source.Truth)) {
-	var t source.Tick
-	var truth source.Truth
-	stream := s.Start()
-	for i := range n {
-		t.Reset()
-		_ = stream.Next(&t) // A trace that was read never fails.
-		truth.Update(&t)
-		visit(i, &t, &truth)
-	}
-}
-
 // script describes each tick in a line.
-func script(s *source.Source) (lines []string) {
-	play(s, s.Info().Length+1, func(_ int, t *source.Tick, truth *source.Truth) {
+func script(t *testing.T, s *source.Source) (lines []string) {
+	sourcetest.Play(t, s, s.Info().Length+1, func(_ int, tick *source.Tick, truth *sourcetest.Truth) {
 		var words []string
-		for _, op := range t.Ops {
+		for _, op := range tick.Ops {
 			mark, ok := map[source.Code]string{source.OpSpawn: "+", source.OpWrite: "", source.OpDestroy: "-"}[op.Code]
 			if !ok {
 				continue
 			}
-			words = append(words, mark+s.Info().Label(truth.Objects[op.Object].Serial))
-			for _, w := range t.Writes[op.Span.From:op.Span.To] {
+			words = append(words, mark+truth.Objects[op.Object].Label)
+			for _, w := range tick.Writes[op.Span.From:op.Span.To] {
 				if v := float64(math.Float32frombits(w.V[0])); w.Form == source.FormInt {
 					words = append(words, fmt.Sprint("health=", w.V[0]))
 				} else {
@@ -61,7 +50,7 @@ func script(s *source.Source) (lines []string) {
 				}
 			}
 		}
-		lines = append(lines, fmt.Sprint(words, t.Joined, t.Left))
+		lines = append(lines, fmt.Sprint(words, tick.Joined, tick.Left))
 	})
 	return lines
 }
@@ -77,13 +66,13 @@ func TestPlay(t *testing.T) {
 		"[-car] [] [1]",
 		"[] [] []",
 	}
-	if got := script(s); !slices.Equal(got, want) {
+	if got := script(t, s); !slices.Equal(got, want) {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 	if in := s.Info(); in.Connections != 2 || in.Hysteresis != 0 || in.Synthetic || len(in.Notes) != 1 {
 		t.Errorf("info: %+v", in)
 	}
-	if got := script(open(t, full, Options{TickRate: 10, Connections: 1}))[2]; !strings.HasSuffix(got, "[] []") {
+	if got := script(t, open(t, full, Options{TickRate: 10, Connections: 1}))[2]; !strings.HasSuffix(got, "[] []") {
 		t.Errorf("a second viewer joined: %s", got)
 	}
 }
@@ -97,7 +86,7 @@ func TestClassFitsTheFile(t *testing.T) {
 
 func TestFarCoordinatesKeepTheirPrecision(t *testing.T) {
 	s := open(t, "time,id,x,y\n0,1,500000.01,5400000.02\n1,1,500030.01,5400000.02\n", Options{})
-	play(s, 31, func(i int, tick *source.Tick, _ *source.Truth) {
+	sourcetest.Play(t, s, 31, func(i int, tick *source.Tick, _ *sourcetest.Truth) {
 		at, origin := tick.Moves[0].Position, s.Info().Origin
 		if math.Hypot(float64(at.X)+origin[0]-500000.01-float64(i), float64(at.Y)+origin[1]-5400000.02) > 1e-4 {
 			t.Fatalf("tick %d: %v from %v", i, at, origin)
@@ -107,10 +96,10 @@ func TestFarCoordinatesKeepTheirPrecision(t *testing.T) {
 
 func TestTiles(t *testing.T) {
 	s := open(t, "time,id,x,y\n0,a,0,0\n0,b,10,10\n", Options{Tile: 3, Connections: 3})
-	play(s, 1, func(_ int, _ *source.Tick, truth *source.Truth) {
+	sourcetest.Play(t, s, 1, func(_ int, tick *source.Tick, truth *sourcetest.Truth) {
 		var got []string
-		for _, o := range truth.Objects[1:4] {
-			got = append(got, fmt.Sprint(s.Info().Label(o.Serial), o.Position))
+		for _, m := range tick.Moves[:3] {
+			got = append(got, fmt.Sprint(truth.Objects[m.Object].Label, m.Position))
 		}
 		if want := []string{"a{0 0 0}", "a@1{11 0 0}", "a@2{0 11 0}"}; !slices.Equal(got, want) || !s.Info().Synthetic {
 			t.Errorf("got %v, want %v and the synthetic flag", got, want)

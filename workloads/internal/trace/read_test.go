@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/internal/source/sourcetest"
 )
 
 const clean = "time,id,x,y\n0,1,-5.5,3\n0,2,1.25,0\n0.5,1,4,2.125\n0.5,2,1.25,7\n"
@@ -180,7 +181,7 @@ func FuzzTrace(f *testing.F) {
 			return
 		}
 		field := s.Info().Classes[0].Fields[0]
-		play(s, 40, func(_ int, tick *source.Tick, _ *source.Truth) {
+		sourcetest.Play(t, s, 40, func(_ int, tick *source.Tick, _ *sourcetest.Truth) {
 			for _, m := range tick.Moves {
 				if lo, hi := min(m.Position.X, m.Position.Y), max(m.Position.X, m.Position.Y); !(float64(lo) >= field.Min-0.02 && float64(hi) <= field.Max+0.02) {
 					t.Fatalf("%v is outside %v to %v", m.Position, field.Min, field.Max)

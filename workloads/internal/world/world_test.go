@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/internal/source/sourcetest"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/workloads/internal/scenario"
@@ -32,40 +33,27 @@ func load(t testing.TB, path string, o scenario.Options) *scenario.Scenario {
 	return s
 }
 
-// play visits the first n ticks.
-func play(s *scenario.Scenario, n int, visit func(i int, t *source.Tick, truth *source.Truth)) {
-	var t source.Tick
-	var truth source.Truth
-	w := newWorld(s)
-	for i := range n {
-		t.Reset()
-		_ = w.Next(&t) // A world never fails.
-		truth.Update(&t)
-		visit(i, &t, &truth)
-	}
-}
-
 // census counts operations by class and code over 300 ticks after the first.
-func census(s *scenario.Scenario) map[string]float64 {
+func census(t *testing.T, s *scenario.Scenario) map[string]float64 {
 	names := map[source.Code]string{source.OpWrite: "write", source.OpSpawn: "spawn", source.OpDestroy: "destroy", source.OpCall: "call"}
 	sum := map[string]float64{}
-	play(s, 301, func(i int, t *source.Tick, truth *source.Truth) {
+	sourcetest.Play(t, New(s), 301, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
 		if i == 0 {
-			sum["objects"] = float64(len(truth.Objects) - 1)
+			sum["objects"] = float64(len(truth.Objects))
 			return
 		}
-		for _, op := range t.Ops {
+		for _, op := range tick.Ops {
 			if what := names[op.Code]; what != "" {
 				sum[what] += 1.0 / 300
-				sum[s.Info.Classes[truth.Objects[op.Object].Class].Name+" "+what] += 1.0 / 300
+				sum[truth.Objects[op.Object].Class+" "+what] += 1.0 / 300
 			}
 		}
-		for _, m := range t.Moves {
-			sum[s.Info.Classes[truth.Objects[m.Object].Class].Name+" move"] += 1.0 / 300
+		for _, m := range tick.Moves {
+			sum[truth.Objects[m.Object].Class+" move"] += 1.0 / 300
 		}
-		sum["ops"] += float64(len(t.Ops)) / 300
-		sum["uplink"] += float64(len(t.Uplink)) / 300
-		sum["left"] += float64(len(t.Left)) / 300
+		sum["ops"] += float64(len(tick.Ops)) / 300
+		sum["uplink"] += float64(len(tick.Uplink)) / 300
+		sum["left"] += float64(len(tick.Left)) / 300
 	})
 	return sum
 }
@@ -78,7 +66,7 @@ func TestBuiltinsDoWhatTheySay(t *testing.T) {
 		"churn": {"spawn": 1000, "destroy": 1000, "left": 2.0 / 30},
 		"idle":  {"objects": 50101, "ops": 0, "uplink": 0},
 	} {
-		got := census(load(t, builtin(name), scenario.Options{}))
+		got := census(t, load(t, builtin(name), scenario.Options{}))
 		for what, n := range want {
 			if math.Abs(got[what]-n) > 0.1*n {
 				t.Errorf("%s: %s is %.4g a tick, want about %.4g", name, what, got[what], n)
@@ -91,8 +79,9 @@ func distance(a, b netid.Vec3) float64 { return math.Hypot(float64(a.X-b.X), flo
 
 func TestScaleKeepsDensity(t *testing.T) {
 	near := func(scale float64) (mean float64) {
-		play(load(t, builtin("royale"), scenario.Options{Scale: scale}), 1, func(_ int, tick *source.Tick, truth *source.Truth) {
-			for _, view := range truth.Views[1:101] {
+		sourcetest.Play(t, New(load(t, builtin("royale"), scenario.Options{Scale: scale})), 1, func(_ int, tick *source.Tick, truth *sourcetest.Truth) {
+			for p := range source.Player(100) {
+				view := truth.Views[p+1]
 				for _, m := range tick.Moves {
 					if d := m.Position.X - view.Position.X; d*d < 150*150 && distance(m.Position, view.Position) < 150 {
 						mean += 0.01
@@ -109,9 +98,9 @@ func TestScaleKeepsDensity(t *testing.T) {
 
 func TestEndgameKeepsToItsCircle(t *testing.T) {
 	s := load(t, builtin("endgame"), scenario.Options{})
-	play(s, 100, func(i int, tick *source.Tick, truth *source.Truth) {
+	sourcetest.Play(t, New(s), 100, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
 		for _, m := range tick.Moves {
-			name := s.Info.Classes[truth.Objects[m.Object].Class].Name
+			name := truth.Objects[m.Object].Class
 			if strings.Contains("Pawn Projectile ZonePiece", name) && distance(m.Position, netid.Vec3{}) > 50.001 {
 				t.Fatalf("tick %d: a %s is at %v", i, name, m.Position)
 			}
@@ -121,7 +110,7 @@ func TestEndgameKeepsToItsCircle(t *testing.T) {
 
 func TestDropJoinsInASecondAndFlies(t *testing.T) {
 	joined, from := 0, netid.Vec3{}
-	play(load(t, builtin("drop"), scenario.Options{}), 151, func(i int, tick *source.Tick, truth *source.Truth) {
+	sourcetest.Play(t, New(load(t, builtin("drop"), scenario.Options{})), 151, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
 		if joined += len(tick.Joined); i == 14 && joined != 50 || i >= 29 && joined != 100 {
 			t.Fatalf("%d players after tick %d", joined, i)
 		}
@@ -137,7 +126,7 @@ func TestDropJoinsInASecondAndFlies(t *testing.T) {
 // Straight, level or steady motion would flatter a predictive codec.
 func TestPawnsTurnStopAndClimb(t *testing.T) {
 	var path []netid.View
-	play(load(t, builtin("royale"), scenario.Options{Scale: 0.05}), 3600, func(_ int, _ *source.Tick, truth *source.Truth) {
+	sourcetest.Play(t, New(load(t, builtin("royale"), scenario.Options{Scale: 0.05})), 3600, func(_ int, _ *source.Tick, truth *sourcetest.Truth) {
 		path = append(path, truth.Views[1])
 	})
 	var stopped, turned, climbed, fastest float64
@@ -154,19 +143,19 @@ func TestPawnsTurnStopAndClimb(t *testing.T) {
 	}
 }
 
-func digest(s *scenario.Scenario) string {
+func digest(t *testing.T, s *scenario.Scenario) string {
 	h := fnv.New64a()
-	play(s, 200, func(_ int, t *source.Tick, _ *source.Truth) { fmt.Fprint(h, t.Ops, t.Uplink, t.Writes, t.Views, t.Text) })
+	sourcetest.Play(t, New(s), 200, func(_ int, tick *source.Tick, _ *sourcetest.Truth) { fmt.Fprint(h, tick.Ops, tick.Uplink, tick.Writes, tick.Views, tick.Text) })
 	return fmt.Sprintf("%x", h.Sum64())
 }
 
 // Results are compared between machines and releases, so a seed must always give the same world.
 func TestWorldsNeverChange(t *testing.T) {
 	const want = "a23434056e97c4e3"
-	if got := digest(load(t, everyKey, scenario.Options{Scale: 3})); got != want {
+	if got := digest(t, load(t, everyKey, scenario.Options{Scale: 3})); got != want {
 		t.Errorf("the world's digest is %s, want %s", got, want)
 	}
-	if digest(load(t, everyKey, scenario.Options{Scale: 3, Seed: 8})) == want {
+	if digest(t, load(t, everyKey, scenario.Options{Scale: 3, Seed: 8})) == want {
 		t.Error("another seed gave the same world")
 	}
 }
@@ -182,7 +171,7 @@ func serve(t *testing.T, s *scenario.Scenario, n int) *replication.Server {
 		t.Fatal(err)
 	}
 	a := source.NewApplier(schema, server)
-	play(s, n, func(i int, tick *source.Tick, _ *source.Truth) {
+	sourcetest.Play(t, New(s), n, func(i int, tick *source.Tick, _ *sourcetest.Truth) {
 		if err := a.Apply(tick); err != nil {
 			t.Fatalf("tick %d: %v", i, err)
 		}
