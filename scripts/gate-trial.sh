@@ -10,6 +10,7 @@ same=${1:-20} slower=${2:-10}
 cd "$(dirname "$0")/.."
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
+trap "exit 130" INT TERM
 go build -o "$tmp/replbench" ./cmd/replbench
 
 mkdir "$tmp/tiny"
