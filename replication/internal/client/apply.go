@@ -39,7 +39,7 @@ func (c *Client) Apply() {
 				c.runCalls(s)
 			}
 		}
-		again = c.removeEnded()
+		again = c.removeEnded() || c.detachGone()
 	}
 	for _, id := range c.gone {
 		c.removePlaced(id, netid.Destroyed)
@@ -177,6 +177,18 @@ func (c *Client) remove(o *object, why netid.Reason) {
 	if why != netid.TornOff {
 		c.discard(o)
 	}
+}
+
+// detachGone takes the placed objects that have ended from stays whose removal is
+// still on its way, since a later stay may be waiting with the last state. It reports whether there were any.
+func (c *Client) detachGone() (found bool) {
+	for _, id := range c.gone {
+		if o := c.objects[netid.Placed(id)]; o != nil && o.stay != nil {
+			c.remove(o, netid.OutOfScope)
+			found = true
+		}
+	}
+	return found
 }
 
 func (c *Client) removePlaced(id uint32, why netid.Reason) {

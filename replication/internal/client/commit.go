@@ -49,7 +49,7 @@ func (c *Client) commitOp(o *op, words []uint32) {
 			if len(words) > 0 && words[0] == n {
 				words = words[1:]
 			} else {
-				c.end(n, o.tick, netid.Travelled, true)
+				c.end(n, max(o.tick, 1)-1, netid.Travelled, true) // A state of the travel's own tick is from the new world.
 			}
 		}
 		c.worlds = append(c.worlds, o.world)

@@ -87,7 +87,7 @@ func (w *worker) tellTravel(c *conn) {
 	w.scratch.WriteUint(uint32(len(c.slots)))
 	next := 0
 	for n := range c.slots {
-		if c.slots[n].flags&(open|told) == open|told {
+		if sl := &c.slots[n]; sl.flags&told != 0 && (sl.flags&open != 0 || s.survives(sl.object, c.details[n].handle)) {
 			w.scratch.WriteUint(uint32(n-next) + 1)
 			next = n + 1
 		}
@@ -100,6 +100,12 @@ func (w *worker) tellTravel(c *conn) {
 	w.travellers = w.travellers[:0]
 	c.gates, c.travels, c.goneTold = append(c.gates, c.control.End()), s.travels, 0
 	c.droppedCalls, c.unreliable = c.droppedCalls+uint64(len(c.unreliable)), c.unreliable[:0]
+}
+
+// survives reports whether the object of a closing slot is kept through a travel, and so must not be said to end with its world.
+func (s *Server) survives(i uint32, h netid.Handle) bool {
+	_, placed := h.LevelID()
+	return !placed && s.objects[i].handle == h && s.objects[i].flags&oldWorld == 0
 }
 
 // tellGone names the placed objects that have ended, a few at a time if there are many.
