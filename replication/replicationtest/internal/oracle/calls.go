@@ -1,0 +1,170 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/schema"
+)
+
+// call is one call that was made.
+type call struct {
+	*schema.Call
+	args string
+	tick uint32  // the first that can send it
+	to   []*Conn // those that it was for and that were not barred from its object, when it was made
+}
+
+type expectation struct {
+	*call
+	must bool
+}
+
+// queue is the reliable calls on one object, one way, in order.
+type queue struct {
+	object   *Object
+	up       bool
+	expected []expectation
+	// next holds every place at which the receiver can be. There are several when
+	// calls that need not arrive look like those that must.
+	next []int
+}
+
+func (c *Conn) expect(q **queue, o *Object, e expectation) {
+	if *q == nil {
+		*q = &queue{object: o, up: e.Direction == schema.Server, next: []int{0}}
+		c.queues = append(c.queues, *q)
+	}
+	(*q).expected = append((*q).expected, e)
+}
+
+// excuse lets the calls that have not yet arrived be dropped.
+func (q *queue) excuse() {
+	if q != nil {
+		for i := slices.Min(q.next); i < len(q.expected); i++ {
+			q.expected[i].must = false
+		}
+	}
+}
+
+// take returns the oldest call that an arrival can be, or nil.
+func (q *queue) take(kind *schema.Call, args []byte) *call {
+	if q == nil {
+		return nil
+	}
+	var next []int
+	for _, from := range q.next {
+		for i := from; i < len(q.expected); i++ {
+			e := q.expected[i]
+			if e.Call == kind && e.args == string(args) && !slices.Contains(next, i+1) {
+				next = append(next, i+1)
+			}
+			if e.must {
+				break
+			}
+		}
+	}
+	if len(next) == 0 {
+		return nil
+	}
+	q.next = next
+	return q.expected[slices.Min(next)-1].call
+}
+
+// Call notes a client call or a multicast that the server has made.
+func (w *World) Call(o *Object, kind *schema.Call, args []byte) {
+	made := &call{Call: kind, args: string(args), tick: w.Tick + 1}
+	for _, c := range w.Conns {
+		if c != nil && !c.barred(o) && (kind.Direction == schema.Multicast || o.Owning() == c) {
+			made.to = append(made.to, c)
+		}
+	}
+	o.calls = append(o.calls, made)
+}
+
+// expectCalls hands c the calls made on o since the last tick, which may or must reach it.
+func (c *Conn) expectCalls(o *Object, t *tie, must bool) {
+	for _, call := range o.calls {
+		switch {
+		case !slices.Contains(call.to, c):
+		case call.Reliable:
+			c.expect(&t.down, o, expectation{call, must})
+		default:
+			t.unreliable = append(t.unreliable, call)
+		}
+	}
+}
+
+// Call notes a server call that the client has made.
+func (c *Conn) Call(o *Object, kind *schema.Call, args []byte) {
+	t, made := c.tie(o), &call{Call: kind, args: string(args)}
+	if kind.Reliable {
+		c.expect(&t.up, o, expectation{made, true})
+	} else {
+		t.unreliable = append(t.unreliable, made)
+	}
+}
+
+// Receiving notes that the server is about to read c's packets, and so may refuse
+// its calls on objects that it does not own.
+func (c *Conn) Receiving() {
+	for _, q := range c.queues {
+		if o := q.object; q.up && (o.Ending != Alive || o.Owning() != c) {
+			q.excuse()
+		}
+	}
+}
+
+func (c *Conn) arrive(o *Object, q *queue, kind *schema.Call, args []byte) *call {
+	t := c.tie(o)
+	if kind.Reliable {
+		if call := q.take(kind, args); call != nil {
+			return call
+		}
+	} else if i := slices.IndexFunc(t.unreliable, func(u *call) bool { return u.Call == kind && u.args == string(args) }); i >= 0 {
+		call := t.unreliable[i]
+		t.unreliable = slices.Delete(t.unreliable, i, i+1)
+		return call
+	}
+	Fail(Delivered, "the call %s(%.40x) on %v ran twice, out of order or where it was not sent, with %v", kind.Name, args, o, c)
+	return nil
+}
+
+// ServerRan checks a call from c that the server has run.
+func (c *Conn) ServerRan(h netid.Handle, kind *schema.Call, args []byte) {
+	o := c.world.Find(h)
+	if o == nil || o.Ending != Alive || o.Owning() != c {
+		Fail(Delivered, "the server ran %s on %v for %v, which does not own it", kind.Name, h, c)
+	}
+	c.arrive(o, c.tie(o).up, kind, args)
+}
+
+// Ran checks a call that the client has run, and the state that its object then had.
+func (c *Conn) Ran(h netid.Handle, kind *schema.Call, args []byte, s State) {
+	o, t := c.touch(h, "a call")
+	if !t.held {
+		Fail(Lifetime, "%v ran %s on %v, which it does not hold", c, kind.Name, o)
+	}
+	call := c.arrive(o, t.down, kind, args)
+	if c.Observe(o, s, t.stateTick); kind.AfterState {
+		if text := c.stale(o, t, call.tick); text != "" {
+			Fail(Delivered, "%s ran before the state that it waits for: %s", kind.Name, text)
+		}
+	}
+}
+
+// Missing describes a reliable call that has yet to arrive, or returns "".
+func (c *Conn) Missing() string {
+	for _, q := range c.queues {
+		if q.object.lastWorld < c.world.Travels {
+			continue
+		}
+		for _, e := range q.expected[slices.Max(q.next):] {
+			if e.must {
+				return fmt.Sprintf("the call %s(%.40x) on %v, with %v, has not run", e.Name, e.args, q.object, c)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,327 @@
+// Package oracle says what a client may and must hold. It is a naive reading of
+// the model, with a full history and no cleverness, and it imports only the
+// engine's names: no code that quantizes, filters or sends.
+//
+// Where the model leaves a choice, such as the tick in which a polled change is
+// noticed, the oracle keeps a lower and an upper bound.
+package oracle
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/schema"
+)
+
+// MaxConns is how many connections can be open at once.
+const MaxConns = 4
+
+// Violation is what the oracle panics with.
+type Violation struct {
+	// Rule names what was broken. A shrunk script must break the same one.
+	Rule string
+	Text string
+}
+
+// The rules.
+const (
+	Converges = "guarantee 1, convergence"
+	Truthful  = "guarantee 2, only true values and never older ones"
+	Private   = "guarantee 3, nothing hidden is sent"
+	Delivered = "guarantee 4, delivery"
+	Bounded   = "guarantee 5, size and budget"
+	Scoped    = "scope"
+	Lifetime  = "object lifetime"
+	Travels   = "travel"
+)
+
+// Fail panics with a Violation.
+func Fail(rule, format string, args ...any) { panic(Violation{rule, fmt.Sprintf(format, args...)}) }
+
+// Filter is the kind of a class's filter.
+type Filter uint8
+
+// The filters.
+const (
+	Always Filter = iota
+	Never
+	OwnerOnly
+	Grid
+	Custom // Class.Pass gives its verdict, or if that is nil any verdict is right
+)
+
+// Class is what the oracle knows of a class.
+type Class struct {
+	Name     string
+	Units    []Unit
+	Defaults State
+	Filter   Filter
+	Pass     func(netid.Handle, netid.ConnID) bool
+	Distance float64
+	ThreeD   bool
+	// Position is the unit that holds the position, and Slack how far rounding can move it.
+	Position int
+	Slack    float64
+	// PollTicks is the period of polling, or zero for the push model.
+	PollTicks           uint32
+	Dormant, Autonomous bool
+}
+
+// Unit is a run of fields that is applied whole: one field, or those of a struct.
+type Unit struct {
+	Name      string
+	From, To  int
+	Condition schema.Condition
+}
+
+// State is the quantized value of each unit of an object.
+type State [][]byte
+
+// version is one value that a unit had.
+type version struct {
+	value string
+	at    netid.Vec3
+	// The server may send it from tick from, and has surely seen a newer one by tick until.
+	from, until uint32
+	// shown holds the number of each connection that was ever allowed to see it.
+	shown [MaxConns]int
+}
+
+const forever = 1<<32 - 1
+
+type history struct {
+	versions []version
+	oldest   int // that the server may still take for the current one
+}
+
+// Ending is how an object ended.
+type Ending uint8
+
+// The endings.
+const (
+	Alive Ending = iota
+	Destroyed
+	Flushed
+	TornOff
+	Temporary
+	Travelled
+)
+
+// Object is an object on the server. The script sets its exported members as it sets the server's.
+type Object struct {
+	Handle netid.Handle
+	Class  *Class
+	Ending Ending
+
+	Root, Owner         *Object
+	Conn                *Conn
+	Autonomous, Physics bool
+	Conditions          []schema.Condition // by unit, with Custom and Dynamic as last set
+	Distance            float64
+	Hidden              map[*Conn]bool
+	Parents             map[*Object]bool
+	Groups              []*Group
+
+	history                []history
+	dormant, marked, flush bool
+	awakeSince, endTick    uint32
+	firstWorld, lastWorld  int
+	calls                  []*call // made since the last tick
+	ties                   [MaxConns]tie
+}
+
+func (o *Object) String() string { return fmt.Sprintf("%s %v", o.Class.Name, o.Handle) }
+
+// Placed reports whether o is an object of the level.
+func (o *Object) Placed() bool {
+	_, placed := o.Handle.LevelID()
+	return placed
+}
+
+// Group is a group of any kind. Its members list it.
+type Group struct {
+	Excludes, Includes bool // with neither, it shows NetGroup fields
+	Allowed            map[*Conn]bool
+}
+
+// World is the truth about one server.
+type World struct {
+	Hysteresis uint32
+	TickRate   float64
+
+	Tick    uint32 // the last one
+	Travels int
+	// Objects holds the live objects, and those that have ended since the last tick.
+	Objects []*Object
+	Conns   [MaxConns]*Conn
+
+	named  map[name]*Object
+	joined int
+}
+
+// name tells objects apart for ever: a placed object's handle is its own only in one world.
+type name struct {
+	handle netid.Handle
+	world  int
+}
+
+func nameOf(h netid.Handle, world int) name {
+	if _, placed := h.LevelID(); !placed {
+		world = 0
+	}
+	return name{h, world}
+}
+
+// Spawn adds an object whose first state is s.
+func (w *World) Spawn(h netid.Handle, class *Class, s State, at netid.Vec3) *Object {
+	if w.named == nil {
+		w.named = map[name]*Object{}
+	}
+	if old := w.named[nameOf(h, w.Travels)]; old != nil {
+		Fail(Lifetime, "a new %s has the handle of %v", class.Name, old)
+	}
+	o := &Object{Handle: h, Class: class, Autonomous: class.Autonomous, dormant: class.Dormant, flush: true,
+		Hidden: map[*Conn]bool{}, Parents: map[*Object]bool{}, history: make([]history, len(class.Units)),
+		firstWorld: w.Travels, lastWorld: w.Travels}
+	for _, u := range class.Units {
+		if u.Condition == schema.CustomCondition || u.Condition == schema.Dynamic {
+			u.Condition = schema.None
+		}
+		o.Conditions = append(o.Conditions, u.Condition)
+	}
+	w.named[nameOf(h, w.Travels)], w.Objects = o, append(w.Objects, o)
+	w.Write(o, s, at, false)
+	return o
+}
+
+// Find returns the object that a handle names on the server, live or not, or nil.
+func (w *World) Find(h netid.Handle) *Object { return w.named[nameOf(h, w.Travels)] }
+
+// Write records the state that an object now has.
+func (w *World) Write(o *Object, s State, at netid.Vec3, marked bool) {
+	o.marked = o.marked || marked
+	for u := range o.history {
+		h := &o.history[u]
+		if n := len(h.versions); n == 0 || h.versions[n-1].value != string(s[u]) {
+			h.versions = append(h.versions, version{value: string(s[u]), at: at, from: w.Tick + 1, until: forever})
+		}
+	}
+}
+
+// Sleep makes an object dormant, after the next tick.
+func (o *Object) Sleep() { o.flush, o.dormant = o.flush || !o.dormant, true }
+
+// Wake ends an object's dormancy.
+func (w *World) Wake(o *Object) {
+	if o.dormant {
+		o.awakeSince = w.Tick + 1
+	}
+	o.marked, o.dormant = o.marked || o.dormant, false
+}
+
+// Flush makes the next tick send an object's state.
+func (o *Object) Flush() { o.flush = true }
+
+// End ends an object and its subobjects.
+func (w *World) End(o *Object, how Ending) {
+	o.Conn = o.Owning()
+	o.Ending, o.endTick = how, w.Tick+1
+	o.flush = o.flush || o.sendsLastState()
+	for _, other := range w.Objects {
+		if other.Root == o && other.Ending == Alive {
+			w.End(other, how)
+		}
+	}
+}
+
+func (o *Object) sendsLastState() bool {
+	return o.Ending == Flushed || o.Ending == TornOff || o.Ending == Temporary
+}
+
+// Travel ends every object but those in keep and their subobjects.
+func (w *World) Travel(keep []*Object) {
+	w.Travels++
+	for _, o := range w.Objects {
+		if o.Ending != Alive {
+			continue
+		}
+		if slices.Contains(keep, o) || slices.Contains(keep, o.Root) {
+			o.lastWorld, w.named[nameOf(o.Handle, w.Travels)] = w.Travels, o
+		} else {
+			w.End(o, Travelled)
+		}
+	}
+}
+
+// Owning returns the connection at the end of o's chain of owners, or nil.
+func (o *Object) Owning() *Conn {
+	switch {
+	case o.Ending != Alive: // It stays with the last that it had.
+	case o.Root != nil:
+		return o.Root.Owning()
+	case o.Owner != nil && o.Owner.Ending == Alive:
+		return o.Owner.Owning()
+	}
+	return o.Conn
+}
+
+// IsAutonomous reports whether o is autonomous for its owner, by itself or through its root.
+func (o *Object) IsAutonomous() bool { return o.Autonomous || o.Root != nil && o.Root.Autonomous }
+
+// Advance begins the checks of the tick that the server has just run. Call Scope
+// for each connection next, and then Finish.
+func (w *World) Advance() {
+	w.Tick++
+	for _, o := range w.Objects {
+		switch period := o.Class.PollTicks; {
+		case o.Ending != Alive && !o.sendsLastState() && len(o.calls) == 0: // Its last changes are dropped.
+		case o.flush || o.marked && !o.dormant:
+			o.flush, o.marked = false, false
+			o.notice(w.Tick, w.Tick)
+		case period > 0 && !o.dormant && w.Tick >= o.awakeSince+period:
+			o.notice(w.Tick-period, w.Tick)
+		}
+	}
+}
+
+// notice records that by tick now the server must have seen what o held in tick then.
+func (o *Object) notice(then, now uint32) {
+	for u := range o.history {
+		for h := &o.history[u]; h.oldest+1 < len(h.versions) && h.versions[h.oldest+1].from <= then; h.oldest++ {
+			h.versions[h.oldest].until = now
+		}
+	}
+}
+
+// Finish ends the checks of the server's tick.
+func (w *World) Finish() {
+	w.Objects = slices.DeleteFunc(w.Objects, func(o *Object) bool {
+		o.calls = nil
+		return o.Ending != Alive
+	})
+}
+
+// Size returns about how many bytes it would take to send every object, and every call that c has yet to run.
+func (w *World) Size(c *Conn) (n int) {
+	for _, o := range w.Objects {
+		n += o.size()
+	}
+	for _, o := range c.owed {
+		n += o.size()
+	}
+	for _, q := range c.queues {
+		for _, e := range q.expected[slices.Min(q.next):] {
+			n += 32 + len(e.args) + q.object.size()
+		}
+	}
+	return n
+}
+
+func (o *Object) size() int {
+	n := 32
+	for _, h := range o.history {
+		n += len(h.versions[len(h.versions)-1].value)
+	}
+	return n
+}

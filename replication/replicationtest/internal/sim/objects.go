@@ -1,0 +1,252 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/replicationtest/internal/oracle"
+	"github.com/replbench/replbench/replication/schema"
+)
+
+// object is an object that the script has made.
+type object struct {
+	*oracle.Object
+	class *class
+	first [][]uint32 // each field's default or level value, to return to
+	// level writes a placed object's state, the same each time.
+	level func(replication.Record)
+	drift uint64 // the seed of its steady motion
+}
+
+func (r *run) writer(seed uint64) writer {
+	w := writer{Rand: rand.New(rand.NewPCG(seed, 4)), extent: r.extent, handles: []replication.Handle{0, netid.Placed(1)}}
+	for _, o := range r.objects[:6] {
+		if o != nil {
+			w.handles = append(w.handles, o.Handle)
+		}
+	}
+	return w
+}
+
+// object returns the object in a slot, or nil. One that has ended is returned
+// now and then, so that stale handles are tried too.
+func (r *run) object(slot int, d dice) *object {
+	o := r.objects[slot]
+	if stale := d.chance(8); o == nil || o.Ending != oracle.Alive && (!stale || r.world.Find(o.Handle) != o.Object) {
+		return nil
+	}
+	return o
+}
+
+func (r *run) live(slot int) *object {
+	if o := r.objects[slot]; o != nil && o.Ending == oracle.Alive {
+		return o
+	}
+	return nil
+}
+
+func (r *run) adopt(h replication.Handle, k *class, record replication.Record) *object {
+	o := &object{Object: r.world.Spawn(h, &k.Class, r.read(record, false), k.at(record)), class: k}
+	for i := range k.fields {
+		o.first = append(o.first, record.AppendQuantized(nil, i))
+	}
+	return o
+}
+
+func (r *run) spawn(s step, d dice) {
+	if r.live(s.object) != nil || len(r.classes) == 0 {
+		return
+	}
+	k, other, c := pick(d, r.classes...), r.live(s.other), r.clients[s.client]
+	o := replication.SpawnOptions{Temporary: d.chance(12)}
+	switch choice := d.IntN(6); {
+	case choice == 0 && other != nil && other.Root == nil:
+		o.Root, o.Temporary = other.Handle, false
+	case choice == 1 && other != nil:
+		o.Owner = other.Handle
+	case choice >= 4 && c != nil:
+		o.Conn = c.ID
+	}
+	if k.Filter == oracle.Grid && o.Root == 0 && d.chance(6) {
+		o.CullDistance = float32(k.Distance) * pick[float32](d, 0.3, 2)
+	}
+	h, record, err := r.server.Spawn(k.id, o)
+	must(err)
+	r.logf("spawn %s %v %+v", k.Name, h, o)
+	if k.Defaults == nil {
+		k.Defaults = r.keep(r.read(record, false))
+	}
+	made := r.adopt(h, k, record)
+	r.objects[s.object], made.Distance = made, float64(o.CullDistance)
+	switch {
+	case o.Root != 0:
+		made.Root = other.Object
+	case o.Owner != 0:
+		made.Owner = other.Object
+	case o.Conn != 0:
+		made.Conn = c.Conn
+	}
+	for w, i := r.writer(s.seed), 0; i < len(k.fields); i++ {
+		if !d.chance(3) {
+			w.fields(record, k.fields, i, i+1)
+		}
+	}
+	if r.wrote(made, record, false); o.Temporary {
+		r.temporary = append(r.temporary, made)
+	}
+}
+
+func (r *run) wrote(o *object, record replication.Record, marked bool) {
+	state := r.read(record, false)
+	if r.log != nil {
+		r.logf("  %v is %.24x", o, state)
+	}
+	r.world.Write(o.Object, state, o.class.at(record), marked)
+}
+
+// edit returns an object to write to. A polled one is mostly not marked.
+func (r *run) edit(o *object, d dice) (record replication.Record, marked, ok bool) {
+	get := r.server.Get
+	if marked = o.Class.PollTicks == 0 && !d.chance(50) || d.chance(4); marked {
+		get = r.server.Edit
+	}
+	record, err := get(o.Handle)
+	return record, marked, accepted(err, false, o)
+}
+
+func (r *run) write(s step, d dice) {
+	o := r.object(s.object, d)
+	if o == nil || len(o.Class.Units) == 0 {
+		return
+	}
+	record, marked, ok := r.edit(o, d)
+	if !ok {
+		return
+	}
+	for range pick(d, 1, 1, 1, 2, 5) {
+		// With few seeds a field often returns to a value that it had before.
+		u, w := pick(d, o.Class.Units...), r.writer(pick(d, 1, 2, d.Uint64(), d.Uint64()))
+		r.logf("write %s of %v (marked: %v)", u.Name, o, marked)
+		if w.nudge = d.chance(4); !d.chance(6) {
+			w.fields(record, o.class.fields, u.From, u.To)
+			continue
+		}
+		for i := u.From; i < u.To; i++ {
+			_, err := record.SetQuantized(i, o.first[i])
+			must(err)
+		}
+	}
+	r.wrote(o, record, marked)
+}
+
+// drift starts or stops a change in every tick, which is what predicted deltas are for.
+func (r *run) drift(s step, _ dice) {
+	o := r.live(s.object)
+	if i := slices.Index(r.drifting, o); i >= 0 {
+		r.logf("%v stops drifting", o)
+		r.drifting = slices.Delete(r.drifting, i, i+1)
+	} else if o != nil && len(r.drifting) < 3 {
+		r.logf("%v starts to drift", o)
+		o.drift, r.drifting = s.seed, append(r.drifting, o)
+	}
+}
+
+func (r *run) moveDrifters(positions bool) {
+	r.drifting = slices.DeleteFunc(r.drifting, func(o *object) bool { return o.Ending != oracle.Alive })
+	for _, o := range r.drifting {
+		record, err := r.server.Edit(o.Handle)
+		must(err)
+		// The same seed gives the same nudge, until it turns.
+		w := writer{Rand: rand.New(rand.NewPCG(o.drift, uint64(r.world.Tick/16))), nudge: true, extent: r.extent}
+		for i, f := range o.class.fields[:min(len(o.class.fields), 8)] {
+			if f.Kind >= schema.Int && f.Kind <= schema.Angle && (positions || !f.Position) {
+				w.fields(record, o.class.fields, i, i+1)
+			}
+		}
+		r.world.Write(o.Object, r.read(record, false), o.class.at(record), true)
+	}
+}
+
+func (r *run) end(s step, d dice) {
+	o := r.object(s.object, d)
+	if o == nil {
+		return
+	}
+	how, name, end := oracle.Destroyed, "destroy", r.server.Destroy
+	switch d.IntN(4) {
+	case 0:
+		how, name, end = oracle.Flushed, "flush and destroy", r.server.FlushAndDestroy
+	case 1:
+		how, name, end = oracle.TornOff, "tear off", r.server.TearOff
+	}
+	if r.logf("%s %v", name, o); accepted(end(o.Handle), false, o) {
+		r.world.End(o.Object, how)
+	}
+}
+
+func (r *run) sleep(s step, d dice) {
+	o := r.object(s.object, d)
+	switch choice := d.IntN(3); {
+	case o == nil:
+	case choice == 0:
+		if r.logf("sleep %v", o); accepted(r.server.Sleep(o.Handle), false, o) {
+			o.Sleep()
+		}
+	case choice == 1:
+		if r.logf("wake %v", o); accepted(r.server.Wake(o.Handle), false, o) {
+			r.world.Wake(o.Object)
+		}
+	default:
+		if r.logf("flush %v", o); accepted(r.server.Flush(o.Handle), false, o) {
+			o.Flush()
+		}
+	}
+}
+
+func (r *run) firstLevel(_ step, d dice) { r.placeLevel(d) }
+
+// placeLevel places the objects of the current world's level, under the same few ids in every world.
+func (r *run) placeLevel(d dice) {
+	for len(r.levels) <= r.world.Travels {
+		r.levels = append(r.levels, nil)
+	}
+	for id := range uint32(pick(d, 0, 0, 1, 2, 4)) {
+		if len(r.classes) == 0 || r.world.Find(netid.Placed(id)) != nil {
+			continue
+		}
+		k, seed := pick(d, r.classes...), d.Uint64()
+		level := func(record replication.Record) {
+			w := writer{Rand: rand.New(rand.NewPCG(seed, 5)), extent: r.extent, handles: []replication.Handle{0, netid.Placed(1)}}
+			w.fields(record, k.fields, 0, len(k.fields))
+		}
+		h, err := r.server.Place(k.id, id, level, replication.SpawnOptions{})
+		must(err)
+		record, err := r.server.Get(h)
+		must(err)
+		o := r.adopt(h, k, record)
+		r.logf("place %v as %.24x", o, r.state)
+		o.level, r.levels[r.world.Travels] = level, append(r.levels[r.world.Travels], o)
+		if r.live(int(id)) == nil {
+			r.objects[id] = o
+		}
+	}
+}
+
+func worldName(n int) string { return fmt.Sprint("world ", n) }
+
+func (r *run) travel(_ step, d dice) {
+	var handles []replication.Handle
+	var keep []*oracle.Object
+	for slot := range r.objects {
+		if o := r.live(slot); d.chance(3) && o != nil && o.Root == nil && !o.Placed() {
+			handles, keep = append(handles, o.Handle), append(keep, o.Object)
+		}
+	}
+	r.logf("travel to %s, keeping %v", worldName(r.world.Travels+1), handles)
+	must(r.server.Travel(worldName(r.world.Travels+1), handles...))
+	r.world.Travel(keep)
+	r.placeLevel(d)
+}

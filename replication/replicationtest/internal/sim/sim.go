@@ -1,0 +1,186 @@
+// Package sim plays random scripts against a real server and its clients, and
+// has package oracle judge every tick.
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"runtime/debug"
+	"strings"
+
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/replicationtest/internal/oracle"
+	"github.com/replbench/replbench/replication/schema"
+	"github.com/replbench/replbench/simd"
+)
+
+const (
+	maxObjects = 90 // slots for spawned objects; past one word of a bit set
+	maxClients = oracle.MaxConns
+	maxGroups  = 3
+	assets     = 3
+
+	// shrinkTicks bounds the work of shrinking a script.
+	shrinkTicks = 400_000
+)
+
+// The rules that the simulator checks beside those of the oracle.
+const (
+	ruleAPI     = "the result of a call to the engine"
+	rulePanic   = "no panic"
+	ruleSame    = "the same bytes on any kernels and workers"
+	ruleRecords = "recording"
+)
+
+// Run plays the script of a seed, with random classes if registry is nil. It
+// returns the ticks that it ran, and for a failure an error with a shrunk script.
+func Run(seed uint64, ticks int, registry *replication.Registry) (int, error) {
+	steps := newDice(seed, 1).script(ticks)
+	ran, failure := attempt(seed, registry, steps, nil)
+	if failure == nil {
+		return ran, nil
+	}
+	spent := 0
+	steps = shrink(steps, 4000, func(smaller []step) bool {
+		if spent > shrinkTicks {
+			return false
+		}
+		n, f := attempt(seed, registry, smaller, nil)
+		spent += n
+		return f != nil && f.Rule == failure.Rule
+	})
+	var log strings.Builder
+	if _, f := attempt(seed, registry, steps, &log); f != nil {
+		failure = f
+	}
+	return ran, fmt.Errorf("seed %d breaks %q: %s\n%s", seed, failure.Rule, failure.Text, &log)
+}
+
+// attempt plays a script, and for one seed in eight plays it again on other kernels and workers.
+func attempt(seed uint64, registry *replication.Registry, steps []step, log *strings.Builder) (int, *oracle.Violation) {
+	first := &run{seed: seed, registry: registry, log: log}
+	failure := first.play(steps)
+	if failure == nil && seed%8 == 0 {
+		second := &run{seed: seed, registry: registry, twin: true}
+		if failure = second.play(steps); failure == nil && second.bytes.Sum32() != first.bytes.Sum32() {
+			failure = &oracle.Violation{Rule: ruleSame, Text: "the packets differ on the scalar kernels with another number of workers"}
+		}
+	}
+	return int(first.world.Tick), failure
+}
+
+// run is one playing of a script.
+type run struct {
+	seed     uint64
+	twin     bool
+	log      *strings.Builder // or nil
+	registry *replication.Registry
+	classes  []*class
+	calls    []schema.Call
+	lottery  lottery
+	extent   float64 // how far positions and views reach from the origin
+
+	server    *replication.Server
+	recording *recording // or nil
+	world     oracle.World
+	objects   [maxObjects]*object
+	levels    [][]*object // by world
+	clients   [maxClients]*client
+	groups    [maxGroups]*group
+	drifting  []*object
+	temporary []*object // that the next tick ends
+	calm      bool // the networks are perfect and the clients load at once
+	ranHere   int  // calls that the server has run for itself
+	bytes     hash.Hash32
+
+	reader reader
+	state  oracle.State
+	scope  []replication.Handle
+}
+
+func (r *run) play(steps []step) (failure *oracle.Violation) {
+	defer func() {
+		switch v := recover().(type) {
+		case nil:
+		case oracle.Violation:
+			failure = &v
+		default:
+			failure = &oracle.Violation{Rule: rulePanic, Text: fmt.Sprintf("%v\n%s", v, debug.Stack())}
+		}
+		if r.logf("(stopped here)"); r.server != nil {
+			r.server.Close()
+		}
+	}()
+	r.start()
+	for _, s := range steps {
+		s.op.do(r, s, newDice(s.seed, 0))
+	}
+	r.recording.check(r)
+	return nil
+}
+
+func (r *run) start() {
+	d := newDice(r.seed, 2)
+	o := replication.ServerOptions{
+		TickRate: pick[float64](d, 30, 30, 20, 60), Hysteresis: pick(d, 0, -1, -1, 1, 20), PlainDeltas: d.chance(4),
+		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10),
+		Kernels: replication.Kernels{Filter: d.tier(), Priority: d.tier(), Quantize: d.tier()},
+	}
+	if r.twin {
+		o.Workers, o.Kernels = o.Workers%3+1, replication.Kernels{Filter: simd.Scalar, Priority: simd.Scalar, Quantize: simd.Scalar}
+	}
+	r.logf("server: %v Hz, hysteresis %d, plain deltas %v, %d workers, kernels %v", o.TickRate, o.Hysteresis, o.PlainDeltas, o.Workers, o.Kernels)
+	o.OnCall, o.OnClose = r.serverRan, r.closed
+	if d.chance(8) {
+		o.OnPacket = checkTrace
+	}
+	r.world = oracle.World{TickRate: o.TickRate, Hysteresis: uint32(max(cmp.Or(o.Hysteresis, 6), 0))}
+	r.bytes, r.extent = crc32.NewIEEE(), 10
+	if r.registry == nil {
+		r.registry = newDice(r.seed, 3).registry(&r.lottery)
+	}
+	r.calls = r.registry.Calls()
+	options := r.registry.Options()
+	for id, c := range r.registry.Classes() {
+		r.classes = append(r.classes, r.describe(id, c, options[id]))
+	}
+	r.newServer(o, d)
+}
+
+// tier returns a tier that this CPU runs. It takes one number whatever those are, so a seed means the same everywhere.
+func (d dice) tier() simd.Tier {
+	tiers := simd.Tiers()
+	return tiers[d.Uint64()%uint64(len(tiers))]
+}
+
+func (r *run) logf(format string, args ...any) {
+	if r.log != nil {
+		fmt.Fprintf(r.log, "  tick %-4d %s\n", r.world.Tick+1, fmt.Sprintf(format, args...))
+	}
+}
+
+func must(err error) {
+	if err != nil {
+		oracle.Fail(ruleAPI, "%v", err)
+	}
+}
+
+// accepted checks the result of an operation on objects, and reports whether it took effect.
+// It must fail as stale if one of them has ended, and otherwise only if it is wrong.
+func accepted(err error, wrong bool, objects ...*object) bool {
+	for _, o := range objects {
+		if o.Ending != oracle.Alive {
+			if !errors.Is(err, replication.ErrStale) && (!wrong || err == nil) {
+				oracle.Fail(ruleAPI, "%v has ended, and the error is %v", o, err)
+			}
+			return false
+		}
+	}
+	if wrong != (err != nil) {
+		oracle.Fail(ruleAPI, "an error was expected: %v; the error is %v", wrong, err)
+	}
+	return !wrong
+}
