@@ -47,13 +47,13 @@ type Journal struct {
 }
 
 // Journal starts to read the operations from the first tick.
-func (r *Recording) Journal() *Journal { return &Journal{cursor: r.newCursor()} }
+func (r *Recording) Journal() *Journal { return &Journal{cursor: r.newCursor(r.set)} }
 
 // Next calls visit for each operation of the next tick. It returns io.EOF after
 // the last tick, and another error for a damaged file.
 func (j *Journal) Next(visit func(*Entry)) error {
 	ended := 0
-	return j.cursor.step(func(event *observe.Event, o *object) error {
+	return j.cursor.step(func(event *observe.Event, o *object) {
 		e, w := &j.entry, j.cursor.world
 		*e = Entry{Event: *event, Changes: e.Changes[:0], Ended: e.Ended[:0]}
 		for ; ended < len(w.ended); ended++ {
@@ -69,7 +69,6 @@ func (j *Journal) Next(visit func(*Entry)) error {
 			j.listChanges(w.set.Calls[e.Call].Layout)
 		}
 		visit(e)
-		return nil
 	})
 }
 

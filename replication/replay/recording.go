@@ -79,6 +79,7 @@ func (r *Recording) Registry() *replication.Registry {
 // cursor plays the frames of a recording into a world.
 type cursor struct {
 	rec   *Recording
+	set   *layout.Set // the recording's own, or a game's that matches it
 	in    *chunk.Reader
 	dec   decoder
 	world *world
@@ -88,12 +89,12 @@ type cursor struct {
 	err error
 }
 
-func (r *Recording) newCursor() cursor {
-	return cursor{rec: r, in: r.file.NewReader(), world: newWorld(r.set)}
+func (r *Recording) newCursor(set *layout.Set) cursor {
+	return cursor{rec: r, set: set, in: r.file.NewReader(), world: newWorld(set)}
 }
 
 // step plays one frame, and calls visit, unless it is nil, after each entry.
-func (c *cursor) step(visit func(*observe.Event, *object) error) error {
+func (c *cursor) step(visit func(*observe.Event, *object)) error {
 	if c.err != nil {
 		return c.err
 	}
@@ -104,7 +105,7 @@ func (c *cursor) step(visit func(*observe.Event, *object) error) error {
 	c.decode(c.rec.frames[c.tick], func() {
 		for len(c.dec.Data) > 0 {
 			if o := c.dec.entry(c.world, &c.event); c.dec.Err == nil && visit != nil {
-				c.dec.Fail(visit(&c.event, o))
+				visit(&c.event, o)
 			}
 		}
 	})
@@ -142,8 +143,8 @@ func (c *cursor) seek(tick uint32) error {
 }
 
 func (c *cursor) rewind(key chunk.Chunk) {
-	c.world, c.tick, c.err = newWorld(c.rec.set), key.Tick, nil
+	c.world, c.tick, c.err = newWorld(c.set), key.Tick, nil
 	if key.Tick > 0 {
-		c.decode(key, func() { c.world = c.dec.keyframe(c.rec.set) })
+		c.decode(key, func() { c.world = c.dec.keyframe(c.set) })
 	}
 }

@@ -80,7 +80,7 @@ func (c *Client) attach(s *stay) (spawned bool) {
 	case s.sudden && len(s.calls) == 0:
 		s.void = true
 	case o != nil && o.stay != nil:
-	case o == nil && !placed:
+	case o == nil && (!placed || c.fed):
 		o, spawned = c.newObject(&c.classes[s.layout.ID], s.handle, s.layout.Defaults), true
 		fallthrough
 	case o != nil && o.class.Layout == s.layout && o.role != netid.RoleAuthority:

@@ -29,6 +29,7 @@ type Client struct {
 	opt Options
 	set *layout.Set
 	err error
+	fed bool // by a recording, which also holds the objects of the level
 
 	// What has arrived.
 	latest, known uint32 // the newest packet, and the newest whose fate the server knew then
