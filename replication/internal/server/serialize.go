@@ -174,10 +174,10 @@ func (w *worker) packCalls(c *conn, room int) (used int) {
 
 // packReliable writes removals and the streams in room bits, and returns the bits used.
 func (w *worker) packReliable(c *conn, room int) int {
-	left := room
+	left, first := room, c.seq // which moves on when a packet opens
 	// The three take turns to go first, so that none of them can starve another.
 	for turn := range uint32(3) {
-		switch (c.seq + turn) % 3 {
+		switch (first + turn) % 3 {
 		case 0:
 			left -= w.packStream(c, &c.control, wire.TagControl, c.controlLimit(), left)
 		case 1:
