@@ -19,6 +19,8 @@ func (s *Server) End(h netid.Handle, op observe.Op) error {
 		if how = flushing; op == observe.OpTearOff {
 			how |= tornOff
 		}
+	}
+	if how != 0 || s.calls.on(i) { // Calls take the last state with them.
 		s.journalFamily(i)
 	}
 	s.journal(observe.Event{Op: op, Handle: h})
