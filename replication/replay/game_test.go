@@ -189,7 +189,7 @@ type game struct {
 	pawns  []replication.Handle
 
 	file []byte
-	// By tick: what the live replay connection had, unless it was loading a world, and what the server had.
+	// By tick: what the live replay connection had, unless it may have been behind, and what the server had.
 	moments []*moment
 	truths  []string
 }
@@ -224,8 +224,8 @@ func play(t testing.TB, seed uint64, ticks, keyframeTicks int) *game {
 func (g *game) step(compare bool) {
 	g.Step()
 	var m *moment
-	if now := g.live.moment(); compare {
-		m = &now
+	if g.live.release(); compare {
+		m = new(g.live.moment())
 	}
 	g.moments, g.truths = append(g.moments, m), append(g.truths, g.state(g.Server))
 	for _, h := range g.pawns {
@@ -238,6 +238,7 @@ func (g *game) step(compare bool) {
 func (g *game) placeLevel() {
 	for id := range uint32(levelSize) {
 		g.pawns = append(g.pawns, must(g.pawn.Place(g.Server, id, levelPawn(id), replication.SpawnOptions{})))
+		g.edit(netid.Placed(id)) // A live client gets the fields sent once only with the first difference from the level.
 	}
 }
 
@@ -249,7 +250,7 @@ func (g *game) travel() {
 	check(g.Server.Travel(fmt.Sprint("map", len(g.moments)), keep...))
 	g.placeLevel()
 	g.step(false) // A live client has the new world a round trip later.
-	g.step(false)
+	g.step(true)
 }
 
 func (g *game) act() {

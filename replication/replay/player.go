@@ -159,7 +159,7 @@ func (p *Player) show(o *object) {
 
 func (p *Player) end(objects []*object) {
 	for _, o := range objects {
-		if o.end == observe.OpFlushDestroy || o.end == observe.OpTearOff || len(p.calls[o]) > 0 {
+		if o.end == observe.OpFlushDestroy || o.end == observe.OpTearOff || len(p.calls[o]) > 0 && !o.fresh {
 			p.show(o)
 		}
 		switch o.end {

@@ -31,7 +31,10 @@ func TestPlaybackMatchesALiveReplayConnection(t *testing.T) {
 		v, p := watch(open(g.file), replay.PlayOptions{})
 		for tick := 1; tick < len(g.moments); tick++ {
 			check(p.Step())
-			if got, want := v.moment(), g.moments[tick]; want != nil && got != *want {
+			if v.release(); g.moments[tick] == nil {
+				continue
+			}
+			if got, want := v.moment(), g.moments[tick]; got != *want {
 				t.Fatalf("seed %d, tick %d: played\n%s\n%s\nbut the live connection had\n%s\n%s", seed, tick, got.state, got.log, want.state, want.log)
 			}
 			if p.Tick() != uint32(tick) || v.client.Tick() != uint32(tick) {
@@ -103,7 +106,7 @@ func (c *countingReader) ReadAt(p []byte, at int64) (int, error) {
 }
 
 func TestSeekStartsFromAKeyframe(t *testing.T) {
-	file := &countingReader{ReaderAt: bytes.NewReader(play(t, 1, 205, 10).file)}
+	file := &countingReader{ReaderAt: bytes.NewReader(play(t, 1, 204, 10).file)}
 	_, p := watch(must(replay.Open(file)), replay.PlayOptions{})
 	file.reads = 0
 	if check(p.Seek(203)); file.reads > 20 {
