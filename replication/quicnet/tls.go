@@ -3,6 +3,7 @@ package quicnet
 import (
 	"bytes"
 	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -20,12 +21,12 @@ const protocol = "replbench/1"
 // ListenOptions.TLS. Give its pin to the players, for DialOptions.Pin, over a
 // channel that they already trust, such as the matchmaker's.
 func SelfSigned() (config *tls.Config, pin string, err error) {
-	public, private, err := ed25519.GenerateKey(nil)
+	public, private, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {
 		return nil, "", err
 	}
 	template := &x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().AddDate(1, 0, 0)}
-	der, err := x509.CreateCertificate(nil, template, template, public, private)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {
 		return nil, "", err
 	}

@@ -1,0 +1,140 @@
+package predict
+
+import (
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/schema"
+)
+
+// Trusted lets owners report the member M of a class T, such as its position and velocity.
+type Trusted[T any, M comparable] struct {
+	shape    *shape[T]
+	movement func(*T) *M
+	call     *replication.Call[claim[M]]
+}
+
+// claim is where a client says that it is.
+type claim[M any] struct {
+	// Corrections is the stamp that the client has seen. A claim made before it
+	// knew of the last correction is void, which spares a second one for each packet in flight.
+	Corrections uint32
+	Tick        uint32 // the client's own count since then
+	Movement    M
+}
+
+// Validate passes the engine's check on to the movement.
+func (c *claim[M]) Validate() error { return validate(&c.Movement) }
+
+// RegisterTrusted adds the call that carries a class's movement, which is the tagged
+// struct that the function points to. The owner must be able to see its fields. A
+// class is either trusted or predicted, since both use its Stamp.
+func RegisterTrusted[T any, M comparable, P Stamped[T]](r *replication.Registry, class *replication.Class[T], movement func(*T) *M) (*Trusted[T, M], error) {
+	s, err := newStamped[T, P](r, class)
+	if err != nil {
+		return nil, err
+	}
+	call, err := replication.RegisterCall[claim[M]](r, replication.CallOptions{Name: s.name + inputSuffix, Direction: schema.Server})
+	if err != nil {
+		return nil, err
+	}
+	return &Trusted[T, M]{s, movement, call}, nil
+}
+
+// CheckFunc says whether an object can have got from one movement to another in so
+// many ticks. They are at least 1, and in all never more than the server has run.
+// Leave a margin for rounding.
+type CheckFunc[M any] func(h replication.Handle, from, to M, ticks int) bool
+
+// Checker applies the movement that owners report, or corrects them.
+type Checker[T any, M comparable] struct {
+	trusted *Trusted[T, M]
+	check   CheckFunc[M]
+	roster  roster[claimed[M]]
+}
+
+type claimed[M any] struct {
+	newest   claim[M]
+	pending  bool
+	accepted M      // what the object had after the last Step
+	tick     uint32 // of the last claim that was accepted
+	known    bool   // accepted is set
+}
+
+// NewChecker handles trusted movement on a server, for the objects that have an owner and are autonomous.
+func NewChecker[T any, M comparable](s *replication.Server, t *Trusted[T, M], check CheckFunc[M], o ServerOptions) (*Checker[T, M], error) {
+	roster, err := newRoster[claimed[M]](s, t.shape, o)
+	if err != nil {
+		return nil, err
+	}
+	c := &Checker[T, M]{t, check, roster}
+	return c, t.call.Handle(s, func(info replication.CallInfo, newest *claim[M]) {
+		if e := c.roster.entries[info.Object]; e != nil && e.conn == info.From {
+			e.state.newest, e.state.pending = *newest, true
+		}
+	})
+}
+
+// Step checks each object's newest report. Call it once a tick, between the
+// server's Receive and Tick. A report that fails leaves the object where it was,
+// and puts the client back there. So does any change that the game makes to the
+// movement, such as a respawn.
+func (c *Checker[T, M]) Step() {
+	c.roster.earn()
+	for _, h := range c.roster.order {
+		if v, err := c.trusted.shape.class.Get(c.roster.server, h); err == nil {
+			c.judge(h, v, c.roster.entries[h])
+		}
+	}
+}
+
+func (c *Checker[T, M]) judge(h replication.Handle, v *T, e *entry[claimed[M]]) {
+	s, movement, stamp := &e.state, c.trusted.movement(v), c.trusted.shape.stamp(v)
+	correct := s.known && *movement != s.accepted
+	if !correct && s.pending && s.newest.Corrections == stamp.predictNumber {
+		ticks := min(max(after(s.newest.Tick, s.tick), 1), e.steps)
+		// NaN differs from itself, and would pass a check written as "too far".
+		to := s.newest.Movement
+		if correct = to != s.newest.Movement || !c.check(h, *movement, to, ticks); !correct {
+			*movement, s.tick, e.steps = to, s.newest.Tick, e.steps-ticks
+			_ = c.roster.server.MarkDirty(h) // The check may have ended it.
+		}
+	}
+	if correct {
+		stamp.predictNumber, s.tick = stamp.predictNumber+1, 0
+		_ = c.roster.server.MarkDirty(h)
+	}
+	s.accepted, s.known, s.pending = *movement, true, false
+}
+
+// Mover moves a client's own objects, and reports where they are.
+type Mover[T any, M comparable] struct {
+	client  *replication.Client
+	trusted *Trusted[T, M]
+	claims  map[replication.Handle]*claim[M]
+}
+
+// NewMover reports trusted movement from a client.
+func NewMover[T any, M comparable](c *replication.Client, t *Trusted[T, M]) (*Mover[T, M], error) {
+	m := &Mover[T, M]{c, t, map[replication.Handle]*claim[M]{}}
+	return m, t.shape.class.OnRemove(c, func(h replication.Handle, _ *T, _ replication.Reason) { delete(m.claims, h) })
+}
+
+// Step lets move change the client's copy of an object's movement, and sends the
+// result. If corrected is set, the server has just replaced that copy. Call it once
+// a tick for each autonomous object, between the client's Apply and Packet.
+func (m *Mover[T, M]) Step(h replication.Handle, move func(movement *M, corrected bool)) error {
+	truth, err := m.trusted.shape.class.Get(m.client, h)
+	if err != nil || m.client.Role(h) != netid.RoleAutonomous {
+		delete(m.claims, h)
+		return ErrNotAutonomous
+	}
+	c, corrections := m.claims[h], m.trusted.shape.stamp(truth).predictNumber
+	corrected := c != nil && c.Corrections != corrections
+	if c == nil || corrected {
+		c = &claim[M]{corrections, 0, *m.trusted.movement(truth)}
+		m.claims[h] = c
+	}
+	c.Tick++
+	move(&c.Movement, corrected)
+	return m.trusted.call.Send(m.client, h, *c)
+}
