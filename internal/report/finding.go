@@ -49,18 +49,19 @@ func groupFinding(r *results.Run, group []*results.Variant) finding {
 	}
 	if best == nil {
 		v := group[0]
-		return finding{fmt.Sprintf("A tick of %s takes %s.", v.Labels.Short(), show(v, results.Time)), workAndQuality(v)}
+		return finding{fmt.Sprintf("A tick of %s takes %s.", slices.Concat(v.Labels, r.Settings.Only("scale", "connections")).Short(), show(v, results.Time)), workAndQuality(v)}
 	}
 	fast, slow := best, r.Baseline(best)
 	if gain.Center < 1 {
 		fast, slow, gain = slow, fast, results.Interval{Center: 1 / gain.Center, Lo: 1 / gain.Hi, Hi: 1 / gain.Lo, N: gain.N}
 	}
 	keys := results.Varying([]results.Labels{fast.Labels, slow.Labels})
-	where, a, b := fast.Labels.Group().Short(), fast.Labels.Only(keys...).Short(), slow.Labels.Only(keys...).Short()
+	where, a, b := slices.Concat(fast.Labels.Group(), r.Settings.Only("scale", "connections")).Short(), fast.Labels.Only(keys...).Short(), slow.Labels.Only(keys...).Short()
 	f := finding{Claim: fmt.Sprintf("On %s, %s is %s as fast as %s: %s a tick against %s.", where, a, gain.Times(), b, show(fast, results.Time), show(slow, results.Time))}
 	// The same code differs from itself by a percent, even interleaved.
 	if gain.Lo <= 1.01 || gain.N < 2 {
-		f.Claim = fmt.Sprintf("On %s, %s and %s do not clearly differ in speed: %s, at about %s a tick.", where, a, b, gain.Times(), show(fast, results.Time))
+		f.Claim = fmt.Sprintf("On %s, this run cannot tell %s from %s in speed: %s, with %s a tick against %s.",
+			where, a, b, gain.Times(), show(fast, results.Time), show(slow, results.Time))
 	}
 	if samePackets(fast, slow) {
 		f.Detail = "Both send the same packets. " + workAndQuality(fast)

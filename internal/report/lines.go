@@ -71,7 +71,7 @@ func (l *lines) draw(c draw.Canvas) {
 		if x += 4; x+small.Width(r.label) > area.Max.X {
 			x, sty.XAlign = x-8, draw.XRight
 		}
-		area.FillText(sty, vg.Point{X: x, Y: area.Min.Y + 9}, r.label)
+		area.FillText(sty, vg.Point{X: x, Y: area.Max.Y - 8}, r.label)
 	}
 	for _, s := range l.series {
 		s.plot(&area, at)

@@ -47,14 +47,20 @@ func runPage(r *results.Run) *page {
 	return p
 }
 
-// qualify repeats on each figure what must be said wherever it is shown.
+// qualify repeats on each figure of a workload what must be said wherever it is shown.
 func (p *page) qualify(r *results.Run) {
 	for _, s := range p.Sections {
 		for i, f := range s.figures {
-			words := strings.FieldsFunc(f.title, func(r rune) bool { return r == ' ' || r == ':' })
-			if slices.ContainsFunc(r.Workloads, func(w results.Workload) bool {
-				return w.Synthetic && (slices.Contains(words, w.Name) || strings.HasPrefix(f.title, w.Name+" "))
-			}) {
+			at := slices.IndexFunc(r.Workloads, func(w results.Workload) bool {
+				return strings.HasPrefix(f.title, w.Name+" ") || strings.HasPrefix(f.title, w.Name+":")
+			})
+			if at < 0 {
+				continue
+			}
+			if len(r.Settings) > 0 {
+				s.figures[i].remark += " Settings: " + r.Settings.Short() + "."
+			}
+			if r.Workloads[at].Synthetic {
 				s.figures[i].remark += " Synthetic workload."
 			}
 		}

@@ -119,7 +119,7 @@ func TestThePageLeadsWithTheFindingAndItsQuality(t *testing.T) {
 
 func TestEqualSpeedsAreNotCalledAWin(t *testing.T) {
 	r := resultstest.Run(resultstest.Variant("workload=w/kernels=scalar", 1e-3, 1, 1), resultstest.Variant("workload=w/kernels=avx2", 1.000001e-3, 1, 1))
-	if claim := findings(r)[0].Claim; !strings.Contains(claim, "do not clearly differ") {
+	if claim := findings(r)[0].Claim; !strings.Contains(claim, "cannot tell") {
 		t.Error(claim)
 	}
 }

@@ -75,8 +75,8 @@ func (r *Run) Namer() func(Labels) string {
 	}
 }
 
-// Shared returns the labels that every variant has.
-func (r *Run) Shared() Labels {
+// shared returns the labels that every variant has.
+func (r *Run) shared() Labels {
 	var sets []Labels
 	for _, v := range r.Variants {
 		sets = append(sets, v.Labels)
@@ -90,7 +90,7 @@ func (r *Run) Shared() Labels {
 // Summary is the steady tick of each variant, with its work and quality.
 func (r *Run) Summary() Grid {
 	g := Grid{
-		Title:  strings.TrimSpace(r.Shared().Short() + " steady tick"),
+		Title:  strings.TrimSuffix("Steady tick: "+slices.Concat(r.shared(), r.Settings).Short(), ": "),
 		Header: []string{"", "time", "p99", "speed-up", "allocs", "heap", "payload/client", "changes", "updates", "relevant", "p99 stale", "error", "missing"},
 	}
 	name := r.Namer()
