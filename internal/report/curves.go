@@ -17,6 +17,9 @@ const (
 	mostBars   = 40
 )
 
+// notInNames keeps a plot's file name the same from one machine to the next.
+var notInNames = []string{"engine", "kernels", "seed"}
+
 // facets splits entries until each part has few enough series along the key x.
 // Workloads never share a part.
 func facets(entries []entry, x string) [][]entry {
@@ -91,7 +94,7 @@ func curves(entries []entry, x, unit string) []figure {
 		chart.series, shared = seriesAlong(part, x, func(e entry) point { return point{exactly(e.along(x)), e.median(unit)} })
 		subject := sentence(" ", part[0].base, shared.Short())
 		figures = append(figures, figure{
-			name:   sentence(" ", subject, unit, "by", chart.x.label),
+			name:   sentence(" ", part[0].base, shared.Without(notInNames...).Short(), unit, "by", chart.x.label),
 			title:  fmt.Sprintf("%s: %s against %s", subject, chart.y.label, chart.x.label),
 			remark: intervalRemark(part, unit), legend: chart.legend(), chart: chart,
 		})

@@ -82,7 +82,7 @@ func detailSections(r *results.Run, kernels []entry) (timing, bytes, quality sec
 	bytes = section{Title: "Bandwidth"}
 	quality = section{Title: "Quality", Tables: []results.Grid{r.VerdictGrid()},
 		Text: "Read the error beside the missing objects: withholding an object hides its error. A measure that is zero everywhere has no plot."}
-	if len(r.Verdicts) > 0 && len(quality.Tables[0].Rows) == 0 {
+	if slices.ContainsFunc(r.Verdicts, func(v results.Verdict) bool { return v.Outcome == "one seed" }) {
 		quality.Text += " One seed gives no verdict on a difference; --seed 1,2,3,4,5,6 does."
 	}
 	panels := panelsOf(r)

@@ -13,7 +13,7 @@ import (
 // panel is a few variants of one workload, drawn together in detail.
 type panel struct {
 	run      *results.Run
-	subject  string // what they share
+	shared   results.Labels
 	variants []*results.Variant
 	names    []string
 	styles   []style
@@ -47,7 +47,7 @@ func newPanel(r *results.Run, variants []*results.Variant) panel {
 		sets[i] = v.Labels
 	}
 	keys := results.Varying(sets)
-	p := panel{run: r, subject: sets[0].Without(keys...).Short(), variants: variants, styles: styles(sets)}
+	p := panel{run: r, shared: sets[0].Without(keys...), variants: variants, styles: styles(sets)}
 	if len(keys) == 0 {
 		keys = []string{"kernels"}
 	}
@@ -58,13 +58,13 @@ func newPanel(r *results.Run, variants []*results.Variant) panel {
 }
 
 func (p panel) figure(name, title, remark string, legend []key, c chart) []figure {
-	return []figure{{name + " " + p.variants[0].Labels.Get("workload"), p.subject + ": " + title, remark, legend, c}}
+	return []figure{{name + " " + p.shared.Without(notInNames...).Short(), p.shared.Short() + ": " + title, remark, legend, c}}
 }
 
 // distinct merges the variants that sent the same packets, and so have the same
 // bytes and quality.
 func (p panel) distinct() panel {
-	d := panel{run: p.run, subject: p.subject}
+	d := panel{run: p.run, shared: p.shared}
 	for i, v := range p.variants {
 		if j := slices.IndexFunc(d.variants, func(o *results.Variant) bool { return samePackets(o, v) }); j >= 0 {
 			d.names[j] += ", " + p.names[i]

@@ -153,6 +153,8 @@ func verdict(seeds [][2]*Variant, unit string) Verdict {
 		v.Outcome = "same"
 	case v.Seeds == 1:
 		v.Outcome = "one seed"
+	case max(-v.Difference.Lo, v.Difference.Hi) < 0.01*v.BaseMean:
+		v.Outcome = "same"
 	case v.Difference.Hi < 0:
 		v.Outcome = "better"
 	case v.Difference.Lo > 0:

@@ -161,7 +161,7 @@ type Verdict struct {
 	// BaseMean is the baseline's mean over the seeds, and Difference the variant's less that.
 	BaseMean   float64  `json:"base_mean"`
 	Difference Interval `json:"difference"`
-	Outcome    string   `json:"outcome"` // better, worse, same, unclear or "one seed"
+	Outcome    string   `json:"outcome"` // better, worse, same (within 1%), unclear or "one seed"
 }
 
 // WorldMap is the world from above at one tick, with one client's scope.

@@ -169,14 +169,14 @@ func (r *Run) Joining() Grid {
 
 // VerdictGrid is the verdicts on bytes and quality. With one seed there are none.
 func (r *Run) VerdictGrid() Grid {
-	g := Grid{Title: "Bytes and quality, paired by seed", Header: []string{"", "against", "unit", "baseline", "difference", "better on", "verdict"}}
+	g := Grid{Title: "Bytes and quality, paired by seed (what is the same within 1% is left out)", Header: []string{"", "against", "unit", "baseline", "difference", "better on", "verdict"}}
 	name := r.Namer()
 	short := func(labels string) string {
 		_, l, _ := ParseName(tickPrefix + labels)
 		return name(l)
 	}
 	for _, v := range r.Verdicts {
-		if d := v.Difference; v.Seeds > 1 {
+		if d := v.Difference; v.Seeds > 1 && v.Outcome != "same" {
 			g.Rows = append(g.Rows, []string{short(v.Variant), short(v.Base), v.Unit, Number(v.BaseMean),
 				fmt.Sprintf("%s (%s to %s)", Number(d.Center), Number(d.Lo), Number(d.Hi)), fmt.Sprintf("%d of %d seeds", v.Wins, v.Seeds), v.Outcome})
 		}
