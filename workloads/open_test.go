@@ -95,11 +95,11 @@ func rowsByID(t *testing.T, path string) map[string][][4]float64 {
 // inFile returns where the rows put an object at a time, if it is alive then.
 func inFile(rows [][4]float64, time float64) (at [3]float64, alive bool) {
 	const slack = 1e-4
-	i := sort.Search(len(rows), func(i int) bool { return rows[i][0] >= time-slack })
-	if i == len(rows) || i == 0 && rows[0][0] > time+slack {
+	if time < rows[0][0]-slack || time > rows[len(rows)-1][0]+slack {
 		return at, false
 	}
-	if at = [3]float64(rows[i][1:]); rows[i][0] > time+1e-9 && i > 0 {
+	i := sort.Search(len(rows)-1, func(i int) bool { return rows[i][0] >= time })
+	if at = [3]float64(rows[i][1:]); rows[i][0] > time && i > 0 {
 		for axis := range at {
 			at[axis] += (rows[i-1][axis+1] - at[axis]) * (rows[i][0] - time) / (rows[i][0] - rows[i-1][0])
 		}

@@ -147,16 +147,19 @@ func (p *player) write(t *source.Tick, a *actor, all bool) {
 // sample returns an actor's values in this tick.
 func (p *player) sample(a *actor) sample {
 	now := float64(p.tick) / p.TickRate
-	for len(a.rows) > 1 && a.rows[1].time <= now+slack {
+	for len(a.rows) > 1 && a.rows[1].time <= now {
 		a.rows = a.rows[1:]
 	}
 	from := &a.rows[0]
-	at, yaw := from.at, float64(from.yaw)
+	at, yaw, health := from.at, float64(from.yaw), from.health
 	if len(a.rows) > 1 {
 		to := &a.rows[1]
+		if to.time <= now+slack {
+			health = to.health
+		}
 		if to.at == from.at && to.yaw == from.yaw {
 			a.still = int(exact.Mul(to.time-slack, p.TickRate))
-		} else if now > from.time+slack {
+		} else if now > from.time {
 			share := (now - from.time) / (to.time - from.time)
 			for axis := range at {
 				at[axis] += exact.Mul(share, to.at[axis]-at[axis])
@@ -164,7 +167,7 @@ func (p *player) sample(a *actor) sample {
 			yaw += exact.Mul(share, math.Remainder(float64(to.yaw)-yaw, 360))
 		}
 	}
-	return sample{shifted(at, a.shift), float32(yaw), from.health}
+	return sample{shifted(at, a.shift), float32(yaw), health}
 }
 
 func shifted(at [3]float64, by *[3]float64) netid.Vec3 {

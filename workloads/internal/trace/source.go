@@ -38,7 +38,8 @@ type score struct {
 // life is the first and last tick of a track. One that falls between two ticks has last < first.
 type life struct{ first, last int }
 
-// slack, in seconds, absorbs the rounding of times that were written with a few digits.
+// slack, in seconds, absorbs the rounding of times that were written with a few
+// digits, where it would move a birth, an end or a change of health by a whole tick.
 const slack = 1e-4
 
 // Source returns the Source that plays t. Its notes start with the given ones.

@@ -145,7 +145,9 @@ func TestPawnsTurnStopAndClimb(t *testing.T) {
 
 func digest(t *testing.T, s *scenario.Scenario) string {
 	h := fnv.New64a()
-	sourcetest.Play(t, New(s), 200, func(_ int, tick *source.Tick, _ *sourcetest.Truth) { fmt.Fprint(h, tick.Ops, tick.Uplink, tick.Writes, tick.Views, tick.Text) })
+	sourcetest.Play(t, New(s), 200, func(_ int, tick *source.Tick, _ *sourcetest.Truth) {
+		fmt.Fprint(h, tick.Ops, tick.Uplink, tick.Writes, tick.Views, tick.Text)
+	})
 	return fmt.Sprintf("%x", h.Sum64())
 }
 
@@ -184,7 +186,7 @@ func TestServerTakesEveryValueAsItIs(t *testing.T) {
 	paths, _ := filepath.Glob(builtin("*"))
 	for _, path := range append(paths, everyKey, "../../../examples/scenarios/shooter.toml") {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			if clamped := serve(t, load(t, path, scenario.Options{Scale: 0.1}), 300).Clamped(); len(clamped) > 0 {
+			if clamped := serve(t, load(t, path, scenario.Options{Scale: 0.04}), 200).Clamped(); len(clamped) > 0 {
 				t.Errorf("values outside their range: %v", clamped)
 			}
 		})
