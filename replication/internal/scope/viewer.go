@@ -221,8 +221,10 @@ func (e Entry) Passed() bool { return e.w != nil && e.w.masks[e.index/64*2]>>(e.
 
 // Hold makes Marked report the slot for an object that has passed, for as long as it passes.
 func (e Entry) Hold(slot uint32) {
-	e.w.masks[e.index/64*2+1] |= 1 << (e.index % 64)
-	e.w.slots[e.index] = slot
+	if e.w != nil {
+		e.w.masks[e.index/64*2+1] |= 1 << (e.index % 64)
+		e.w.slots[e.index] = slot
+	}
 }
 
 // Release undoes Hold.

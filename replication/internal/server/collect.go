@@ -10,8 +10,12 @@ import (
 // collect finds what this tick gives a connection to send: changes, spawns, calls and endings.
 func (w *worker) collect(c *conn) {
 	s := w.s
-	w.changed, w.special = s.grid.Marked(&c.viewer, w.changed[:0], w.special[:0])
-	w.collectPinned(c)
+	if c.link == nil {
+		w.changed, w.special = s.grid.Marked(&c.viewer, w.changed[:0], w.special[:0])
+		w.collectPinned(c)
+	} else {
+		c.link.compare(w)
+	}
 	for _, n := range w.changed {
 		if c.pending.Has(n) {
 			continue

@@ -23,6 +23,7 @@ type conn struct {
 	serial  uint64 // how many connected before it
 	replay  bool
 	greeted bool
+	link    *Link // nil for the pipeline
 	failure error // found in a parallel phase, and acted on after it
 
 	// Its scope.
@@ -194,6 +195,7 @@ func (s *Server) Disconnect(id netid.ConnID, reason string) error {
 	}
 	m := &s.memory
 	s.grid.Drop(&c.viewer)
+	c.link.close()
 	c.slotTable.free(m)
 	m.words.Free(c.recheck)
 	m.words.Free(c.entering)

@@ -26,7 +26,7 @@ func (s *Server) batchCustomFilters() {
 		f.entries = f.entries[:0]
 		for _, i := range class.members {
 			o, at := &s.objects[i], s.states[i].at
-			if o.place.Cell == 0 {
+			if o.root() != 0 {
 				continue
 			}
 			owner := o.conn

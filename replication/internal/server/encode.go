@@ -56,7 +56,7 @@ func (w *worker) encode(c *conn, n uint32, it *item) bool {
 		w.scratch.Reset()
 		w.untraced(func() { w.writeFullEntry(&w.scratch, c, n) })
 		it.code, it.bits = w.stash()
-	case st.changed != s.tick:
+	case st.changed != s.tick || s.rival != nil && !s.rival.sharesBits:
 		it.code, it.bits = w.encodeDelta(sl, st.row, key)
 	default:
 		shared := &w.shared[st.ordinal]

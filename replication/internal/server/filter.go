@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/replbench/replbench/replication/internal/scope"
 	"github.com/replbench/replbench/replication/observe"
 )
 
 // filter brings every scope up to date. It judges only the objects that crossed
 // the edge of a view, and those whose ties the game has edited.
 func (s *Server) filter() {
+	if s.rival != nil {
+		s.rival.filter()
+		return
+	}
 	s.locate()
 	s.batchCustomFilters()
 	for _, c := range s.conns {
@@ -111,7 +114,7 @@ func (s *Server) barred(c *conn, o *object) (observe.Verdict, bool) {
 }
 
 // judge returns the filter that decides whether an object is in scope, hysteresis aside.
-func (s *Server) judge(c *conn, o *object, entry scope.Entry) observe.Verdict {
+func (s *Server) judge(c *conn, o *object, passes bool) observe.Verdict {
 	if verdict, barred := s.barred(c, o); barred {
 		return verdict
 	}
@@ -120,9 +123,9 @@ func (s *Server) judge(c *conn, o *object, entry scope.Entry) observe.Verdict {
 		return observe.Subobject
 	case root != 0:
 		return observe.RootHidden
-	case entry.Passed() && s.classes[o.class].visibility == always:
+	case passes && s.classes[o.class].visibility == always:
 		return observe.Always
-	case entry.Passed():
+	case passes:
 		return observe.Passed
 	case o.conn == c.id:
 		return observe.Owned
@@ -144,7 +147,7 @@ func (w *worker) reconsider(c *conn, i uint32) {
 		return
 	}
 	entry := c.viewer.Find(o.place)
-	verdict := s.judge(c, o, entry)
+	verdict := s.judge(c, o, entry.Passed() || c.link != nil && c.link.decides(i))
 	n, known := c.byObject.Get(i)
 	isOpen := known && c.slots[n].flags&open != 0
 	was := isOpen && c.slots[n].flags&leaving == 0

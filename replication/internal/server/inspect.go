@@ -24,7 +24,7 @@ func (s *Server) ConnStats(id netid.ConnID) (observe.ConnStats, error) {
 	}
 	waiting := st.Backlog + c.closing + c.sends.Len() + c.control.Backlog() + c.bulk.Backlog() + c.lingering.Len() + len(c.recheck)
 	untold := len(s.dirty) + len(s.recheck) + len(s.ending) + len(s.calls.queued) + len(s.gone) - c.goneTold
-	st.Settled = st.Ready && waiting == 0 && untold == 0 && !c.owesAck && c.known > 0
+	st.Settled = st.Ready && waiting == 0 && untold == 0 && !c.owesAck && c.known > 0 && (c.link == nil || c.link.peer.Settled(c.link))
 	return st, nil
 }
 
@@ -70,7 +70,7 @@ func (s *Server) Explain(h netid.Handle, id netid.ConnID) (e observe.Explanation
 		return e, err
 	}
 	o := &s.objects[i]
-	e.Verdict = s.judge(c, o, c.viewer.Find(o.place))
+	e.Verdict = s.judge(c, o, c.viewer.Find(o.place).Passed() || c.link != nil && c.link.explains(i))
 	if n, ok := c.byObject.Get(i); ok && c.slots[n].flags&open != 0 {
 		sl := &c.slots[n]
 		e.InScope, e.Pending, e.Priority, e.LastSent, e.LastAcked = true, c.pending.Has(n), sl.sum, sl.sentTick, sl.baseTick

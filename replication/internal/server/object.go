@@ -271,6 +271,8 @@ func (s *Server) SetCullDistance(h netid.Handle, distance float32) error {
 	o := &s.objects[i]
 	if o.distance = distance; o.place.Cell != 0 {
 		s.insert(i)
+	} else if s.rival != nil {
+		s.recheck = append(s.recheck, i)
 	}
 	s.journal(observe.Event{Op: observe.OpCullDistance, Handle: h, Distance: distance})
 	return nil

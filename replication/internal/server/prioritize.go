@@ -71,10 +71,14 @@ func (g *rankGroup) grow() {
 }
 
 // prioritize adds to the sum of every slot that has something to send, and finds those that are eligible.
-func (s *Server) prioritize() { s.each((*worker).prioritize) }
+func (s *Server) prioritize() {
+	s.rival.prioritize()
+	s.each((*worker).prioritize)
+}
 
 func (w *worker) prioritize(c *conn) {
 	w.collect(c)
+	c.link.offerRepeats()
 	w.rank(c)
 }
 

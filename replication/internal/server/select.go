@@ -68,10 +68,11 @@ func (w *worker) chooseTop(c *conn, room int) (used int) {
 	}
 	w.keys, w.bySlot = keys, sized(w.bySlot, len(c.slots))
 	clear(c.due)
+	sorted := w.s.rival.sort(keys)
 	wary := room >> c.caution
 	for overflow := room <= 0; len(keys) > 0 && !overflow; {
 		k := min(max(wary-used, 0)/c.meanBits*7/8+2, len(keys))
-		if k < len(keys) {
+		if k < len(keys) && !sorted {
 			rank.Top(keys, k)
 		}
 		round, total := keys[:0], 0

@@ -56,6 +56,7 @@ func (w *worker) serialize(c *conn) {
 	}
 	c.droppedCalls, c.unreliable = c.droppedCalls+uint64(len(c.unreliable)), c.unreliable[:0]
 	c.lastPacket = len(w.packets)
+	c.link.withdrawRepeats()
 }
 
 // fill shares out a connection's budget. Updates and the rest each get half if they need it.

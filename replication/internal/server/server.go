@@ -47,7 +47,7 @@ type Options struct {
 type Server struct {
 	opt     Options
 	set     *layout.Set
-	stages  stages
+	rival   *rival // nil for the pipeline
 	tick    uint32 // the running one, or between ticks the last
 	classes []class
 	rankers []ranker
@@ -129,7 +129,9 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 		}
 		s.addClass(l, classes[i])
 	}
-	s.stages = o.Design.start(s)
+	if err := o.Design.start(s); err != nil {
+		return nil, err
+	}
 	s.hire()
 	return s, nil
 }

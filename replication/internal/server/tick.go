@@ -5,39 +5,20 @@ import (
 	"github.com/replbench/replbench/replication/observe"
 )
 
-// stages is what tells one design of replication from another.
-type stages interface {
-	filter()
-	poll()
-	quantize()
-	prioritize()
-	serialize()
-}
-
-// Design is a way to replicate. The zero Design is the pipeline.
-type Design struct{ stages func(*Server) stages }
-
-func (d Design) start(s *Server) stages {
-	if d.stages == nil {
-		return s
-	}
-	return d.stages(s)
-}
-
 // Tick runs one tick, and passes each packet to emit.
 func (s *Server) Tick(emit func(netid.ConnID, []byte)) {
 	s.begin()
 
 	s.enter(observe.StageFilter)
-	s.stages.filter()
+	s.filter()
 	s.enter(observe.StagePoll)
-	s.stages.poll()
+	s.poll()
 	s.enter(observe.StageQuantize)
-	s.stages.quantize()
+	s.quantize()
 	s.enter(observe.StagePrioritize)
-	s.stages.prioritize()
+	s.prioritize()
 	s.enter(observe.StageSerialize)
-	s.stages.serialize()
+	s.serialize()
 	s.enter(observe.StageDone)
 
 	s.finish()

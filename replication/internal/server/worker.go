@@ -5,6 +5,7 @@ import (
 
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
 	"github.com/replbench/replbench/replication/internal/wire"
 )
@@ -21,6 +22,7 @@ type worker struct {
 	flips         []uint32
 	entered, left []uint32 // objects, once for each slot opened or closed
 	filterBatch   filter.Batch
+	asked         mem.Bits // for a rival: the objects that their custom filters pass for conn
 
 	// Prioritize.
 	changed, special []uint32
