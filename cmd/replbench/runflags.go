@@ -13,24 +13,24 @@ import (
 
 // runFlags are the flags that run, capacity and profile share.
 type runFlags struct {
-	Engine          []string `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"pipeline (default), legacy, graph or snapshot."`
-	Kernels         []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"all, auto, scalar, avx2, avx512 or neon. Default: all when nothing else varies, else auto."`
-	FilterKernels   []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the filter stage."`
-	PriorityKernels []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the prioritize stage."`
-	QuantizeKernels []string `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the quantize stage."`
-	Priority        []string `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"flat, sphere, view or error, for every class with a position. Default: the source's own."`
-	Deltas          []string `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"predicted (default), or plain, which spends bits to save time."`
-	Workers         []string `group:"What replicates (comma lists multiply)" placeholder:"N" help:"Goroutines that share a tick's connections (default 1)."`
+	Engine          list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"pipeline (default), legacy, graph or snapshot."`
+	Kernels         list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"all, auto, scalar, avx2, avx512 or neon. Default: all when nothing else varies, else auto."`
+	FilterKernels   list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the filter stage."`
+	PriorityKernels list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the prioritize stage."`
+	QuantizeKernels list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the quantize stage."`
+	Priority        list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"flat, sphere, view or error, for every class with a position. Default: the source's own."`
+	Deltas          list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"predicted (default), or plain, which spends bits to save time."`
+	Workers         list `group:"What replicates (comma lists multiply)" placeholder:"N" help:"Goroutines that share a tick's connections (default 1)."`
 
-	Connections []string `group:"World and link (comma lists multiply)" placeholder:"N" help:"Players. Default: the source's own."`
-	Scale       []string `group:"World and link (comma lists multiply)" placeholder:"X" help:"Multiplies a scenario's players, objects and area."`
-	Seed        []string `group:"World and link (comma lists multiply)" placeholder:"N" help:"Of the world and the link. Default: the source's own."`
-	Link        []string `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"perfect, broadband (default), mobile or hostile."`
-	RTT         []string `group:"World and link (comma lists multiply)" placeholder:"100ms" name:"rtt" help:"Overrides the link's round trip."`
-	Jitter      []string `group:"World and link (comma lists multiply)" placeholder:"10ms" help:"Overrides its jitter."`
-	Loss        []string `group:"World and link (comma lists multiply)" placeholder:"5%" help:"Overrides its loss."`
-	Bandwidth   []string `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
-	Transport   []string `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
+	Connections list `group:"World and link (comma lists multiply)" placeholder:"N" help:"Players. Default: the source's own."`
+	Scale       list `group:"World and link (comma lists multiply)" placeholder:"X" help:"Multiplies a scenario's players, objects and area."`
+	Seed        list `group:"World and link (comma lists multiply)" placeholder:"N" help:"Of the world and the link. Default: the source's own."`
+	Link        list `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"perfect, broadband (default), mobile or hostile."`
+	RTT         list `group:"World and link (comma lists multiply)" placeholder:"100ms" name:"rtt" help:"Overrides the link's round trip."`
+	Jitter      list `group:"World and link (comma lists multiply)" placeholder:"10ms" help:"Overrides its jitter."`
+	Loss        list `group:"World and link (comma lists multiply)" placeholder:"5%" help:"Overrides its loss."`
+	Bandwidth   list `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
+	Transport   list `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
 
 	TickRate *float64 `group:"Measurement" placeholder:"HZ" help:"Default: the scenario's own; 30 for a trace."`
 	Warmup   *int     `group:"Measurement" placeholder:"TICKS" help:"Ticks before measuring, reported as joining. Default: the scenario's own; 0 for a trace."`
@@ -47,14 +47,14 @@ type runFlags struct {
 // matrix returns what the flags ask for.
 func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 	m := measure.Matrix{Sources: sources, Warmup: f.Warmup, Ticks: f.Ticks, Axes: map[string][]string{}}
-	for key, list := range map[string][]string{
+	for key, items := range map[string]list{
 		"engine": f.Engine, "kernels": f.Kernels, "filter-kernels": f.FilterKernels, "priority-kernels": f.PriorityKernels,
 		"quantize-kernels": f.QuantizeKernels, "priority": f.Priority, "deltas": f.Deltas, "workers": f.Workers,
 		"connections": f.Connections, "scale": f.Scale, "seed": f.Seed, "link": f.Link, "rtt": f.RTT, "jitter": f.Jitter,
 		"loss": f.Loss, "bandwidth": f.Bandwidth, "transport": f.Transport,
 	} {
-		if len(list) > 0 {
-			m.Axes[key] = list
+		if len(items) > 0 {
+			m.Axes[key] = items
 		}
 	}
 	var err error
@@ -86,6 +86,14 @@ func positive[T int | float64](flag string, v *T, err *error) T {
 		*err = fmt.Errorf("--%s: %v is not above 0", flag, *v)
 	}
 	return *v
+}
+
+// list is the value of a flag that takes a comma list. An empty item stays in it, to be refused.
+type list []string
+
+func (l *list) UnmarshalText(text []byte) error {
+	*l = append(*l, strings.Split(string(text), ",")...)
+	return nil
 }
 
 // shard is the value of --shard.
