@@ -36,6 +36,8 @@ type Meter struct {
 	cells   [][noBand + 1]cell
 
 	handles []netid.Handle
+	records []replication.Record
+	objects []*object
 	updates []observe.Update
 }
 
@@ -94,8 +96,12 @@ func (m *Meter) errors(v *Viewer) {
 	w := m.world
 	views := w.players[v.Player].views
 	for class, field := range w.position {
+		m.handles, m.records = m.handles[:0], m.records[:0]
 		for h, held := range v.Client.Objects(netid.ClassID(class)) {
-			o := w.find(h)
+			m.handles, m.records = append(m.handles, h), append(m.records, held)
+		}
+		m.objects = w.findAll(m.objects, m.handles)
+		for i, o := range m.objects {
 			if o == nil {
 				continue
 			}
@@ -104,7 +110,7 @@ func (m *Meter) errors(v *Viewer) {
 				continue
 			}
 			// A level object stays on a client that is no longer told of it.
-			if _, placed := h.LevelID(); placed && w.sees(v.Player, o) == no || !w.shows(v.Player, o, &w.info.Classes[class].Fields[field]) {
+			if _, placed := o.handle.LevelID(); placed && w.sees(v.Player, o) == no || !w.shows(v.Player, o, &w.info.Classes[class].Fields[field]) {
 				continue
 			}
 			weight, band := 1.0/nearest, noBand
@@ -113,7 +119,7 @@ func (m *Meter) errors(v *Viewer) {
 				weight, band = 1/max(math.Sqrt(d), nearest), bandOf(d)
 			}
 			c := &m.cells[class][band]
-			c.weightedError, c.weight = c.weightedError+weight*distance(held.Vec(field), o.past), c.weight+weight
+			c.weightedError, c.weight = c.weightedError+weight*distance(m.records[i].Vec(field), o.past), c.weight+weight
 		}
 	}
 }
@@ -124,8 +130,9 @@ func (m *Meter) backlog(server *replication.Server, v *Viewer) (err error) {
 	if m.handles, err = server.AppendScope(m.handles[:0], v.Conn); err != nil {
 		return err
 	}
-	for _, h := range m.handles {
-		if o := m.world.find(h); o != nil && o.live {
+	m.objects = m.world.findAll(m.objects, m.handles)
+	for _, o := range m.objects {
+		if o != nil && o.live {
 			c := m.cellOf(o, views)
 			if c.relevant++; o.heldIn != m.look {
 				c.missing++
@@ -160,11 +167,11 @@ func viewDistanceSq(views []netid.View, at netid.Vec3) float64 {
 	return d
 }
 
-func bandOf(distanceSq float64) (band int) {
-	for _, edge := range bandEdges {
-		if distanceSq >= edge*edge {
-			band++
-		}
+// bandOf counts sign bits, since a branch here would be a coin toss.
+func bandOf(distanceSq float64) int {
+	band := len(bandEdges)
+	for _, edge := range &bandEdges {
+		band -= int(math.Float64bits(distanceSq-edge*edge) >> 63)
 	}
 	return band
 }

@@ -189,13 +189,27 @@ func (w *World) travel(keep []uint32) {
 
 // find returns the object with a handle, or nil if it is long gone or never was.
 func (w *World) find(h netid.Handle) *object {
-	if _, placed := h.LevelID(); placed {
-		return w.placed[h]
+	return w.findAll(make([]*object, 0, 1), []netid.Handle{h})[0]
+}
+
+// findAll is find for many, in the memory of found. Its two short loops let the cache misses overlap.
+func (w *World) findAll(found []*object, handles []netid.Handle) []*object {
+	found = found[:0]
+	for _, h := range handles {
+		var o *object
+		if _, placed := h.LevelID(); placed {
+			o = w.placed[h]
+		} else if i := int(uint32(h)); i < len(w.spawned) {
+			o = w.spawned[i]
+		}
+		found = append(found, o)
 	}
-	if i := int(uint32(h)); i < len(w.spawned) && w.spawned[i] != nil && w.spawned[i].handle == h {
-		return w.spawned[i]
+	for i, o := range found {
+		if o != nil && o.handle != handles[i] {
+			found[i] = nil
+		}
 	}
-	return nil
+	return found
 }
 
 func (o *object) tie() *ties {
