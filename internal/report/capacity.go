@@ -7,6 +7,17 @@ import (
 	"github.com/replbench/replbench/internal/results"
 )
 
+// searchOf returns the search of which v is a trial, or nil.
+func searchOf(r *results.Run, v *results.Variant) *results.Capacity {
+	for i, c := range r.Capacity {
+		differs := func(l results.Label) bool { return v.Labels.Get(l.Key) != l.Value }
+		if v.Labels.Get("connections") != "" && !slices.ContainsFunc(c.Labels, differs) {
+			return &r.Capacity[i]
+		}
+	}
+	return nil
+}
+
 // capacitySection draws each limited figure against the number of players.
 func capacitySection(searches []results.Capacity) section {
 	s := section{Title: "Capacity"}
@@ -41,6 +52,8 @@ func capacitySection(searches []results.Capacity) section {
 	return s
 }
 
+var limitSuffixes = map[string]string{results.Payload: " a tick", results.Wire: " a tick", results.Stale: " in ticks"}
+
 func capacityFigure(c results.Capacity, points []results.CapacityPoint, i int, sty style) figure {
 	limit := c.Limits[i]
 	curve := series{key: key{style: sty, line: true, marker: true}}
@@ -48,7 +61,7 @@ func capacityFigure(c results.Capacity, points []results.CapacityPoint, i int, s
 		curve.points = append(curve.points, point{exactly(float64(p.Players)), exactly(p.Values[i])})
 	}
 	chart := &lines{
-		x: axis{label: "players", logFrom: 16}, y: axis{label: limit.Name, unit: limit.Unit, logFrom: 50},
+		x: axis{label: "players", logFrom: 16}, y: axis{label: limit.Name + limitSuffixes[limit.Unit], unit: limit.Unit, logFrom: 50},
 		series: []series{curve}, level: &rule{limit.Max, "limit " + results.Show(limit.Max, limit.Unit)},
 	}
 	if c.Players > 0 {

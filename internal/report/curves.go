@@ -85,6 +85,8 @@ func curves(entries []entry, x, unit string) []figure {
 		chart := &lines{x: axis{label: x, logFrom: 8, tight: true}, y: unitAxis(unit)}
 		if strings.HasPrefix(x, ".") {
 			chart.x.label = "parameter"
+		} else if unit == perObject && x == "n" {
+			chart.x.label = "batch size"
 		}
 		for _, e := range sortedBy(part, x) {
 			chart.x.ticks = append(chart.x.ticks, plot.Tick{Value: e.along(x), Label: e.labels.Get(x)})
@@ -164,10 +166,8 @@ func tradeOff(entries []entry, xUnit, yUnit string) []figure {
 		if along != "" {
 			sorted := sortedBy(part, along)
 			remark = fmt.Sprintf("Lower left is better. Lines follow %s from %s to %s.", along, sorted[0].labels.Get(along), sorted[len(part)-1].labels.Get(along))
-			for i, group := range split(part, slices.DeleteFunc(results.Varying(labelsOf(part)), func(k string) bool { return k == along })...) {
-				last := sortedBy(group, along)[len(group)-1]
-				chart.series[i].end = last.labels.Get(along)
-			}
+			first := slices.DeleteFunc(sorted, func(e entry) bool { return !slices.Equal(e.labels.Without(along), part[0].labels.Without(along)) })
+			chart.series[0].end = first[len(first)-1].labels.Get(along)
 		}
 		figures = append(figures, figure{
 			name:   sentence(" ", "trade-off", shared.Only("workload").Short(), yUnit, "by", xUnit),

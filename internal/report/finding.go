@@ -19,10 +19,7 @@ func findings(r *results.Run) []finding {
 	for _, c := range r.Capacity {
 		all = append(all, finding{Claim: capacityFinding(c)})
 	}
-	if len(all) > 0 {
-		return all
-	}
-	groups := r.Groups()
+	groups := slices.DeleteFunc(r.Groups(), func(g []*results.Variant) bool { return searchOf(r, g[0]) != nil })
 	// Seeds repeat a finding; the verdicts speak for them.
 	for _, seeds := range results.GroupBy(groups, func(g []*results.Variant) string { return g[0].Labels.Group().Without("seed").String() }) {
 		if group := seeds[0]; group[0].Median(results.Time).N > 0 {

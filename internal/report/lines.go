@@ -71,7 +71,7 @@ func (l *lines) draw(c draw.Canvas) {
 		if x += 4; x+small.Width(r.label) > area.Max.X {
 			x, sty.XAlign = x-8, draw.XRight
 		}
-		area.FillText(sty, vg.Point{X: x, Y: area.Max.Y - 8}, r.label)
+		area.FillText(sty, vg.Point{X: x, Y: area.Max.Y - 22}, r.label)
 	}
 	for _, s := range l.series {
 		s.plot(&area, at)
@@ -108,9 +108,11 @@ func (s series) plot(c *draw.Canvas, at func(x, y float64) vg.Point) {
 		c.StrokeLines(s.style.line(), path)
 	}
 	if s.end != "" {
-		sty := small
-		sty.XAlign = draw.XRight
-		c.FillText(sty, path[len(path)-1].Add(vg.Point{X: -4, Y: 8}), elide(s.end, small, 70))
+		at, sty := path[len(path)-1].Add(vg.Point{X: 5, Y: 9}), small
+		if at.X > c.Center().X {
+			at.X, sty.XAlign = at.X-10, draw.XRight
+		}
+		c.FillText(sty, at, elide(s.end, small, 70))
 	}
 	if s.marker || len(path) == 1 {
 		for _, p := range path {

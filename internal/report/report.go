@@ -24,7 +24,7 @@ func runPage(r *results.Run) *page {
 	var own, equal []entry
 	for _, v := range r.Variants {
 		if e := (entry{"Tick", v.Labels, v.Steady}); len(v.Steady) > 0 {
-			if own = append(own, e); v.Unequal == "" {
+			if own = append(own, e); v.Unequal == "" && searchOf(r, &v) == nil {
 				equal = append(equal, e)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/xml"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"math"
@@ -18,6 +19,9 @@ import (
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/results/resultstest"
 )
+
+// A fixed seed, which -rapid.seed overrides.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func (p *page) figures() (all []figure) {
 	for _, s := range p.Sections {
@@ -110,7 +114,7 @@ func TestThePageLeadsWithTheFindingAndItsQuality(t *testing.T) {
 	if f := p.Findings[0]; !strings.HasPrefix(f.Claim, "On w, avx2 is 1.99x") || !strings.Contains(f.Detail, "300 B") || !strings.Contains(f.Detail, "0.100 m") {
 		t.Errorf("finding: %+v", f)
 	}
-	wantFigures(t, p, "time by stage", "distribution", "bandwidth over time", "error by class", "error by distance", "Cull: time an object against n", "client's scope", "close up")
+	wantFigures(t, p, "time by stage", "distribution", "bandwidth over time", "error by class", "error by distance", "Cull: time an object against batch size", "client's scope", "close up")
 	gains := p.figures()[1]
 	if text := svgText(t, gains); !slices.Contains(text, "8.00x") || !slices.Contains(text, "whole tick") || !strings.Contains(gains.remark, "Synthetic") {
 		t.Errorf("the kernel's gain is not beside the tick's: %q", text)
@@ -134,10 +138,11 @@ func TestAMatrixGetsCurvesTradeOffsAndPeers(t *testing.T) {
 	}
 	r := resultstest.Run(variants...)
 	r.Extra = parsed(t, "", "BenchmarkTick/workload=w/engine=colyseus 1 9e6 ns/op 370 payload-B/client/tick\n").Benchmarks
+	wantFigures(t, runPage(r), "time against payload", "position error against payload")
 	r.Capacity = []results.Capacity{{Players: 10, Breaks: "tick time", Limits: []results.Limit{{Name: "tick time", Unit: results.P99, Max: 1}},
 		Points: []results.CapacityPoint{{Players: 20, Values: []float64{2}}, {Players: 10, Values: []float64{0}}}}}
 	p := runPage(r)
-	wantFigures(t, p, "w: time against connections", "time against payload", "position error against payload", "tick time against players", "w: payload a client")
+	wantFigures(t, p, "w: time against connections", "tick time against players", "w: payload a client")
 	for _, f := range p.figures() {
 		if chart, ok := f.chart.(*lines); ok && f.title == "w: time against connections" {
 			if s := chart.series[1]; s.label != "legacy" || s.style.color != vermilion || s.points[1].x.Center != 50 {

@@ -24,7 +24,11 @@ const mostPanels = 8
 
 func panelsOf(r *results.Run) []panel {
 	var panels []panel
-	measured := slices.DeleteFunc(slices.Concat(r.Groups()...), func(v *results.Variant) bool { return len(v.Steady) == 0 })
+	measured := slices.DeleteFunc(slices.Concat(r.Groups()...), func(v *results.Variant) bool {
+		// Of the trials of a capacity search, only its answer is drawn in detail.
+		search := searchOf(r, v)
+		return len(v.Steady) == 0 || search != nil && search.Players != v.Connections
+	})
 	for _, workload := range results.GroupBy(measured, func(v *results.Variant) string { return v.Labels.Get("workload") }) {
 		seed := workload[0].Labels.Get("seed")
 		workload = slices.DeleteFunc(workload, func(v *results.Variant) bool { return v.Labels.Get("seed") != seed })

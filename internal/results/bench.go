@@ -11,10 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchunit"
-	"golang.org/x/text/encoding/unicode"
+	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -157,7 +158,7 @@ func Parse(in io.Reader, name string) (*File, error) {
 }
 
 func decoded(in io.Reader) io.Reader {
-	return transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	return transform.NewReader(in, encoding.BOMOverride(encoding.UTF8.NewDecoder()))
 }
 
 func (f *File) add(rec *benchfmt.Result, index map[string]int) {
@@ -244,7 +245,12 @@ const scenarioPrefix = "scenario-"
 // ScenarioKey returns the configuration key for a workload's hash. Each workload
 // has its own, since a key whose value changes would split benchstat's tables.
 func ScenarioKey(workload string) string {
-	return scenarioPrefix + strings.ReplaceAll(strings.ToLower(SafeName(workload)), ":", "_")
+	return scenarioPrefix + strings.Map(func(r rune) rune {
+		if r == ':' || unicode.IsUpper(r) { // some capitals have no lower case
+			return '_'
+		}
+		return r
+	}, strings.ToLower(SafeName(workload)))
 }
 
 // Bench returns the run as bench.txt holds it.

@@ -2,6 +2,7 @@ package results_test
 
 import (
 	"bytes"
+	"flag"
 	"math"
 	"os"
 	"os/exec"
@@ -16,6 +17,9 @@ import (
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/results/resultstest"
 )
+
+// A fixed seed, which -rapid.seed overrides.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 const clean = "cpu: Some CPU\nBenchmarkA/n=1-8 100 25 ns/op 0 B/op\nBenchmarkA/n=1-8 100 0 ns/op 0 B/op\nPASS\n"
 
@@ -59,7 +63,7 @@ func TestZeroNanosecondsStaysInItsUnit(t *testing.T) {
 
 func TestAnyTextIsOnePartOfABenchmarkName(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Draw(t, "text") + rapid.SampledFrom([]string{"", "-64", "\nwarning: x", "/a=b", "--1"}).Draw(t, "end")
+		text := rapid.String().Draw(t, "text") + rapid.SampledFrom([]string{"", "ℂ:", "-64", "\nwarning: x", "/a=b", "--1"}).Draw(t, "end")
 		v := results.Variant{Labels: results.Labels{{Key: "workload", Value: text}}, Steady: []results.Sample{{Values: map[string]float64{results.Time: 1}}}}
 		var out bytes.Buffer
 		if err := resultstest.Run(v).Bench().Write(&out); err != nil {

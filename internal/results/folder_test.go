@@ -102,3 +102,18 @@ func TestADamagedFolderIsRefused(t *testing.T) {
 		}
 	}
 }
+
+// The folder is never written again: a change that cannot read it needs a new format.
+func TestFormat1AlwaysOpens(t *testing.T) {
+	r, err := results.Read("testdata/v1")
+	must(t, err)
+	v := r.Variants[0]
+	if len(r.Variants) != 10 || v.Labels.Get("priority") != "flat" || v.PacketHash != "d548ee56a8d4539b" || len(v.Ticks) != 7 || len(v.Join) != 1 ||
+		math.Round(v.Median(results.Payload).Center) != 105 || v.Quality[0].Class != "Pawn" || len(r.Maps) != 2 || r.Capacity[0].Players != 8 {
+		t.Errorf("read %+v", r)
+	}
+	stored := r.Ratios[0]
+	if r.Analyze(); math.Abs(r.Ratios[0].Speedup.Center-stored.Speedup.Center) > 1e-6 || r.Verdicts[0].Seeds != 2 {
+		t.Errorf("its ticks give %+v, and it was stored with %+v", r.Ratios[0], stored)
+	}
+}

@@ -90,6 +90,8 @@ func (i Interval) Times() string {
 	digits := 2
 	if i.Center >= 10 {
 		digits = 1
+	} else if i.Center < 0.2 {
+		digits = 3
 	}
 	if i.N < 2 {
 		return fmt.Sprintf("%.*fx", digits, i.Center)

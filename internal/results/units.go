@@ -117,7 +117,7 @@ func Scale(v float64, unit string) (factor float64, symbol string) {
 	}
 	factor = first
 	for len(symbols) > 1 && math.Abs(v)/factor >= threshold-0.5 {
-		factor, symbols = factor*step, symbols[1:]
+		factor, symbols, threshold = factor*step, symbols[1:], step
 	}
 	return factor, symbols[0]
 }
