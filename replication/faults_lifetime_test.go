@@ -195,7 +195,9 @@ func TestFaultNoPacketFromBeforeATravelTouchesTheNewWorld(t *testing.T) {
 		w := newFaultWorld(t, replication.ConnOptions{}, priority.Flat{})
 		travelled := false
 		var p *replicationtest.Player
-		check := func(what string, n int32) { w.want(what+" is from the world that the client is in", n >= 1000, travelled) }
+		check := func(what string, n int32) {
+			w.want(what+" is from the world that the client is in", n >= 1000, travelled)
+		}
 		p = w.Join(replicationtest.JoinOptions{Link: hostile, Seed: seed, Views: []replication.View{{}}, Client: replication.ClientOptions{
 			OnTravel: func(string) bool {
 				travelled = true

@@ -1,5 +1,7 @@
 package mem
 
+import "math/bits"
+
 // Queue is a first-in, first-out ring whose memory comes from an Arena.
 type Queue[T any] struct {
 	ring       []T
@@ -48,6 +50,15 @@ func (q *Queue[T]) Reserve(a *Arena[T], n int) {
 	*q = Queue[T]{ring: ring, tail: uint32(held)}
 }
 
+// Run returns up to n elements from the i'th oldest, as far as they lie together. They need not be in the queue.
+func (q *Queue[T]) Run(i, n int) []T {
+	if len(q.ring) == 0 {
+		return nil
+	}
+	run := q.ring[(q.head+uint32(i))&uint32(len(q.ring)-1):]
+	return run[:min(n, len(run))]
+}
+
 // Free empties q and returns its memory.
 func (q *Queue[T]) Free(a *Arena[T]) { *q = Queue[T]{ring: a.Free(q.ring)} }
 
@@ -73,4 +84,20 @@ func (b Bits) With(i uint32, on bool) Bits {
 		b.Set(i)
 	}
 	return b
+}
+
+// Append appends the numbers in the set, in order.
+func (b Bits) Append(dst []uint32) []uint32 {
+	for i, word := range b {
+		dst = AppendBits(dst, uint32(64*i), word)
+	}
+	return dst
+}
+
+// AppendBits appends base plus the index of each set bit, in order.
+func AppendBits(dst []uint32, base uint32, word uint64) []uint32 {
+	for ; word != 0; word &= word - 1 {
+		dst = append(dst, base+uint32(bits.TrailingZeros64(word)))
+	}
+	return dst
 }

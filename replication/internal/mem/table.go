@@ -31,6 +31,13 @@ func (t *Table) Get(key uint32) (value uint32, ok bool) {
 	return uint32(cell), cell != 0
 }
 
+// Prefetch asks for the memory that Get will read for a key.
+func (t *Table) Prefetch(key uint32) {
+	if t.n > 0 {
+		PrefetchValue(&t.cells[t.home(key)])
+	}
+}
+
 // Add adds a key that is not in t.
 func (t *Table) Add(a *Arena[uint64], key, value uint32) {
 	if 3*(t.n+1) > 2*len(t.cells) {

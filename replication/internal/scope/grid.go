@@ -44,40 +44,48 @@ type cellKey struct{ layer, x, y int32 }
 // Place is where an object is in a Grid. The zero Place is nowhere.
 type Place struct{ Cell, Entry uint32 }
 
-// Cell holds the objects of one layer in one square. An entry keeps its index for
-// as long as its object stays, and a free one has a negative RadiusSq.
-type Cell struct {
-	X, Y, Z, RadiusSq []float32
-	Objects           []uint32
-	// Marks has two words for each 64 entries: those that changed in this tick, and
-	// those that need more than an update.
-	Marks []uint64
-
-	key                    cellKey
+// cell holds the objects of one layer in one square. An entry keeps its index for
+// as long as its object stays. This part is all that a scan reads, and fills one cache line.
+type cell struct {
+	// columns holds x, y, the square of the cull distance and in a Ball z, each for
+	// size entries. A free entry has a negative distance.
+	columns                []float32
+	minX, minY, maxX, maxY float32 // all its objects are in [min, max)
+	reachSq                float32 // a little over the largest distance so far, to cover rounding
+	size                   uint32
+	moved, marked          uint32 // ticks
+	marks                  uint32 // where its marks start in Grid.marks, if it was marked in this tick
 	shape                  Shape
-	minX, minY, maxX, maxY float32  // all its objects are in [min, max)
-	free                   []uint32 // entries
-	users                  int      // objects, watches and entries not yet reusable
 }
 
-// stamp is kept apart from its cell, so that asking whether anything happened
-// there touches one small array.
-type stamp struct{ moved, marked uint32 }
+// roster is the rest of a cell.
+type roster struct {
+	objects []uint32 // by entry
+	free    []uint32 // entries
+	key     cellKey
+	users   int32 // objects, watches and entries not yet reusable
+}
+
+func (c *cell) column(i uint32) []float32 { return c.columns[i*c.size:][:c.size] }
+
+func (c *cell) words() uint32 { return (c.size + 63) / 64 }
 
 // Grid is all the layers. Only Scan, Marked and Hold may run concurrently, for distinct Viewers.
 type Grid struct {
-	Cells  []Cell // cell 0 is unused
-	stamps []stamp
-	layers []layer
-	index  map[cellKey]uint32
-	spare  []uint32 // cells
+	cells   []cell // cell 0 is unused
+	rosters []roster
+	layers  []layer
+	index   map[cellKey]uint32
+	spare   []uint32 // cells
 
 	// version counts the changes that can alter which cells a view needs.
 	version uint32
 	tick    uint32 // of the next or the running Scan
 	vacated []Place
-	marked  []uint32 // cells
-	keys    []cellKey
+	// marks has two words for each 64 entries of a marked cell: those that changed
+	// in this tick, and those that need more than an update.
+	marks []uint64
+	keys  []cellKey
 
 	floats  mem.Arena[float32]
 	words   mem.Arena[uint32]
@@ -88,8 +96,8 @@ type Grid struct {
 
 // NewGrid returns an empty grid.
 func NewGrid() *Grid {
-	return &Grid{Cells: make([]Cell, 1, 256), stamps: make([]stamp, 1, 256), index: map[cellKey]uint32{}, tick: 1,
-		vacated: make([]Place, 0, 256), marked: make([]uint32, 0, 256)}
+	return &Grid{cells: make([]cell, 1, 256), rosters: make([]roster, 1, 256), index: map[cellKey]uint32{}, tick: 1,
+		vacated: make([]Place, 0, 256)}
 }
 
 // Layer returns the layer for objects with the given cull distance. For an
@@ -142,25 +150,26 @@ func (g *Grid) acquire(key cellKey) uint32 {
 		if n := len(g.spare); n > 0 {
 			id, g.spare = g.spare[n-1], g.spare[:n-1]
 		} else {
-			id = uint32(len(g.Cells))
-			g.Cells, g.stamps = append(g.Cells, Cell{}), append(g.stamps, stamp{})
+			id = uint32(len(g.cells))
+			g.cells, g.rosters = append(g.cells, cell{}), append(g.rosters, roster{})
 		}
 		l := &g.layers[key.layer]
-		g.Cells[id] = Cell{key: key, shape: l.shape, minX: l.edge(key.x), minY: l.edge(key.y), maxX: l.edge(key.x + 1), maxY: l.edge(key.y + 1)}
-		g.index[key] = id
+		g.cells[id] = cell{shape: l.shape, minX: l.edge(key.x), minY: l.edge(key.y), maxX: l.edge(key.x + 1), maxY: l.edge(key.y + 1)}
+		g.rosters[id], g.index[key] = roster{key: key}, id
 	}
-	g.Cells[id].users++
+	g.rosters[id].users++
 	return id
 }
 
 func (g *Grid) release(id uint32) {
-	c := &g.Cells[id]
-	if c.users--; c.users > 0 {
+	r := &g.rosters[id]
+	if r.users--; r.users > 0 {
 		return
 	}
-	c.X, c.Y, c.Z, c.RadiusSq = g.floats.Free(c.X), g.floats.Free(c.Y), g.floats.Free(c.Z), g.floats.Free(c.RadiusSq)
-	c.Objects, c.free, c.Marks = g.words.Free(c.Objects), g.words.Free(c.free), g.masks.Free(c.Marks)
-	delete(g.index, c.key)
+	g.floats.Free(g.cells[id].columns)
+	g.words.Free(r.objects)
+	g.words.Free(r.free)
+	delete(g.index, r.key)
 	g.spare = g.words.Append(g.spare, id)
 }
 
@@ -168,96 +177,93 @@ func (g *Grid) release(id uint32) {
 func (g *Grid) Insert(layer int32, object uint32, at netid.Vec3, distance float32) Place {
 	l := &g.layers[layer]
 	id := g.acquire(cellKey{layer, l.coordinate(float64(at.X)), l.coordinate(float64(at.Y))})
-	c := &g.Cells[id]
-	if len(c.free) == 0 {
-		g.extend(c)
+	c, r := &g.cells[id], &g.rosters[id]
+	if len(r.free) == 0 {
+		g.extend(c, r)
 	}
-	last := len(c.free) - 1
-	i := c.free[last]
-	c.free = c.free[:last]
+	last := len(r.free) - 1
+	i := r.free[last]
+	r.free, r.objects[i] = r.free[:last], object
 	if l.shape > Ball {
 		at, distance = netid.Vec3{}, 0
 	}
-	c.X[i], c.Y[i], c.RadiusSq[i], c.Objects[i] = at.X, at.Y, distance*distance, object
-	if c.shape == Ball {
-		c.Z[i] = at.Z
-	}
-	g.stamps[id].moved = g.tick
+	c.column(2)[i], c.reachSq = distance*distance, max(c.reachSq, distance*distance*1.002)
+	c.put(i, at, g.tick)
 	return Place{id, i}
 }
 
-// extend adds one vector's worth of free entries, so that the kernel has no tail.
-func (g *Grid) extend(c *Cell) {
-	old := len(c.X)
-	n := old + 16
-	c.X, c.Y, c.RadiusSq = g.floats.Resize(c.X, n), g.floats.Resize(c.Y, n), g.floats.Resize(c.RadiusSq, n)
-	c.Objects, c.Marks = g.words.Resize(c.Objects, n), g.masks.Resize(c.Marks, 2*((n+63)/64))
+func (c *cell) put(i uint32, at netid.Vec3, tick uint32) {
+	c.columns[i], c.columns[c.size+i], c.moved = at.X, at.Y, tick
 	if c.shape == Ball {
-		c.Z = g.floats.Resize(c.Z, n)
+		c.columns[3*c.size+i] = at.Z
 	}
-	for i := n - 1; i >= old; i-- {
-		c.RadiusSq[i] = -1
-		c.free = g.words.Append(c.free, uint32(i))
+}
+
+// extend adds free entries, in whole vectors so that the kernel has no tail.
+func (g *Grid) extend(c *cell, r *roster) {
+	columns := uint32(3)
+	if c.shape == Ball {
+		columns = 4
+	}
+	old := *c
+	c.size += 16 + c.size/256*16
+	c.columns, r.objects = g.floats.Resize(nil, int(columns*c.size)), g.words.Resize(r.objects, int(c.size))
+	for i := range columns {
+		copy(c.column(i), old.column(i))
+	}
+	g.floats.Free(old.columns)
+	for i := c.size; i > old.size; i-- {
+		c.column(2)[i-1] = -1
+		r.free = g.words.Append(r.free, i-1)
 	}
 }
 
 // Move gives an object of a Disc or Ball layer a new position, unless that is in another cell.
 func (g *Grid) Move(p Place, at netid.Vec3) bool {
-	c := &g.Cells[p.Cell]
+	c := &g.cells[p.Cell]
 	if !(at.X >= c.minX && at.X < c.maxX && at.Y >= c.minY && at.Y < c.maxY) {
 		return false
 	}
-	c.X[p.Entry], c.Y[p.Entry] = at.X, at.Y
-	if c.shape == Ball {
-		c.Z[p.Entry] = at.Z
-	}
-	g.stamps[p.Cell].moved = g.tick
+	c.put(p.Entry, at, g.tick)
 	return true
 }
 
 // Remove takes an object out. Its entry stays empty through the next Scan, so that every viewer sees it go.
 func (g *Grid) Remove(p Place) {
-	g.Cells[p.Cell].RadiusSq[p.Entry] = -1
-	g.stamps[p.Cell].moved = g.tick
+	c := &g.cells[p.Cell]
+	c.column(2)[p.Entry], c.moved = -1, g.tick
 	g.vacated = append(g.vacated, p)
 }
 
-// Scanned ends a round of scans, in which every viewer must have taken part.
+// Warm asks for the memory of every cell, if a tick will touch enough of them to pay for that.
+func (g *Grid) Warm(touches int) {
+	if 2*touches > len(g.cells) {
+		mem.Prefetch(g.cells)
+	}
+}
+
+// Scanned ends a round of scans, in which every viewer must have taken part. It forgets every Mark.
 func (g *Grid) Scanned() {
 	for _, p := range g.vacated {
-		c := &g.Cells[p.Cell]
-		c.free = g.words.Append(c.free, p.Entry)
+		r := &g.rosters[p.Cell]
+		r.free = g.words.Append(r.free, p.Entry)
 		g.release(p.Cell)
 	}
-	g.vacated = g.vacated[:0]
+	g.vacated, g.marks = g.vacated[:0], g.marks[:0]
 	g.tick++
 }
 
-// Mark notes that an object changed, or with special that its holders must look at it more closely.
+// Mark notes that an object changed, or with special that its holders must look at
+// it more closely. Marks are read with Marked, before the grid next changes.
 func (g *Grid) Mark(p Place, special bool) {
-	word := 2 * (p.Entry / 64)
+	c := &g.cells[p.Cell]
+	if c.marked != g.tick {
+		c.marked, c.marks = g.tick, uint32(len(g.marks))
+		g.marks = g.masks.Resize(g.marks, int(c.marks+2*c.words()))
+	}
+	word := c.marks + 2*(p.Entry/64)
 	if special {
 		word++
 	}
-	g.Cells[p.Cell].Marks[word] |= 1 << (p.Entry % 64)
-	if g.stamps[p.Cell].marked != g.tick {
-		g.stamps[p.Cell].marked = g.tick
-		g.marked = append(g.marked, p.Cell)
-	}
-}
-
-// ClearMarks forgets every Mark.
-func (g *Grid) ClearMarks() {
-	for _, id := range g.marked {
-		clear(g.Cells[id].Marks)
-	}
-	g.marked = g.marked[:0]
-}
-
-// Only returns the one cell of an Always or External layer, or nil if it has none yet.
-func (g *Grid) Only(layer int32) *Cell {
-	if id, ok := g.index[cellKey{layer: layer}]; ok {
-		return &g.Cells[id]
-	}
-	return nil
+	g.marks[word] |= 1 << (p.Entry % 64)
 }

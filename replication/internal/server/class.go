@@ -67,8 +67,10 @@ type class struct {
 	*layout.Layout
 	pool    *store.Pool
 	members []uint32 // objects, with those that end in this tick
-	moving  int      // of the members, those that have moved
-	start   objectFlags
+	// free is the indexes of its former members. Reusing only those keeps a class together in memory.
+	free   []uint32
+	moving int // of the members, those that have moved
+	start  objectFlags
 
 	visibility visibility
 	shape      scope.Shape

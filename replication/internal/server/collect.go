@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -11,15 +12,19 @@ import (
 func (w *worker) collect(c *conn) {
 	s := w.s
 	if c.link == nil {
-		w.changed, w.special = s.grid.Marked(&c.viewer, w.changed[:0], w.special[:0])
+		w.changed, w.special = s.grid.Marked(&c.viewer, w.changed, w.special)
 		w.collectPinned(c)
 	} else {
 		c.link.compare(w)
 	}
+	fresh := 0
 	for _, n := range w.changed {
-		if c.pending.Has(n) {
-			continue
-		}
+		w.changed[fresh] = n
+		fresh += int(^c.pending[n/64] >> (n % 64) & 1)
+	}
+	mem.PrefetchAt(c.slots, w.changed[:fresh], 1)
+	w.prefetchPending()
+	for _, n := range w.changed[:fresh] {
 		sl := &c.slots[n]
 		st := &s.states[sl.object]
 		if st.sections&sl.audience == 0 {
@@ -34,7 +39,9 @@ func (w *worker) collect(c *conn) {
 		}
 	}
 	for _, n := range c.entering {
-		if !s.pristine(c, &c.slots[n]) {
+		if sl := &c.slots[n]; s.pristine(c, sl) {
+			sl.flags |= loaded
+		} else {
 			c.urge(n, s.tick)
 		}
 	}

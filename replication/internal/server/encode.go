@@ -30,8 +30,8 @@ type deltaKey struct {
 // Connections with the same baselines and audience share it.
 type sharedBody struct {
 	deltaKey
-	tick, bits uint32
-	code       uint64
+	bits uint32
+	code uint64
 }
 
 // key returns what a slot's next delta depends on.
@@ -43,6 +43,22 @@ func (s *Server) key(sl *slot) deltaKey {
 		}
 	}
 	return k
+}
+
+// prefetchBaselines asks for the rows that the deltas of some slots will read,
+// unless the last connection found most of its deltas already encoded.
+func (w *worker) prefetchBaselines(c *conn, slots []uint32) {
+	mostlyShared := w.encoded < w.asked/4
+	if w.encoded, w.asked = 0, len(slots); mostlyShared {
+		return
+	}
+	rows := sized(w.hints, 3*len(slots))
+	for j, n := range slots {
+		sl := &c.slots[n]
+		rows[3*j], rows[3*j+1], rows[3*j+2] = uint32(sl.base), uint32(sl.older), uint32(w.s.states[sl.object].row)
+	}
+	w.hints = rows
+	w.s.rows.Prefetch(rows, 6)
 }
 
 // encode fills in the update for a slot. If no packet could hold that, it hands
@@ -60,8 +76,8 @@ func (w *worker) encode(c *conn, n uint32, it *item) bool {
 		it.code, it.bits = w.encodeDelta(sl, st.row, key)
 	default:
 		shared := &w.shared[st.ordinal]
-		if shared.tick != s.tick || shared.deltaKey != key {
-			shared.tick, shared.deltaKey = s.tick, key
+		if shared.deltaKey != key {
+			shared.deltaKey = key
 			shared.code, shared.bits = w.encodeDelta(sl, st.row, key)
 		}
 		it.code, it.bits = shared.code, shared.bits
@@ -76,6 +92,7 @@ func (w *worker) encode(c *conn, n uint32, it *item) bool {
 }
 
 func (w *worker) encodeDelta(sl *slot, row store.Row, key deltaKey) (code uint64, bits uint32) {
+	w.encoded++
 	w.scratch.Reset()
 	w.writeDelta(&w.scratch, sl, row, key)
 	return w.stash()
@@ -118,7 +135,7 @@ func (w *worker) writeFull(out *bitstream.Writer, c *conn, n uint32, row store.R
 	}
 	w.tracer.field(out, observe.BitsID, "", "")
 	standing := wire.Standing{Owned: sl.flags&owned != 0, Autonomous: sl.flags&predicted != 0, Audience: sl.audience}
-	if sl.flags&spawned == 0 && len(l.Sections) > 1 {
+	if sl.flags&(spawned|loaded) == 0 && len(l.Sections) > 1 {
 		standing.Initial = s.standing(c, o).Initial &^ sl.audience
 	}
 	standing.Write(out, l)

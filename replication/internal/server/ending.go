@@ -78,8 +78,8 @@ func (o *object) reason() netid.Reason {
 // reap frees the objects whose end this tick has told.
 func (s *Server) reap() {
 	for _, i := range s.reaped {
-		if s.generations[i] < maxGeneration {
-			s.freeObjects = append(s.freeObjects, i)
+		if class := &s.classes[s.objects[i].class]; s.generations[i] < maxGeneration {
+			class.free = s.memory.words.Append(class.free, i)
 		}
 	}
 	for _, i := range s.ending {
@@ -116,7 +116,7 @@ func (s *Server) free(i uint32) {
 	c.members[o.member], s.objects[last].member = last, o.member
 	c.members = c.members[:len(c.members)-1]
 	c.pool.Put(o.mem)
-	*o = object{flags: ending | dead}
+	*o = object{class: o.class, flags: ending | dead}
 }
 
 // Travel ends every object but those kept, and starts a new world.

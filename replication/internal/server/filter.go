@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/observe"
 )
 
@@ -14,6 +15,7 @@ func (s *Server) filter() {
 		s.rival.filter()
 		return
 	}
+	s.grid.Warm(len(s.dirty))
 	s.locate()
 	s.batchCustomFilters()
 	for _, c := range s.conns {
@@ -30,6 +32,7 @@ func (s *Server) filter() {
 
 // locate moves the dirty objects in the grid. It reads nothing of them but their positions.
 func (s *Server) locate() {
+	mem.PrefetchAt(s.states, s.dirty, 1)
 	for _, i := range s.dirty {
 		o := &s.objects[i]
 		class := &s.classes[o.class]
@@ -81,7 +84,9 @@ func (s *Server) insert(i uint32) {
 
 func (w *worker) filter(c *conn) {
 	s := w.s
-	w.conn = c
+	if w.conn = c; w.next != nil {
+		w.next.viewer.Prefetch()
+	}
 	flips := s.grid.Scan(&c.viewer, &w.scanner, w.flips[:0])
 	flips = append(append(flips, c.recheck...), s.recheck...)
 	c.recheck = c.recheck[:0]
@@ -92,10 +97,29 @@ func (w *worker) filter(c *conn) {
 	}
 	// The order of the grid depends on objects that c may not see, and must not show in its slots.
 	slices.Sort(flips)
-	for _, i := range slices.Compact(flips) {
+	flips = slices.Compact(flips)
+	w.prefetchSlots(c, flips)
+	for _, i := range flips {
 		w.reconsider(c, i)
 	}
 	w.flips = flips
+}
+
+// prefetchSlots asks for what reconsider will read of some objects.
+func (w *worker) prefetchSlots(c *conn, objects []uint32) {
+	objects = objects[:min(len(objects), 256)]
+	mem.PrefetchAt(w.s.objects, objects, 1)
+	for _, i := range objects {
+		c.byObject.Prefetch(i)
+	}
+	w.hints = w.hints[:0]
+	for _, i := range objects {
+		if n, ok := c.byObject.Get(i); ok {
+			w.hints = append(w.hints, n)
+		}
+	}
+	mem.PrefetchAt(c.slots, w.hints, 1)
+	mem.PrefetchAt(c.details, w.hints, 1)
 }
 
 // barred returns the static filter that keeps an object from a connection, if one does.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"github.com/replbench/replbench/replication/internal/ack"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/store"
 )
 
@@ -36,6 +37,7 @@ func (s *Server) resolve(c *conn, fates *ack.Fates, latest uint32) {
 		c.known++
 		f, delivered := c.flights.Pop(), fates.Delivered(c.known)
 		if c.loss *= 0.99; delivered {
+			s.prefetchSends(c, f)
 			c.arrived(f)
 		} else {
 			c.lost, c.loss = c.lost+1, c.loss+0.01
@@ -53,6 +55,15 @@ func (s *Server) resolve(c *conn, fates *ack.Fates, latest uint32) {
 			c.measureRoundTrip(float64(s.tick - f.tick))
 		}
 	}
+}
+
+func (s *Server) prefetchSends(c *conn, f flight) {
+	w, sends := s.workers[0], c.sends.Run(0, int(f.sends))
+	w.hints = sized(w.hints, len(sends))
+	for i, sent := range sends {
+		w.hints[i] = sent.slot &^ (sentFull | sentRemoval)
+	}
+	mem.PrefetchAt(c.slots, w.hints, 1)
 }
 
 func (c *conn) measureRoundTrip(ticks float64) {

@@ -125,7 +125,7 @@ func (s *Server) checkSpawn(class int, o SpawnOptions) (owner uint32, err error)
 	switch {
 	case class >= len(s.classes):
 		return 0, fmt.Errorf("no class has the id %d: register it first", class)
-	case len(s.freeObjects) == 0 && len(s.objects) > maxObjects:
+	case s.alive >= maxObjects:
 		return 0, fmt.Errorf("past the limit of %d objects", maxObjects)
 	case o.Conn != 0 && o.Owner != 0 || o.Root != 0 && (o.Conn != 0 || o.Owner != 0):
 		return 0, errors.New("an object has one owner: set only one of Conn, Owner and Root")
@@ -145,8 +145,12 @@ func (s *Server) checkSpawn(class int, o SpawnOptions) (owner uint32, err error)
 }
 
 func (s *Server) newObject(class int) (i uint32) {
-	if n := len(s.freeObjects); n > 0 {
-		i, s.freeObjects = s.freeObjects[n-1], s.freeObjects[:n-1]
+	donor := &s.classes[class]
+	for id := 0; len(donor.free) == 0 && len(s.objects) > maxObjects && id < len(s.classes); id++ {
+		donor = &s.classes[id]
+	}
+	if n := len(donor.free); n > 0 {
+		i, donor.free = donor.free[n-1], donor.free[:n-1]
 	} else {
 		i = uint32(len(s.objects))
 		s.objects, s.states, s.generations = append(s.objects, object{}), append(s.states, state{}), append(s.generations, 0)

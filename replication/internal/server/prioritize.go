@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/store"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/priority"
@@ -55,19 +56,18 @@ type ranking struct {
 	active    []int       // the rankers whose group is not empty
 	followers []pair      // subobjects and their roots, as slots, where both are pending
 	batch     priority.Batch
+	columns   []float32 // of its positions and priorities
 }
 
-// rankGroup is the pending slots of one ranker, with their positions side by side for the kernels.
+// rankGroup is the pending slots of one ranker, and the objects by which they are ranked.
 type rankGroup struct {
-	n       int
-	slots   []uint32
-	x, y, z []float32
+	n              int
+	slots, objects []uint32
 }
 
 func (g *rankGroup) grow() {
 	n := max(1024, 2*g.n)
-	g.slots = slices.Grow(g.slots, n)[:n]
-	g.x, g.y, g.z = slices.Grow(g.x, n)[:n], slices.Grow(g.y, n)[:n], slices.Grow(g.z, n)[:n]
+	g.slots, g.objects = slices.Grow(g.slots, n)[:n], slices.Grow(g.objects, n)[:n]
 }
 
 // prioritize adds to the sum of every slot that has something to send, and finds those that are eligible.
@@ -82,6 +82,23 @@ func (w *worker) prioritize(c *conn) {
 	w.rank(c)
 }
 
+// prefetchPending asks for what the next two connections will read first.
+func (w *worker) prefetchPending() {
+	if len(w.s.marked) == 0 {
+		return
+	}
+	if c := w.after; c != nil {
+		c.viewer.Prefetch()
+		mem.Prefetch(c.pending)
+		mem.Prefetch(c.due)
+		mem.Prefetch(c.pinned[:min(len(c.pinned), 64)])
+	}
+	if c := w.next; c != nil {
+		w.hints = c.pending.Append(w.hints[:0])
+		mem.PrefetchAt(c.slots, w.hints, 1)
+	}
+}
+
 func (w *worker) rank(c *conn) {
 	s := w.s
 	if len(c.due) < len(c.pending) {
@@ -91,31 +108,29 @@ func (w *worker) rank(c *conn) {
 	if c.dueCount = 0; !c.ready() {
 		return
 	}
-	for page, pending := range c.pending {
-		for ; pending != 0; pending &= pending - 1 {
-			n := uint32(64*page + bits.TrailingZeros64(pending))
-			sl := &c.slots[n]
-			i, class := sl.object, &s.classes[sl.class]
-			if sl.flags&(blocked|inBulk|subobject) != 0 {
-				if i = w.leader(c, n); i == 0 {
-					continue
-				}
-				class = &s.classes[s.objects[i].class]
-			}
-			if class.constant != 0 {
-				s.accumulate(c, n, class.constant)
+	w.list = c.pending.Append(w.list[:0])
+	for _, n := range w.list {
+		sl := &c.slots[n]
+		i, class := sl.object, &s.classes[sl.class]
+		if sl.flags&(blocked|inBulk|subobject) != 0 {
+			if i = w.leader(c, n); i == 0 {
 				continue
 			}
-			g, at := &w.groups[class.ranker], &s.states[i].at
-			if g.n == 0 {
-				w.active = append(w.active, class.ranker)
-			}
-			if g.n == len(g.slots) {
-				g.grow()
-			}
-			g.slots[g.n], g.x[g.n], g.y[g.n], g.z[g.n] = n, at.X, at.Y, at.Z
-			g.n++
+			class = &s.classes[s.objects[i].class]
 		}
+		if class.constant != 0 {
+			s.accumulate(c, n, class.constant)
+			continue
+		}
+		g := &w.groups[class.ranker]
+		if g.n == 0 {
+			w.active = append(w.active, class.ranker)
+		}
+		if g.n == len(g.slots) {
+			g.grow()
+		}
+		g.slots[g.n], g.objects[g.n] = n, i
+		g.n++
 	}
 	for _, r := range w.active {
 		w.rankGroup(c, &s.rankers[r], &w.groups[r])
@@ -163,11 +178,14 @@ func (s *Server) accumulate(c *conn, n uint32, p float32) {
 func (w *worker) rankGroup(c *conn, r *ranker, g *rankGroup) {
 	s, b, slots := w.s, &w.batch, g.slots[:g.n]
 	b.Tick, b.Conn, b.Views, b.Class, b.Kernels = s.tick, c.id, c.viewer.Views, netid.ClassID(r.class), s.opt.PriorityKernels
-	if cap(b.Priority) < g.n {
-		b.Priority = make([]float32, len(g.slots))
+	n := len(slots)
+	w.columns = sized(w.columns, 4*n)
+	x, y, z, priorities, states := w.columns[:n:n], w.columns[n:][:n:n], w.columns[2*n:][:n:n], w.columns[3*n:][:n:n], s.states
+	for j, i := range g.objects[:n] {
+		at := &states[i].at
+		x[j], y[j], z[j] = at.X, at.Y, at.Z
 	}
-	priorities := b.Priority[:g.n]
-	b.X, b.Y, b.Z, b.Priority = g.x[:g.n], g.y[:g.n], g.z[:g.n], priorities
+	b.X, b.Y, b.Z, b.Priority = x, y, z, priorities
 	if !r.byPlace {
 		clear(priorities)
 		w.describe(c, slots)

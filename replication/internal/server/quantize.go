@@ -65,7 +65,11 @@ func (s *Server) quantizeColumns(f *layout.Field, columns []uint32, n int) (clam
 // commit compares each object of a batch with its row.
 func (s *Server) commit(c *class) {
 	n, blocks := len(c.polled), &s.rows.Blocks
+	const ahead = 64
 	for j, i := range c.polled {
+		if j%ahead == 0 {
+			s.prefetchRows(c, c.polled[j:min(j+ahead, n)])
+		}
 		st := &s.states[i]
 		old, sections := c.Defaults, ^uint32(0)
 		if st.row != 0 {
@@ -96,6 +100,16 @@ func (s *Server) commit(c *class) {
 		s.objects[i].touched |= sections
 		s.mark(i, false)
 	}
+}
+
+// prefetchRows asks for the rows that some objects have, and for those that they will get.
+func (s *Server) prefetchRows(c *class, objects []uint32) {
+	w := s.workers[0]
+	w.hints = s.rows.AppendNext(w.hints[:0], c.ID, len(objects))
+	for _, i := range objects {
+		w.hints = append(w.hints, uint32(s.states[i].row))
+	}
+	s.rows.Prefetch(w.hints, c.Words)
 }
 
 // findBlocks replaces each variable-length value of the j'th object of a batch

@@ -7,6 +7,7 @@ import (
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/ack"
 	"github.com/replbench/replbench/replication/internal/layout"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/wire"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/schema"
@@ -37,6 +38,9 @@ func (s *Server) Receive(id netid.ConnID, packet []byte) error {
 	if err != nil {
 		return err
 	}
+	mem.PrefetchValue(c)
+	mem.Prefetch(c.flights.Run(0, 1))
+	mem.Prefetch(c.sends.Run(0, min(c.sends.Len(), 32)))
 	r := &s.inbox.packet
 	r.Reset(packet)
 	switch kind := wire.Kind(r.ReadBits(wire.KindBits)); {

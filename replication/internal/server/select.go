@@ -17,17 +17,21 @@ type selection struct {
 	bySlot  []item
 }
 
+// fewUpdates is how many are worth prefetching a connection early, before it is known which will be sent.
+const fewUpdates = 128
+
 // choose encodes the eligible updates of the highest priority that fit in room
 // bits, leaves only those in c.due, and returns the bits that they take.
 func (w *worker) choose(c *conn, room int) int {
 	if c.dueCount == 0 {
 		return 0
 	}
+	w.list = c.due.Append(w.list[:0])
 	if c.dueCount*c.meanBits <= room && c.caution == 0 {
 		if used := w.chooseAll(c); used <= room {
 			return used
 		}
-		w.items = w.items[:0]
+		w.items, w.list = w.items[:0], c.due.Append(w.list[:0])
 	}
 	return w.chooseTop(c, room)
 }
@@ -42,12 +46,13 @@ func (c *conn) cost(it *item) int {
 
 func (w *worker) chooseAll(c *conn) (used int) {
 	items, count := sized(w.items, c.dueCount), 0
-	for page, due := range c.due {
-		for ; due != 0; due &= due - 1 {
-			if it := &items[count]; w.encode(c, uint32(64*page+bits.TrailingZeros64(due)), it) {
-				used += c.cost(it)
-				count++
-			}
+	if c.dueCount > fewUpdates {
+		w.prefetchBaselines(c, w.list)
+	}
+	for _, n := range w.list {
+		if it := &items[count]; w.encode(c, n, it) {
+			used += c.cost(it)
+			count++
 		}
 	}
 	if w.items = items[:count]; count > 0 {
@@ -60,11 +65,8 @@ func (w *worker) chooseAll(c *conn) (used int) {
 // encodes little more than it sends. Only the round that overflows is sorted.
 func (w *worker) chooseTop(c *conn, room int) (used int) {
 	keys, count := sized(w.keys, c.dueCount)[:0], 0
-	for page, due := range c.due {
-		for ; due != 0; due &= due - 1 {
-			n := uint32(64*page + bits.TrailingZeros64(due))
-			keys = append(keys, rank.Key(c.slots[n].sum, n))
-		}
+	for _, n := range w.list {
+		keys = append(keys, rank.Key(c.slots[n].sum, n))
 	}
 	w.keys, w.bySlot = keys, sized(w.bySlot, len(c.slots))
 	clear(c.due)
@@ -75,6 +77,11 @@ func (w *worker) chooseTop(c *conn, room int) (used int) {
 		if k < len(keys) && !sorted {
 			rank.Top(keys, k)
 		}
+		w.list = w.list[:0]
+		for _, key := range keys[:k] {
+			w.list = append(w.list, rank.Index(key))
+		}
+		w.prefetchBaselines(c, w.list)
 		round, total := keys[:0], 0
 		for _, key := range keys[:k] {
 			if it := &w.bySlot[rank.Index(key)]; w.encode(c, rank.Index(key), it) {

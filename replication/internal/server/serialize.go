@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/replbench/replbench/replication/internal/ack"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/wire"
 	"github.com/replbench/replbench/replication/observe"
 )
@@ -42,9 +43,11 @@ func (w *worker) startTick() {
 	if w.packets = w.packets[:0]; len(w.shared) < w.s.stats.Changed {
 		w.shared = make([]sharedBody, 2*w.s.stats.Changed)
 	}
+	clear(w.shared[:w.s.stats.Changed])
 }
 
 func (w *worker) serialize(c *conn) {
+	w.prefetchDue()
 	c.firstPacket = len(w.packets)
 	if c.tokens += c.perTick; c.tokens > c.burst {
 		c.tokens = c.burst
@@ -57,6 +60,24 @@ func (w *worker) serialize(c *conn) {
 	c.droppedCalls, c.unreliable = c.droppedCalls+uint64(len(c.unreliable)), c.unreliable[:0]
 	c.lastPacket = len(w.packets)
 	c.link.withdrawRepeats()
+}
+
+// prefetchDue asks for the slots that the connection after next will send, and for the baselines of the next.
+func (w *worker) prefetchDue() {
+	if c := w.after; c != nil && c.dueCount > 0 {
+		w.hints = c.due.Append(w.hints[:0])
+		mem.PrefetchAt(c.slots, w.hints, 1)
+	}
+	if c := w.next; c != nil {
+		mem.Prefetch(c.flights.Run(c.flights.Len(), 1))
+		if c.dueCount > 0 {
+			mem.Prefetch(c.sends.Run(c.sends.Len(), min(c.dueCount, 128)))
+		}
+		if c.dueCount > 0 && c.dueCount <= fewUpdates {
+			w.list = c.due.Append(w.list[:0])
+			w.prefetchBaselines(c, w.list)
+		}
+	}
 }
 
 // fill shares out a connection's budget. Updates and the rest each get half if they need it.

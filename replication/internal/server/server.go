@@ -56,7 +56,6 @@ type Server struct {
 	objects     []object
 	states      []state
 	generations []uint32
-	freeObjects []uint32
 	reaped      []uint32          // indexes that are free once every viewer has seen them go
 	placed      map[uint32]uint32 // by level id; zero once it has ended
 	spareLinks  []*links

@@ -54,6 +54,7 @@ const (
 	owned
 	predicted // it is autonomous here
 	subobject
+	loaded // the level gave the client its initial state
 )
 
 // slotTable is a connection's slots. They come in pages of 64, each for either

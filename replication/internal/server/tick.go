@@ -66,7 +66,6 @@ func (s *Server) finish() {
 		s.marks.Clear(i)
 	}
 	s.marked = s.marked[:0]
-	s.grid.ClearMarks()
 	s.calls.reset()
 	s.reap()
 	s.stats.Objects = s.alive

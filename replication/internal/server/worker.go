@@ -16,6 +16,9 @@ type worker struct {
 	s     *Server
 	index int
 	conn  *conn // the one being filtered
+	// next and after are the two connections after the present one, or nil. It asks for their memory meanwhile.
+	next, after *conn
+	list, hints []uint32 // of slots, and of whatever is being prefetched
 
 	// Filter.
 	scanner       scope.Scanner
@@ -32,12 +35,13 @@ type worker struct {
 
 	// Serialize.
 	selection
-	encoder wire.Encoder
-	scratch bitstream.Writer // one body or message
-	bodies  bitstream.Writer // those too long for a word, for the whole tick
-	shared  []sharedBody     // by the ordinal of a changed object
-	out     bitstream.Writer // every packet of the tick
-	packets []pair           // their bounds in out, in bytes
+	encoder        wire.Encoder
+	scratch        bitstream.Writer // one body or message
+	bodies         bitstream.Writer // those too long for a word, for the whole tick
+	asked, encoded int              // deltas, for the last connection
+	shared         []sharedBody     // by the ordinal of a changed object
+	out            bitstream.Writer // every packet of the tick
+	packets        []pair           // their bounds in out, in bytes
 	packer
 	tracer *tracer // nil unless there is an OnPacket
 
@@ -89,8 +93,8 @@ func (s *Server) Close() {
 func (s *Server) each(job func(*worker, *conn)) {
 	// OnPacket must run on the caller's goroutine.
 	if s.crew.wake == nil || s.opt.OnPacket != nil {
-		for n, c := range s.conns {
-			job(s.workers[n%len(s.workers)], c)
+		for _, w := range s.workers {
+			w.run(job)
 		}
 		return
 	}
@@ -102,9 +106,18 @@ func (s *Server) each(job func(*worker, *conn)) {
 	s.crew.done.Wait()
 }
 
+func connAt(conns []*conn, n int) *conn {
+	if n < len(conns) {
+		return conns[n]
+	}
+	return nil
+}
+
 // run takes a fixed share, so that a worker's buffers stop growing and its cache stays warm.
 func (w *worker) run(job func(*worker, *conn)) {
-	for n := w.index; n < len(w.s.conns); n += len(w.s.workers) {
-		job(w, w.s.conns[n])
+	conns, step := w.s.conns, len(w.s.workers)
+	for n := w.index; n < len(conns); n += step {
+		w.next, w.after = connAt(conns, n+step), connAt(conns, n+2*step)
+		job(w, conns[n])
 	}
 }

@@ -45,6 +45,21 @@ func NewRows(classes []*layout.Layout, keep uint32) *Rows {
 // Get returns the n words of a row. The slice lasts until the next New.
 func (r *Rows) Get(row Row, n int) []uint32 { return r.words[row : int(row)+n] }
 
+// Prefetch asks for the memory of rows, or for the start of long ones.
+func (r *Rows) Prefetch(rows []uint32, words int) {
+	mem.PrefetchAt(r.words, rows, min(max(words, 1), 16))
+}
+
+// AppendNext appends the rows that the next n calls of New for a class will probably return.
+func (r *Rows) AppendNext(dst []uint32, class, n int) []uint32 {
+	q := &r.classes[class].retired
+	mem.Prefetch(q.Run(q.Len(), n))
+	for _, next := range q.Run(0, min(n, q.Len())) {
+		dst = append(dst, uint32(next.row))
+	}
+	return dst
+}
+
 // New returns a row for the caller to fill. It takes over the references to its blocks.
 func (r *Rows) New(class int, now uint32) (Row, []uint32) {
 	c := &r.classes[class]

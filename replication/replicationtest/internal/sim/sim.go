@@ -92,8 +92,8 @@ type run struct {
 	groups    [maxGroups]*group
 	drifting  []*object
 	temporary []*object // that the next tick ends
-	calm      bool // the networks are perfect and the clients load at once
-	ranHere   int  // calls that the server has run for itself
+	calm      bool      // the networks are perfect and the clients load at once
+	ranHere   int       // calls that the server has run for itself
 	bytes     hash.Hash32
 
 	reader reader
