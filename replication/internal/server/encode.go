@@ -48,8 +48,8 @@ func (s *Server) key(sl *slot) deltaKey {
 // prefetchBaselines asks for the rows that the deltas of some slots will read,
 // unless the last connection found most of its deltas already encoded.
 func (w *worker) prefetchBaselines(c *conn, slots []uint32) {
-	mostlyShared := w.encoded < w.asked/4
-	if w.encoded, w.asked = 0, len(slots); mostlyShared {
+	mostlyShared := w.encoded < w.wanted/4
+	if w.encoded, w.wanted = 0, len(slots); mostlyShared {
 		return
 	}
 	rows := sized(w.hints, 3*len(slots))

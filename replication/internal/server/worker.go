@@ -35,13 +35,13 @@ type worker struct {
 
 	// Serialize.
 	selection
-	encoder        wire.Encoder
-	scratch        bitstream.Writer // one body or message
-	bodies         bitstream.Writer // those too long for a word, for the whole tick
-	asked, encoded int              // deltas, for the last connection
-	shared         []sharedBody     // by the ordinal of a changed object
-	out            bitstream.Writer // every packet of the tick
-	packets        []pair           // their bounds in out, in bytes
+	encoder         wire.Encoder
+	scratch         bitstream.Writer // one body or message
+	bodies          bitstream.Writer // those too long for a word, for the whole tick
+	wanted, encoded int              // deltas, for the last connection
+	shared          []sharedBody     // by the ordinal of a changed object
+	out             bitstream.Writer // every packet of the tick
+	packets         []pair           // their bounds in out, in bytes
 	packer
 	tracer *tracer // nil unless there is an OnPacket
 
