@@ -87,6 +87,9 @@ func (c *Client) Err() error { return c.core.Err() }
 // SetPacketSize changes the limit on a packet to the server: see ClientOptions.
 func (c *Client) SetPacketSize(bytes int) { c.core.SetPacketSize(bytes) }
 
+// Backlog returns the bytes of reliable calls that the server has yet to acknowledge.
+func (c *Client) Backlog() int { return c.core.Backlog() }
+
 // Tick returns the server's tick in the newest packet received, or zero before the first.
 func (c *Client) Tick() uint32 { return c.core.Tick() }
 

@@ -149,7 +149,7 @@ const settleLimit = 20_000
 // connection that is open. It fails if that never happens, as behind a link that drops everything.
 func (h *Harness) Settle() {
 	h.t.Helper()
-	// A polled change is not noticed at once, and the server cannot know of a call on its way up.
+	// A polled change is not noticed at once, and nobody keeps count of unreliable calls on their way.
 	need := 3
 	for _, o := range h.registry.Options() {
 		if o.PollRate > 0 {
@@ -157,7 +157,7 @@ func (h *Harness) Settle() {
 		}
 	}
 	for _, p := range h.players {
-		need += 2 * (p.Up.lag() + p.Down.lag())
+		need += p.Up.lag() + p.Down.lag()
 	}
 	var busy replication.ConnID
 	for step, quiet := 0, 0; step < settleLimit+need; step++ {
@@ -175,7 +175,7 @@ func (h *Harness) Settle() {
 
 func (h *Harness) unsettled() (replication.ConnID, bool) {
 	for _, p := range h.players {
-		if stats, err := h.Server.ConnStats(p.Conn); err == nil && (!stats.Ready || !stats.Settled) {
+		if stats, err := h.Server.ConnStats(p.Conn); err == nil && (!stats.Ready || !stats.Settled || p.Client.Backlog() > 0) {
 			return p.Conn, true
 		}
 	}

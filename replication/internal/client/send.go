@@ -113,6 +113,9 @@ func (c *Client) sendReliably(message []byte) error {
 	return nil
 }
 
+// Backlog returns the bytes of the reliable stream that are not yet acknowledged.
+func (c *Client) Backlog() int { return c.upstream.Backlog() }
+
 // WorldLoaded confirms a travel.
 func (c *Client) WorldLoaded() {
 	if c.loading > 0 {
