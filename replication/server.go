@@ -167,12 +167,15 @@ func (s *Server) Connect(o ConnOptions) (ConnID, error) {
 // carries no packets: Tick brings it up to date and runs its callbacks, and its
 // calls run at once.
 func (s *Server) Local(o ClientOptions) (*Client, ConnID, error) {
-	if s.local != nil && s.local.Err() == nil {
+	if s.local != nil && s.core.Connected(s.local.conn) {
 		return nil, 0, fmt.Errorf("the server already has its own player: disconnect that one first")
 	}
 	conn, err := s.core.Connect(0, 0, false)
 	if err != nil {
 		return nil, 0, err
+	}
+	if s.local != nil {
+		s.local.core.Close("another player has taken its place") // In case no tick has told it yet.
 	}
 	s.local = NewClient(s.reg, o)
 	s.local.host, s.local.conn = s, conn

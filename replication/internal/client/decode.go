@@ -87,6 +87,9 @@ func (c *Client) Receive(packet []byte) error {
 	return c.err
 }
 
+// Close ends the connection as the server's notice would.
+func (c *Client) Close(reason string) { _ = c.closedBy(reason) } // Err keeps it.
+
 func (c *Client) closedBy(reason string) error {
 	if rest, ok := strings.CutPrefix(reason, wire.ErrMismatch.Error()); ok {
 		return c.fail(fmt.Errorf("%w%s", wire.ErrMismatch, rest))

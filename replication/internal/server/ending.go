@@ -60,11 +60,18 @@ func (s *Server) end(i uint32, how objectFlags) {
 	for _, sub := range o.links.subobjects {
 		s.end(sub, how)
 	}
-	for _, child := range o.links.owned {
+	if how != travelled {
+		s.disown(o.links)
+	}
+}
+
+// disown leaves what an ended object owned with no owner.
+func (s *Server) disown(l *links) {
+	for _, child := range l.owned {
 		s.objects[child].links.owner = 0
 		s.passOn(child, 0)
 	}
-	o.links.owned = o.links.owned[:0]
+	l.owned = l.owned[:0]
 }
 
 // reason returns why an ending object leaves a client.
@@ -143,7 +150,11 @@ func (s *Server) Travel(world string, keep []netid.Handle) error {
 		}
 	}
 	for _, i := range s.ending {
-		s.objects[i].flags |= oldWorld
+		// Only now, so that all that ends with the world keeps its owner to the last.
+		o := &s.objects[i]
+		if o.flags |= oldWorld; o.links != nil {
+			s.disown(o.links)
+		}
 	}
 	clear(s.placed)
 	s.world, s.travels, s.gone = world, s.travels+1, s.gone[:0]

@@ -262,9 +262,9 @@ func (w *worker) restand(c *conn, n uint32, o *object) {
 	if flags == sl.flags && st.Audience == sl.audience {
 		return
 	}
-	sl.flags, sl.audience = flags|needFull, st.Audience
-	if d := &c.details[n]; d.entered != w.s.tick {
-		d.fullSince = w.s.tick
+	if d := &c.details[n]; d.entered != w.s.tick && d.fullSince != w.s.tick {
+		d.fullSince, d.earlier = w.s.tick, sl.audience
 		c.urge(n, w.s.tick)
 	}
+	sl.flags, sl.audience = flags|needFull, st.Audience
 }

@@ -31,6 +31,7 @@ type detail struct {
 	handle    netid.Handle
 	entered   uint32 // tick
 	fullSince uint32 // the first tick whose full update has the present audience
+	earlier   uint32 // the audience before that tick
 	expires   uint32 // the tick in which hysteresis ends
 	pin       uint32 // its index in pinned, plus one
 	heir      uint32 // the slot of the object's next stay, plus one

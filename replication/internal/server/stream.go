@@ -62,8 +62,14 @@ func (w *worker) tellEnd(c *conn, n uint32, reason netid.Reason, withState bool)
 	w.scratch.WriteBits(uint64(reason), wire.ReasonBits)
 	st := &s.states[c.slots[n].object]
 	row := st.row
-	if reason == netid.OutOfScope && st.changed == s.tick {
-		row = st.prev // What changed as it left is not for this connection.
+	// What changed, or came into view, as it left scope is not for this connection.
+	if sl, d := &c.slots[n], &c.details[n]; sl.flags&leaving != 0 {
+		if st.changed == s.tick {
+			row = st.prev
+		}
+		if d.fullSince == s.tick {
+			sl.audience = d.earlier
+		}
 	}
 	withState = withState && row != 0
 	w.scratch.WriteBool(withState)
