@@ -242,15 +242,18 @@ func (o *Object) sendsLastState() bool {
 // Travel ends every object but those in keep and their subobjects.
 func (w *World) Travel(keep []*Object) {
 	w.Travels++
+	var ending []*Object
 	for _, o := range w.Objects {
-		if o.Ending != Alive {
-			continue
-		}
-		if slices.Contains(keep, o) || slices.Contains(keep, o.Root) {
+		switch {
+		case o.Ending != Alive:
+		case slices.Contains(keep, o) || slices.Contains(keep, o.Root):
 			o.lastWorld, w.named[nameOf(o.Handle, w.Travels)] = w.Travels, o
-		} else {
-			w.End(o, Travelled)
+		default:
+			o.Conn, ending = o.Owning(), append(ending, o)
 		}
+	}
+	for _, o := range ending {
+		o.Ending, o.endTick = Travelled, w.Tick+1
 	}
 }
 

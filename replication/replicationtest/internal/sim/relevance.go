@@ -98,21 +98,23 @@ func (r *run) depend(s step, d dice) {
 		if r.logf("%v no longer depends on %v", o, parent); accepted(r.server.RemoveDependent(parent.Handle, o.Handle), false, o, parent) {
 			delete(o.Parents, parent.Object)
 		}
+	case r.dependsOn(parent.Object, o.Object, true) != r.dependsOn(parent.Object, o.Object, false):
+		// The model does not say what a cycle through an object that has just ended means.
 	default:
 		r.logf("%v depends on %v", o, parent)
-		if accepted(r.server.AddDependent(parent.Handle, o.Handle), dependsOn(parent.Object, o.Object), o, parent) {
+		if accepted(r.server.AddDependent(parent.Handle, o.Handle), r.dependsOn(parent.Object, o.Object, false), o, parent) {
 			o.Parents[parent.Object] = true
 		}
 	}
 }
 
-func dependsOn(a, b *oracle.Object) bool {
+func (r *run) dependsOn(a, b *oracle.Object, throughEnding bool) bool {
 	for parent := range a.Parents {
-		if parent.Ending == oracle.Alive && dependsOn(parent, b) {
+		if (parent.Ending == oracle.Alive || throughEnding && slices.Contains(r.world.Objects, parent)) && r.dependsOn(parent, b, throughEnding) {
 			return true
 		}
 	}
-	return a == b || a.Root != nil && dependsOn(a.Root, b)
+	return a == b || a.Root != nil && r.dependsOn(a.Root, b, throughEnding)
 }
 
 type group struct {
