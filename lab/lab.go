@@ -108,7 +108,7 @@ func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, e
 func (v Variant) labels(workload string, all []Variant) results.Labels {
 	tier := func(t simd.Tier) string { return cmp.Or(t, simd.Best()).String() }
 	k := v.Server.Kernels
-	l := results.Labels{{Key: "workload", Value: workload}, {Key: "engine", Value: measure.EngineName(v.Server.Design)}, {Key: "kernels", Value: tier(k.Filter)}}
+	l := results.Labels{{Key: "workload", Value: workload}, {Key: "engine", Value: v.Server.Design.String()}, {Key: "kernels", Value: tier(k.Filter)}}
 	add := func(key, value string, wanted bool) {
 		if wanted {
 			l = append(l, results.Label{Key: key, Value: value})

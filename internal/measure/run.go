@@ -103,6 +103,9 @@ func (s *Series) AddTo(run *results.Run) {
 			s.job.Variants[0].Labels.Group().Short())
 	}
 	for _, v := range s.job.Variants {
+		if v.Server.Design.String() == legacy {
+			run.Notef(results.Remark, legacyNote)
+		}
 		if procs := runtime.GOMAXPROCS(0); v.Server.Workers > procs {
 			run.Notef(results.Warning, "%d workers share %d cores here.", v.Server.Workers, procs)
 		}

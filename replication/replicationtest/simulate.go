@@ -14,6 +14,9 @@ import (
 type SimulateOptions struct {
 	// Registry holds the classes and calls to play with. With none, each seed makes up its own.
 	Registry *replication.Registry
+	// Design is the server's. Scopes must be right in every tick, so give
+	// rival.Legacy an IdleRate of at least 60.
+	Design replication.Design
 	// Seed is the first seed, and Seeds how many to play from it on: 20 by default.
 	Seed  uint64
 	Seeds int
@@ -53,7 +56,7 @@ func Simulate(t TB, o SimulateOptions) int {
 	for range min(max(o.Parallel, 1), runtime.GOMAXPROCS(0)) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; more(i); i = next.Add(1) - 1 {
-				ticks, err := sim.Run(o.Seed+uint64(i), cmp.Or(o.Ticks, 300), o.Registry)
+				ticks, err := sim.Run(o.Seed+uint64(i), cmp.Or(o.Ticks, 300), o.Registry, o.Design)
 				total.Add(int64(ticks))
 				mu.Lock()
 				if err != nil && i < end {

@@ -37,9 +37,9 @@ const (
 
 // Run plays the script of a seed, with random classes if registry is nil. It
 // returns the ticks that it ran, and for a failure an error with a shrunk script.
-func Run(seed uint64, ticks int, registry *replication.Registry) (int, error) {
+func Run(seed uint64, ticks int, registry *replication.Registry, design replication.Design) (int, error) {
 	steps := newDice(seed, 1).script(ticks)
-	ran, failure := attempt(seed, registry, steps, nil)
+	ran, failure := attempt(seed, registry, design, steps, nil)
 	if failure == nil {
 		return ran, nil
 	}
@@ -48,23 +48,23 @@ func Run(seed uint64, ticks int, registry *replication.Registry) (int, error) {
 		if spent > shrinkTicks {
 			return false
 		}
-		n, f := attempt(seed, registry, smaller, nil)
+		n, f := attempt(seed, registry, design, smaller, nil)
 		spent += n
 		return f != nil && f.Rule == failure.Rule
 	})
 	var log strings.Builder
-	if _, f := attempt(seed, registry, steps, &log); f != nil {
+	if _, f := attempt(seed, registry, design, steps, &log); f != nil {
 		failure = f
 	}
 	return ran, fmt.Errorf("seed %d breaks %q: %s\n%s", seed, failure.Rule, failure.Text, &log)
 }
 
 // attempt plays a script, and for one seed in eight plays it again on other kernels and workers.
-func attempt(seed uint64, registry *replication.Registry, steps []step, log *strings.Builder) (int, *oracle.Violation) {
-	first := &run{seed: seed, registry: registry, log: log}
+func attempt(seed uint64, registry *replication.Registry, design replication.Design, steps []step, log *strings.Builder) (int, *oracle.Violation) {
+	first := &run{seed: seed, registry: registry, design: design, log: log}
 	failure := first.play(steps)
 	if failure == nil && seed%8 == 0 {
-		second := &run{seed: seed, registry: registry, twin: true}
+		second := &run{seed: seed, registry: registry, design: design, twin: true}
 		if failure = second.play(steps); failure == nil && second.bytes.Sum32() != first.bytes.Sum32() {
 			failure = &oracle.Violation{Rule: ruleSame, Text: "the packets differ on the scalar kernels with another number of workers"}
 		}
@@ -78,6 +78,7 @@ type run struct {
 	twin     bool
 	log      *strings.Builder // or nil
 	registry *replication.Registry
+	design   replication.Design
 	classes  []*class
 	calls    []schema.Call
 	lottery  lottery
@@ -126,7 +127,7 @@ func (r *run) start() {
 	d := newDice(r.seed, 2)
 	o := replication.ServerOptions{
 		TickRate: pick[float64](d, 30, 30, 20, 60), Hysteresis: pick(d, 0, -1, -1, 1, 20), PlainDeltas: d.chance(4),
-		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10),
+		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10), Design: r.design,
 		Kernels: replication.Kernels{Filter: d.tier(), Priority: d.tier(), Quantize: d.tier()},
 	}
 	if r.twin {

@@ -1,0 +1,186 @@
+package design
+
+import (
+	"slices"
+
+	"github.com/replbench/replbench/replication/internal/server"
+)
+
+// graphPeer gathers the awake objects of its cells anew in each tick. Of their
+// dormant objects it has its own list, which it drops each from once it is in scope.
+type graphPeer struct {
+	d     *graph
+	cells []uint32
+	awake []uint32 // those that passed in the last Gather
+	// waiting is the dormant objects out of range, and resting those that were
+	// dropped from it. These are looked at again only to see when they are left behind.
+	waiting, resting []watch
+}
+
+// watch is a connection's copy of a dormant object, which may be stale.
+type watch struct {
+	spot
+	epoch uint32
+}
+
+func (w *watch) sleeper() sleeper { return sleeper{w.object, w.epoch} }
+
+func (*graphPeer) Tests(uint32) bool         { return true }
+func (*graphPeer) Settled(*server.Link) bool { return true }
+
+func (p *graphPeer) Gather(l *server.Link) {
+	d := p.d
+	moved, fresh := l.Moved() == d.world.Tick(), len(p.waiting)
+	if p.enter(l) {
+		p.copyDormant(l)
+		fresh = 0
+	} else {
+		p.readNews(l)
+	}
+	if moved {
+		p.leaveBehind(l)
+		fresh = 0
+	}
+	p.approach(l, fresh)
+
+	found := appendPassing(d.scratch[l.Worker()].found, l, d.placeless)
+	for _, id := range p.cells {
+		c := &d.cells[id]
+		found = d.appendDynamic(d.appendNear(found, l, c.static), l, c.dynamic)
+	}
+	p.awake = d.replace(l, p.awake, found)
+}
+
+// enter finds the cells that the views are in, and reports whether the connection's
+// dormant lists must be made anew: the cells are others, or the lists are mostly stale.
+func (p *graphPeer) enter(l *server.Link) bool {
+	d := p.d
+	cells, listed := d.scratch[l.Worker()].found, 0
+	for j := range d.layers {
+		for _, view := range l.Views() {
+			if id := *d.layers[j].under(view.Position.X, view.Position.Y); id != 0 && !slices.Contains(cells, id) {
+				cells, listed = append(cells, id), listed+len(d.cells[id].dormant)
+			}
+		}
+	}
+	if d.scratch[l.Worker()].found = cells[:0]; slices.Equal(cells, p.cells) {
+		return len(p.waiting)+len(p.resting) > listed+listed/2+16
+	}
+	p.cells = append(d.words.Resize(p.cells, len(cells))[:0], cells...)
+	return true
+}
+
+// copyDormant starts the lists again from the cells, once the objects that are no longer in range have been let go.
+func (p *graphPeer) copyDormant(l *server.Link) {
+	d := p.d
+	x, y := firstEye(l.Views())
+	for j := range p.resting {
+		if w := &p.resting[j]; !w.near(x, y) || d.isStale(w.sleeper()) {
+			l.Reconsider(w.object)
+		}
+	}
+	p.waiting, p.resting = p.waiting[:0], p.resting[:0]
+	for _, id := range p.cells {
+		p.await(d.cells[id].dormant)
+	}
+}
+
+func (p *graphPeer) readNews(l *server.Link) {
+	for _, id := range p.cells {
+		c := &p.d.cells[id]
+		for _, i := range c.evicted {
+			l.Reconsider(i)
+		}
+		p.await(c.dormant[len(c.dormant)-c.added:])
+	}
+}
+
+func (p *graphPeer) await(sleepers []sleeper) {
+	d := p.d
+	for _, s := range sleepers {
+		if !d.isStale(s) {
+			p.waiting = d.watches.Append(p.waiting, watch{d.where[s.object], s.epoch})
+		}
+	}
+}
+
+// nextWatch returns the index of the first watch from j on whose nearness is as wanted, or len(list).
+func nextWatch(list []watch, j int, x, y float32, near bool) int {
+	for uint(j) < uint(len(list)) && list[j].near(x, y) != near {
+		j++
+	}
+	return j
+}
+
+// leaveBehind takes back into waiting the resting objects that are out of range.
+func (p *graphPeer) leaveBehind(l *server.Link) {
+	d := p.d
+	x, y := firstEye(l.Views())
+	for j := nextWatch(p.resting, 0, x, y, false); j < len(p.resting); j = nextWatch(p.resting, j, x, y, false) {
+		switch s := p.resting[j].sleeper(); {
+		case d.isStale(s):
+		case l.Passes(s.object):
+			j++
+			continue
+		default:
+			l.Reconsider(s.object)
+			p.waiting = d.watches.Append(p.waiting, watch{d.where[s.object], s.epoch})
+		}
+		p.resting = swapOut(p.resting, j)
+	}
+}
+
+// approach brings into scope the waiting objects, from an index on, that are in range.
+func (p *graphPeer) approach(l *server.Link, from int) {
+	d := p.d
+	for _, view := range l.Views() {
+		x, y := view.Position.X, view.Position.Y
+		for j := nextWatch(p.waiting, from, x, y, true); j < len(p.waiting); j = nextWatch(p.waiting, j, x, y, true) {
+			switch w := p.waiting[j]; {
+			case d.isStale(w.sleeper()):
+			case !d.confirmed(l, w.object):
+				j++
+				continue
+			default:
+				if !l.Holds(w.object) {
+					l.Reconsider(w.object)
+				}
+				if d.threeD.Has(w.object) {
+					w.radiusSq = -1 // Being near on the ground proves nothing, so leaveBehind must ask.
+				}
+				p.resting = d.watches.Append(p.resting, w)
+			}
+			p.waiting = swapOut(p.waiting, j)
+		}
+	}
+}
+
+// appendDynamic is appendNear for objects that keep their spots apart from the lists.
+func (d *graph) appendDynamic(dst []uint32, l *server.Link, objects []uint32) []uint32 {
+	for _, view := range l.Views() {
+		x, y := view.Position.X, view.Position.Y
+		for _, i := range objects {
+			if d.where[i].near(x, y) && d.confirmed(l, i) {
+				dst = append(dst, i)
+			}
+		}
+	}
+	return dst
+}
+
+func (p *graphPeer) Compare(l *server.Link) {
+	d := p.d
+	d.sendChanged(l, p.awake)
+	for _, id := range p.cells {
+		d.sendChanged(l, d.cells[id].flushed)
+	}
+	d.sendTied(l)
+}
+
+func (p *graphPeer) Leave() {
+	d := p.d
+	d.words.Free(p.cells)
+	d.words.Free(p.awake)
+	d.watches.Free(p.waiting)
+	d.watches.Free(p.resting)
+}

@@ -1,0 +1,32 @@
+package sim
+
+import (
+	"testing"
+
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/rival"
+)
+
+// Graph, and Legacy with every object due in every tick, reach the pipeline's
+// decisions by other means, so they must send its very packets.
+func TestRivalsSendThePipelinesPackets(t *testing.T) {
+	seeds := uint64(400)
+	if testing.Short() {
+		seeds = 6
+	}
+	for seed := range seeds {
+		steps := newDice(seed, 1).script(200)
+		var want uint32
+		for i, design := range []replication.Design{{}, rival.Graph(), rival.Legacy(rival.LegacyOptions{IdleRate: 60})} {
+			r := &run{seed: seed, design: design}
+			if failure := r.play(steps); failure != nil {
+				t.Errorf("seed %d: %v breaks %q: %.200s", seed, design, failure.Rule, failure.Text)
+				break
+			} else if i == 0 {
+				want = r.bytes.Sum32()
+			} else if r.bytes.Sum32() != want {
+				t.Errorf("seed %d: %v and the pipeline sent different packets", seed, design)
+			}
+		}
+	}
+}
