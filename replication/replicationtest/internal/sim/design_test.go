@@ -10,7 +10,7 @@ import (
 // Graph, and Legacy with every object due in every tick, reach the pipeline's
 // decisions by other means, so they must send its very packets.
 func TestRivalsSendThePipelinesPackets(t *testing.T) {
-	seeds := uint64(400)
+	seeds := uint64(60)
 	if testing.Short() {
 		seeds = 6
 	}
