@@ -22,6 +22,7 @@ type Bandwidth struct {
 
 	// entry numbers each run of spans about one object, or about none.
 	entry    int64
+	overhead [observe.BitsValue]int64 // by kind: the last entry that counted as a send
 	lastSeen map[netid.ConnID]uint32
 }
 
@@ -78,14 +79,18 @@ func (b *Bandwidth) Add(p *observe.PacketTrace) {
 			b.entry++
 		}
 		t := b.tally(use{s.Class, s.Field, s.Kind, s.Cause})
-		if t.bits += int64(s.Bits); t.entry != b.entry {
-			t.sends, t.entry = t.sends+1, b.entry
+		counted := &t.entry
+		if s.Kind < observe.BitsValue { // An update's mask is one send, though each bit is about its own field.
+			counted = &b.overhead[s.Kind]
+		}
+		if t.bits += int64(s.Bits); *counted != b.entry {
+			t.sends, *counted = t.sends+1, b.entry
 		}
 	}
 }
 
 func startsEntry(prev, s *observe.Span) bool {
-	return s.Handle != prev.Handle || s.Cause != prev.Cause
+	return s.Handle != prev.Handle || s.Cause != prev.Cause || s.Kind == observe.BitsID && prev.Kind != observe.BitsID
 }
 
 func (b *Bandwidth) tally(u use) *tally {
