@@ -126,8 +126,8 @@ func (c *profileCmd) checkOut(sub string) error {
 }
 
 func (c *profileCmd) ofSubject(e *env, s profile.Subject, sub string) error {
-	name, steps := s.Variant.Labels.Short(), newProgress(e, c.Quiet, 0)
-	steps.update("Sampling the CPU: "+name, 0)
+	steps := newProgress(e, c.Quiet, 0)
+	steps.update("Sampling the CPU: "+s.Variant.Labels.Short(), 0)
 	cpu, err := s.CPU(e.ctx, c.Duration)
 	if err != nil {
 		return err
@@ -142,7 +142,11 @@ func (c *profileCmd) ofSubject(e *env, s profile.Subject, sub string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(e.stdout, "%s: %d ticks after %d of warm-up\n", results.Printable(name), s.Job.Ticks, s.Job.Warmup)
+	return c.finish(e, sub, bandwidth, func() { c.printStages(e, s, cpu, allocs) }, output{cpuFile, cpu.Write}, output{allocsFile, allocs.Write})
+}
+
+func (c *profileCmd) printStages(e *env, s profile.Subject, cpu, allocs profile.Stages) {
+	fmt.Fprintf(e.stdout, "%s: %d ticks after %d of warm-up\n", results.Printable(s.Variant.Labels.Short()), s.Job.Ticks, s.Job.Warmup)
 	printNotes(e, s)
 	fmt.Fprintln(e.stdout)
 	if printGrids(e, cpu.TopCPU(c.Top)); cpu.Samples() < fewSamples {
@@ -151,7 +155,6 @@ func (c *profileCmd) ofSubject(e *env, s profile.Subject, sub string) error {
 	if printGrids(e, allocs.TopAllocs(c.Top)); allocs.Samples() == 0 {
 		fmt.Fprintf(e.stdout, "Allocations: none in %d ticks\n\n", allocs.Ticks)
 	}
-	return c.finish(e, sub, bandwidth, output{cpuFile, cpu.Write}, output{allocsFile, allocs.Write})
 }
 
 func (c *profileCmd) ofCapture(e *env, path string) error {
@@ -162,7 +165,7 @@ func (c *profileCmd) ofCapture(e *env, path string) error {
 	if err != nil {
 		return err
 	}
-	return c.finish(e, "", bandwidth)
+	return c.finish(e, "", bandwidth, func() {})
 }
 
 func (c *profileCmd) checkCaptureFlags() error {
@@ -215,27 +218,40 @@ type output struct {
 	write func(io.Writer) error
 }
 
-// finish prints the bandwidth, and writes it after the other files.
-func (c *profileCmd) finish(e *env, sub string, bandwidth *profile.Bandwidth, files ...output) error {
-	printGrids(e, bandwidth.Top(c.Top))
-	p, err := bandwidth.Profile()
-	if err == nil && c.Out == "" {
-		c.Out, err = results.NewDir("results")
-	}
-	dir := filepath.Join(c.Out, sub)
-	if err != nil {
+// finish writes the files, and then prints the tables even if that failed, so
+// that neither a closed pipe nor a full disk loses both.
+func (c *profileCmd) finish(e *env, sub string, bandwidth *profile.Bandwidth, printFirst func(), files ...output) error {
+	files = append(files, output{bandwidthFile, bandwidth.Write})
+	dir, err := c.write(sub, files)
+	printFirst()
+	if printGrids(e, bandwidth.Top(c.Top)); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	for _, f := range append(files, output{bandwidthFile, p.Write}) {
-		path := filepath.Join(dir, f.name)
-		if err := results.WriteFile(path, f.write); err != nil {
-			return err
-		}
-		fmt.Fprintln(e.stdout, "Wrote", results.Printable(path))
+	for _, f := range files {
+		fmt.Fprintln(e.stdout, "Wrote", results.Printable(filepath.Join(dir, f.name)))
 	}
 	fmt.Fprintln(e.stdout, "For a flame graph: go tool pprof -http localhost:8080 FILE")
 	return nil
+}
+
+// write writes all of the files or none.
+func (c *profileCmd) write(sub string, files []output) (dir string, err error) {
+	if c.Out == "" {
+		if c.Out, err = results.NewDir("results"); err != nil {
+			return "", err
+		}
+	}
+	dir = filepath.Join(c.Out, sub)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	for i, f := range files {
+		if err := results.WriteFile(filepath.Join(dir, f.name), f.write); err != nil {
+			for _, done := range files[:i] {
+				_ = os.Remove(filepath.Join(dir, done.name)) // The first error is the one to report.
+			}
+			return "", err
+		}
+	}
+	return dir, nil
 }

@@ -48,6 +48,7 @@ func (b *Bandwidth) Profile() (*pprof.Profile, error) {
 	p := &pprof.Profile{
 		SampleType:        []*pprof.ValueType{{Type: "sends", Unit: "count"}, {Type: "bits", Unit: "count"}},
 		DefaultSampleType: "bits", PeriodType: &pprof.ValueType{Type: "bits", Unit: "count"}, Period: 1,
+		Mapping:  []*pprof.Mapping{{ID: 1, File: "bandwidth", HasFunctions: true}}, // With none, pprof looks for a program.
 		Comments: []string{b.Summary(), totalsComment + string(totals)},
 	}
 	f := newFrames(p)
@@ -63,9 +64,18 @@ func (b *Bandwidth) Profile() (*pprof.Profile, error) {
 	return p, nil
 }
 
+// Write writes the Profile as a file for pprof.
+func (b *Bandwidth) Write(w io.Writer) error {
+	p, err := b.Profile()
+	if err != nil {
+		return err
+	}
+	return p.Write(w)
+}
+
 var errNotBandwidth = errors.New("this is not a bandwidth.pprof that this release can read: make one with `replbench profile --out DIR`")
 
-// ReadBandwidth reads the file of what Profile returned.
+// ReadBandwidth reads what Write wrote.
 func ReadBandwidth(r io.Reader) (*Bandwidth, error) {
 	p, err := pprof.Parse(r)
 	if err != nil {

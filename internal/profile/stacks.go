@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -132,9 +134,19 @@ func (s Stages) top(title string, n int, columns []string, show func(weight) []s
 	stages := s.table(header, len(results.Stages), func(x *pprof.Sample) [2]string { return [2]string{x.Label[stageLabel][0]} }, show)
 	stages.Title = title
 	return []results.Grid{stages, s.table(append(slices.Clip(header), "function"), n, func(x *pprof.Sample) [2]string {
-		name := functions(x)[0]
-		return [2]string{x.Label[stageLabel][0], name[strings.LastIndex(name[:strings.IndexAny(name+"[", "[(")], "/")+1:]}
+		return [2]string{x.Label[stageLabel][0], leaf(x)}
 	}, show)}
+}
+
+var typeArguments = regexp.MustCompile(`\[.+\]`)
+
+// leaf returns the short name of the function that a sample was in.
+func leaf(s *pprof.Sample) string {
+	names := functions(s)
+	if names[0] == "runtime.asyncPreempt" { // It stands for the function that it interrupted.
+		names = names[1:]
+	}
+	return path.Base(typeArguments.ReplaceAllString(names[0], "[...]"))
 }
 
 // TopCPU returns the tables of a CPU profile.

@@ -25,7 +25,7 @@ type item struct {
 	On  replication.Handle
 }
 
-// pawn has every kind of field. Its conditions are in Seen, one field each.
+// pawn has fields of most kinds, and one for each condition.
 type pawn struct {
 	At     replication.Vec3 `net:"position,min=-500,max=500,precision=0.25"`
 	Yaw    float32          `net:"angle,bits=8"`

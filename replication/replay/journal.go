@@ -13,8 +13,8 @@ import (
 type Entry struct {
 	// Event is as the server gave it, except that Class is set for any event with a Handle.
 	observe.Event
-	// Changes holds, for OpWrite, the fields that changed. For OpSpawn and OpCall
-	// it holds the fields or arguments that differ from their defaults.
+	// Changes holds, for OpWrite, the fields that changed. For OpSpawn it holds
+	// those that differ from their defaults, and for OpCall every argument.
 	Changes []Change
 	// Moved says that the object spawned with a position or changed it, to Position.
 	Moved    bool
@@ -81,9 +81,12 @@ func (j *Journal) listChanges(l *layout.Layout) {
 		state = state[len(words):]
 		changed := len(listed) > 0 && listed[0] == i
 		if changed {
+			listed = listed[1:]
+		}
+		if changed || e.Op == observe.OpCall {
 			from := len(j.refs)
 			j.findRefs(f, words, 0)
-			e.Changes, listed = append(e.Changes, Change{i, words, j.refs[from:]}), listed[1:]
+			e.Changes = append(e.Changes, Change{i, words, j.refs[from:]})
 		}
 		if f.Position && (e.Op == observe.OpSpawn || e.Op == observe.OpWrite && changed) {
 			e.Moved = true
