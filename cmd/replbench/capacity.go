@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -20,7 +21,7 @@ func init() {
 type capacityCmd struct {
 	Source string `arg:"" default:"royale" help:"A built-in name, a scenario .toml or a trace. Default: royale."`
 
-	TickBudget      time.Duration `group:"Limits" default:"5ms" help:"The longest that a tick may take, at the percentile."`
+	TickBudget      time.Duration `group:"Limits" default:"5ms" help:"The longest that a tick may take, at the percentile. With quic it also bounds the mean CPU time of the whole server."`
 	Percentile      float64       `group:"Limits" default:"99" help:"The share of ticks that must meet the tick budget."`
 	BandwidthBudget string        `group:"Limits" default:"256kbit" help:"The highest mean rate to one client, with IP and UDP headers, or none."`
 	EgressBudget    string        `group:"Limits" default:"none" help:"The highest mean rate to all clients together, such as 100Mbit."`
@@ -50,6 +51,11 @@ func (c *capacityCmd) Run(e *env) error {
 	if err := cmp.Or(badBudgets, badMatrix, p.Options.Check(), results.CheckOut(c.Out)); err != nil {
 		return err
 	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	p.Clients = []string{self, clientsCommand}
 	p.Matrix.Shard = results.Shard(c.Shard)
 	bar := newProgress(e, c.Quiet, 0)
 	p.Options.Progress = bar.update

@@ -45,6 +45,7 @@ func (w *world) changeMap() {
 	for _, p := range w.players {
 		keep = append(keep, p.handle)
 		w.respawn(p)
+		w.refill(p)
 	}
 	must(w.server.Travel(w.level.name, keep...))
 	for i, at := range w.level.pickups {
@@ -59,7 +60,6 @@ func (w *world) respawn(p player) {
 	p.Health = 100
 	p.Spawns++
 	must(w.server.MarkDirty(p.handle))
-	w.refill(p)
 }
 
 func (w *world) refill(p player) {

@@ -72,6 +72,8 @@ type Plan struct {
 	// Max is the most players to try, and Within is as in Range.
 	Max    int
 	Within float64
+	// Clients is as in measure.Job.
+	Clients []string
 	// OnTrial is told of each point as it is measured.
 	OnTrial func(c *results.Capacity, p results.CapacityPoint)
 }
@@ -112,6 +114,10 @@ type search struct {
 func (p Plan) search(ctx context.Context, run *results.Run, job *measure.Job, v measure.Variant) error {
 	info := job.Source.Info()
 	s := search{p, run, v.Labels, 1, p.Budgets.gauges(info.TickRate), results.Capacity{Labels: v.Labels, ReplicationOnly: job.Transport == "sim"}}
+	if !s.found.ReplicationOnly && p.Clients != nil {
+		s.gauges = slices.Insert(s.gauges, 1, gauge{results.Limit{Name: "whole CPU time", Unit: results.CPU, Max: p.Budgets.Tick.Seconds()},
+			func(v *results.Variant) float64 { return v.Median(results.CPU).Center }})
+	}
 	s.Matrix.Shard, s.Matrix.Axes = results.Shard{}, map[string][]string{}
 	maps.Copy(s.Matrix.Axes, p.Matrix.Axes)
 	for _, l := range v.Labels.Without("workload") {
@@ -165,6 +171,7 @@ func (s *search) trial(ctx context.Context, n int) (point results.CapacityPoint,
 // measure takes the samples of a job's one variant, and adds it to the run.
 func (s *search) measure(ctx context.Context, job *measure.Job, players int) (*results.Variant, error) {
 	job.Variants[0].Labels = append(slices.Clone(s.labels), results.Label{Key: "connections", Value: strconv.Itoa(players)})
+	job.Clients = s.Clients
 	series := measure.NewSeries(job, s.Options)
 	for range s.Options.Count {
 		if err := series.Sample(ctx); err != nil {

@@ -115,10 +115,17 @@ func (r *rig) converge(ctx context.Context) error {
 		}
 		r.rest()
 	}
-	if err := r.audit.world.Check(r.server, r.peers); err != nil {
+	if err := r.check(); err != nil {
 		return failed(r.variant, "no convergence: %w", err)
 	}
 	return nil
+}
+
+func (r *rig) check() error {
+	if r.remote != nil {
+		return r.audit.world.CheckLists(r.schema.Registry, r.server, r.peers, r.remote.list)
+	}
+	return r.audit.world.Check(r.server, r.peers)
 }
 
 // unsettled describes the first connection that is not settled, if there is one.
@@ -136,12 +143,14 @@ func (r *rig) finish(ctx context.Context, p *pass) error {
 	if err := r.converge(ctx); err != nil {
 		return err
 	}
+	r.remote.amend(p)
 	for _, c := range r.server.Clamped() {
 		p.clamped = append(p.clamped, c.Class+"."+c.Field)
 	}
 	// The server's heap is what dropping it frees, once all that refers to it has gone.
 	r.net.close()
-	r.net, r.audience, r.applier, r.audit = nil, audience{}, nil, nil
+	r.remote.close()
+	r.net, r.remote, r.audience, r.applier, r.audit = nil, nil, audience{}, nil, nil
 	with := liveHeap()
 	r.close()
 	if p.steady.found == nil {

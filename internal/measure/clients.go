@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/replbench/replbench/internal/quality"
 	"github.com/replbench/replbench/internal/source"
@@ -94,8 +95,10 @@ func (a *audience) load(p *peer) {
 }
 
 // runClients is the clients' half of a tick: each applies what has arrived, makes its calls and answers.
-func (r *rig) runClients(t *source.Tick, sum *tally) error {
-	now := r.job.at(2*r.tick + 1)
+func (r *rig) runClients(now time.Duration, t *source.Tick, sum *tally) error {
+	if r.remote != nil {
+		return r.remote.runClients(sum)
+	}
 	start := clock()
 	for _, p := range r.peers {
 		if err := r.net.deliver(now, p); err != nil {

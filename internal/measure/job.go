@@ -46,6 +46,9 @@ type Job struct {
 	// Transport is "sim" or one of real sockets, which runs in real time.
 	Transport     string
 	Warmup, Ticks int
+	// Clients is a command that runs ServeClients. With it, the clients of a real
+	// transport are in another process, and the samples have results.CPU.
+	Clients []string
 	// Variants has the baseline first.
 	Variants []Variant
 }

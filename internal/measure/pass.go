@@ -41,7 +41,8 @@ func (t *tally) perClient(sum int) float64 { return float64(sum) / float64(max(t
 // phase is the warm-up or the measured ticks of a pass.
 type phase struct {
 	tally
-	seconds []float64 // of each tick
+	seconds []float64     // of each tick
+	cpu     time.Duration // see cpuMeter
 	// found is what only an audit measures, by unit.
 	found map[string]float64
 }
@@ -59,13 +60,17 @@ type pass struct {
 	clamped  []string
 }
 
+func (p *pass) phase(row results.Tick) *phase {
+	if row.Warmup {
+		return &p.join
+	}
+	return &p.steady
+}
+
 func (p *pass) add(row results.Tick, sum tally) {
 	row.Stages, row.Changes, row.Updates, row.Limited = sum.stages, sum.changes, sum.updates, sum.limited
 	row.Payload, row.Wire, row.Up = sum.perClient(sum.payload), sum.perClient(sum.wire), sum.perClient(sum.up)
-	to := &p.steady
-	if row.Warmup {
-		to = &p.join
-	}
+	to := p.phase(row)
 	to.add(sum)
 	to.seconds, p.ticks = append(to.seconds, row.Seconds()), append(p.ticks, row)
 }

@@ -29,6 +29,9 @@ type rig struct {
 	net     network
 	closed  error // why the server closed a connection
 	audience
+	// With the clients in another process, those of the audience only say hello.
+	remote *remote
+	cpu    *cpuMeter
 
 	tick  int // ticks played
 	watch stopwatch
@@ -57,6 +60,13 @@ func newRig(job *Job, v *Variant, probe Probe) (*rig, error) {
 	}
 	if job.realTime() {
 		r.pace = new(pacer)
+	}
+	if job.realTime() && job.Clients != nil {
+		if r.remote, err = startRemote(r); err != nil {
+			r.close()
+			return nil, err
+		}
+		r.cpu = new(cpuMeter)
 	}
 	return r, nil
 }
@@ -87,7 +97,8 @@ func (r *rig) close() {
 	if r.server != nil {
 		r.server.Close()
 	}
-	r.net, r.server = nil, nil
+	r.remote.close()
+	r.net, r.server, r.remote = nil, nil, nil
 }
 
 // step plays one tick: the server's half, and then its clients'.
@@ -100,29 +111,47 @@ func (r *rig) step(t *source.Tick) (tally, error) {
 	r.net.collect(now)
 
 	r.audit.beforeServer()
+	r.cpu.enter()
 	packets, err := r.serve(t, joining)
+	r.cpu.leave()
 	sum := r.audit.afterServer()
 	if err = cmp.Or(r.closedError(), err); err != nil {
 		return sum, err
 	}
 
-	for _, p := range joining {
-		if err := r.net.join(p); err != nil {
-			return sum, err
-		}
+	if err := r.join(t, joining); err != nil {
+		return sum, err
 	}
+	r.cpu.enter()
 	r.net.send(now, packets)
+	r.cpu.leave()
 	r.count(&sum, packets)
 	if r.job.realTime() {
 		r.pace.wait(r.job.at(1))
 	}
-	if err := r.runClients(t, &sum); err != nil {
+	if err := r.runClients(r.job.at(2*r.tick+1), t, &sum); err != nil {
 		return sum, err
 	}
 	down, up := r.net.traffic()
 	sum.wire, sum.up, r.down, r.up = int(down-r.down), int(up-r.up), down, up
 	r.tick++
 	return sum, nil
+}
+
+// join opens the paths of a tick's new players.
+func (r *rig) join(t *source.Tick, joining []*peer) error {
+	if r.job.realTime() && len(joining) > 0 {
+		defer r.pace.start() // Handshakes are not part of the tick.
+	}
+	if r.remote != nil {
+		return r.remote.join(t, joining, r.applier)
+	}
+	for _, p := range joining {
+		if err := r.net.join(p); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *rig) closedError() error {
@@ -178,16 +207,25 @@ func (r *rig) play(ticks []source.Tick, slice int, to *pass) error {
 		if r.probe.Tick != nil {
 			r.probe.Tick(row.Tick, row.Warmup)
 		}
-		sum, err := r.step(&ticks[i])
-		if err != nil {
-			return failed(r.variant, "tick %d: %w", row.Tick, err)
-		}
-		to.add(row, sum)
-		if err := r.audit.observe(r, &ticks[i], to); err != nil {
+		r.cpu.begin()
+		err := r.playTick(&ticks[i], row, to)
+		if to.phase(row).cpu += r.cpu.end(); err != nil {
 			return err
 		}
-		r.rest()
 	}
+	return nil
+}
+
+func (r *rig) playTick(t *source.Tick, row results.Tick, to *pass) error {
+	sum, err := r.step(t)
+	if err != nil {
+		return failed(r.variant, "tick %d: %w", row.Tick, err)
+	}
+	to.add(row, sum)
+	if err := r.audit.observe(r, t, to); err != nil {
+		return err
+	}
+	r.rest()
 	return nil
 }
 

@@ -98,6 +98,14 @@ func (s *Series) AddTo(run *results.Run) {
 	if clamped := s.audits[0].clamped; len(clamped) > 0 {
 		run.Notef(results.Warning, "In %s, values were clamped to their range: %s.", s.job.Name, strings.Join(clamped, ", "))
 	}
+	if s.job.realTime() {
+		run.Notef(results.Remark, "QUIC runs on loopback, with the link's budget but none of its delay or loss. Its wire-B and up-B count all that crosses the socket, "+
+			"its allocations include the transport's, and sec/op leaves out sending.")
+	}
+	if s.job.realTime() && s.job.Clients != nil {
+		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. The clients run in another process on this machine, "+
+			"so %s and %s are not measured.", results.CPU, results.Error, results.Missing)
+	}
 	if s.late > 0 {
 		run.Notef(results.Warning, "This machine did not keep %s to real time with the server and all its clients, so some ticks had no rest before them.",
 			s.job.Variants[0].Labels.Group().Short())

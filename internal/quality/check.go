@@ -18,9 +18,16 @@ import (
 // that scope must follow from the true positions and the filters, and every field
 // that the client may see must have the server's quantized value.
 func (w *World) Check(server *replication.Server, viewers []*Viewer) error {
+	return w.check(server, viewers, func(v *Viewer) (holder, error) { return v.Client, nil })
+}
+
+func (w *World) check(server *replication.Server, viewers []*Viewer, held func(*Viewer) (holder, error)) (err error) {
 	c := checker{World: w, server: server, scope: map[netid.Handle]bool{}}
 	c.index()
 	for _, v := range viewers {
+		if c.held, err = held(v); err != nil {
+			return err
+		}
 		if err := c.client(v); err != nil {
 			return fmt.Errorf("client %d %w", v.Player-1, err)
 		}
@@ -31,6 +38,7 @@ func (w *World) Check(server *replication.Server, viewers []*Viewer) error {
 type checker struct {
 	*World
 	server *replication.Server
+	held   holder // the client at hand
 
 	// The live objects: those that only a grid of at most reach brings into scope, by X, and the rest.
 	plain, tied []*object
@@ -67,7 +75,7 @@ func (c *checker) client(v *Viewer) (err error) {
 		}
 	}
 	for class := range c.info.Classes {
-		for h := range v.Client.Objects(netid.ClassID(class)) {
+		for h := range c.held.Objects(netid.ClassID(class)) {
 			_, placed := h.LevelID()
 			if o := c.find(h); !c.scope[h] && (!placed || o == nil || !o.live) {
 				return fmt.Errorf("still holds %s %v, which is not in its scope", c.info.Classes[class].Name, h)
@@ -105,7 +113,7 @@ func (c *checker) inScope(v *Viewer, h netid.Handle) error {
 	if c.sees(v.Player, o) == no {
 		return fmt.Errorf("has %s in its scope, which it should not see", c.name(o))
 	}
-	got, err := v.Client.Get(h)
+	got, err := c.held.Get(h)
 	if err != nil || got.Class() != o.class {
 		return fmt.Errorf("lacks %s", c.name(o))
 	}

@@ -13,6 +13,7 @@ const (
 	P50        = "p50-sec/tick"
 	P99        = "p99-sec/tick"
 	Max        = "max-sec/tick"
+	CPU        = "cpu-sec/tick" // the server's whole process, on real sockets
 	AllocBytes = "B/op"
 	Allocs     = "allocs/op"
 	Heap       = "server-heap-B"
@@ -40,7 +41,7 @@ var labUnits = func() []string {
 	for _, s := range Stages {
 		units = append(units, StageUnit(s))
 	}
-	return append(units, AllocBytes, Allocs, Heap, ClientTime, Payload, Wire, Up, Changes, Updates, Relevant, Stale, Error, Missing)
+	return append(units, CPU, AllocBytes, Allocs, Heap, ClientTime, Payload, Wire, Up, Changes, Updates, Relevant, Stale, Error, Missing)
 }()
 
 // SortUnits puts the lab's units in their usual order, and others after them by name.

@@ -41,6 +41,9 @@ func NewApplier(s *Schema, server *replication.Server) *Applier {
 // Handle returns the handle of the newest object with a number, which may have ended.
 func (a *Applier) Handle(o Object) netid.Handle { return a.handles[o] }
 
+// Bind names an object that a server in another process has spawned, for Send.
+func (a *Applier) Bind(o Object, h netid.Handle) { *slot(&a.handles, o) = h }
+
 // Conn returns the connection of a player who has joined, and may have left.
 func (a *Applier) Conn(p Player) netid.ConnID { return a.conns[p] }
 
