@@ -33,7 +33,7 @@ type allowance struct {
 // roster tracks the objects of a class that are autonomous on some connection, with a state V for each.
 type roster[V any] struct {
 	server  *replication.Server
-	kind    kind
+	class   replication.ClassID
 	slack   int
 	entries map[replication.Handle]*entry[V]
 	order   []replication.Handle // those of this tick, in the engine's order
@@ -45,9 +45,9 @@ type entry[V any] struct {
 	state V
 }
 
-func newRoster[V any](s *replication.Server, k kind, o ServerOptions) (roster[V], error) {
+func newRoster[V any](s *replication.Server, class replication.ClassID, o ServerOptions) (roster[V], error) {
 	slack, err := o.slack()
-	return roster[V]{server: s, kind: k, slack: slack, entries: map[replication.Handle]*entry[V]{}}, err
+	return roster[V]{server: s, class: class, slack: slack, entries: map[replication.Handle]*entry[V]{}}, err
 }
 
 // find returns an object's entry, or nil if no connection drives it. A new owner starts afresh.
@@ -67,9 +67,8 @@ func (r *roster[V]) find(h replication.Handle) *entry[V] {
 // earn begins a tick. It lists the driven objects in order, and forgets the others.
 func (r *roster[V]) earn() {
 	r.tick++
-	all := r.kind.handles(r.order[:0], r.server)
-	r.order = all[:0]
-	for _, h := range all {
+	r.order = r.order[:0]
+	for h := range r.server.Objects(r.class) {
 		if e := r.find(h); e != nil {
 			e.steps, e.tick = min(e.steps+1, r.slack), r.tick
 			r.order = append(r.order, h)

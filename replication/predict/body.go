@@ -30,18 +30,10 @@ type member interface {
 // kind is a shape of any class.
 type kind interface {
 	id() replication.ClassID
-	handles(dst []replication.Handle, p replication.Peer) []replication.Handle
 	member(h replication.Handle) member
 }
 
 func (s *shape[T]) id() replication.ClassID { return s.class.ID() }
-
-func (s *shape[T]) handles(dst []replication.Handle, p replication.Peer) []replication.Handle {
-	for h := range s.class.All(p) {
-		dst = append(dst, h)
-	}
-	return dst
-}
 
 func (s *shape[T]) member(h replication.Handle) member { return &body[T]{shape: s, h: h} }
 

@@ -46,7 +46,6 @@ type Client[T, I any] struct {
 	out      batch[I]
 	before   T
 	existing []member
-	handles  []replication.Handle
 	scratch  []uint32
 }
 
@@ -197,8 +196,7 @@ func (p *Client[T, I]) reconcile(h replication.Handle) (*pilot[T, I], Stamp) {
 func (p *Client[T, I]) findParts(o *pilot[T, I]) {
 	o.parts = slices.DeleteFunc(o.parts, func(m member) bool { return p.client.Root(m.handle()) != o.root.h })
 	for _, k := range p.model.parts {
-		p.handles = k.handles(p.handles[:0], p.client)
-		for _, h := range p.handles {
+		for h := range p.client.Objects(k.id()) {
 			if p.client.Root(h) == o.root.h {
 				o.parts = join(o.parts, k, h)
 			}

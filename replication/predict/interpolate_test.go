@@ -253,8 +253,7 @@ func BenchmarkInterpolate(b *testing.B) {
 			}
 		}, func() { clock.Update(w.now) })
 	}
-	clock.Update(w.now - tick*9/8) // Going back is ignored, so this and the next leave it between two ticks.
-	clock.Update(w.now - tick*3/4)
+	clock.Update(w.now - tick/4) // between two ticks
 	b.ReportAllocs()
 	for b.Loop() {
 		n := 0

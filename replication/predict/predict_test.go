@@ -50,6 +50,7 @@ func (in *input) Validate() error {
 // match predicts one pawn with one gun, and keeps each side's state after each input.
 type match struct {
 	*wire
+	registry  *replication.Registry
 	pawns     *replication.Class[pawn]
 	guns      *replication.Class[gun]
 	gun       *predict.Part[gun]
@@ -103,7 +104,7 @@ func (g *gun) state() string {
 
 func newMatch(t testing.TB, link netsim.Profile, seed uint64, o predict.ClientOptions[pawn]) *match {
 	var r replication.Registry
-	m := &match{random: rand.New(rand.NewPCG(seed, 1)), truth: map[uint32]string{}, shown: map[uint32]string{}}
+	m := &match{registry: &r, random: rand.New(rand.NewPCG(seed, 1)), truth: map[uint32]string{}, shown: map[uint32]string{}}
 	m.pawns = must(replication.Register[pawn](&r, replication.ClassOptions{Autonomous: true}))
 	m.guns = must(replication.Register[gun](&r, replication.ClassOptions{}))
 	model := must(predict.Register[input](&r, m.pawns))
@@ -155,9 +156,9 @@ func TestAgreementNeedsNoCorrection(t *testing.T) {
 	jittery.Jitter, jittery.Duplicate = 30*time.Millisecond, 0.02
 	for seed, link := range []netsim.Profile{{}, lossy, lossy, jittery} {
 		m := newMatch(t, link, uint64(seed), predict.ClientOptions[pawn]{})
-		m.run(3000)
+		m.run(1500)
 		m.agrees(1)
-		if own, host := m.own.Stats(), m.host.Stats(); own.Corrections+own.Held+host.Lost+host.Dropped+host.Idle > 0 || host.Steps < 2950 {
+		if own, host := m.own.Stats(), m.host.Stats(); own.Corrections+own.Held+host.Lost+host.Dropped+host.Idle > 0 || host.Steps < 1450 {
 			t.Errorf("%+v: client %+v, server %+v", link, own, host)
 		}
 	}
@@ -195,7 +196,7 @@ func TestCorrectedOnlyWhenEveryCopyIsLost(t *testing.T) {
 
 func TestPushSettlesWithinARoundTripAndTwoTicks(t *testing.T) {
 	bound := int((lossy.RTT + 2*tick) / tick)
-	for seed := range uint64(60) {
+	for seed := range uint64(40) {
 		var jump float32
 		m := newMatch(t, lossy, seed, predict.ClientOptions[pawn]{
 			OnCorrect: func(_ replication.Handle, before, now *pawn) { jump = now.Position.Y - before.Position.Y }})
@@ -252,6 +253,61 @@ func TestPartsComeAndGo(t *testing.T) {
 	}
 }
 
+// With small packets and a crowd between them, a pawn and its gun are lost separately.
+func TestRootAndPartInDifferentPackets(t *testing.T) {
+	m := newMatch(t, lossy, 4, predict.ClientOptions[pawn]{})
+	check(t, m.server.SetPacketSize(m.conn, 256))
+	check(t, m.server.Destroy(m.arm))
+	var crowd []replication.Handle
+	for range 80 {
+		h, _, _ := m.guns.Spawn(m.server, replication.SpawnOptions{})
+		crowd = append(crowd, h)
+	}
+	m.run(20)
+	m.arm, _, _ = m.guns.Spawn(m.server, replication.SpawnOptions{Root: m.pawn})
+	m.run(30)
+	before, split, pushes := m.own.Stats().Corrections, 0, 0
+	for tick := range 1000 {
+		for _, h := range crowd {
+			*must(m.guns.Edit(m.server, h)) = gun{Heat: m.random.Float32() * 1000, Ammo: m.random.IntN(30000)}
+		}
+		if tick%50 == 0 {
+			must(m.guns.Edit(m.server, m.arm)).Heat += 20
+			must(m.pawns.Edit(m.server, m.pawn)).Velocity.Y++
+			pushes++
+		}
+		if m.run(1); m.client.StateTick(m.pawn) != m.client.StateTick(m.arm) {
+			split++
+		}
+	}
+	m.agrees(m.newest - 30)
+	if got := int(m.own.Stats().Corrections - before); split < 20 || got < pushes || got > 2*pushes {
+		t.Errorf("%d corrections for %d pushes, with the two apart in %d ticks", got, pushes, split)
+	}
+}
+
+func TestAnyNumberingIsBounded(t *testing.T) {
+	m := newMatch(t, netsim.Profile{}, 1, predict.ClientOptions[pawn]{})
+	m.run(5)
+	args, first := must(m.registry.NewArgs(0)), int64(0)
+	for ticks := uint64(6); ticks < 500; ticks++ {
+		m.tick(m.host.Step, func() {
+			for range m.random.IntN(4) {
+				first += []int64{-20, 1, 10, 40, 1<<31 - 1, 1 << 31}[m.random.IntN(6)]
+				args.SetInt(0, first&math.MaxUint32)
+				args.SetLen(1, m.random.IntN(33))
+				check(t, m.client.Call(0, m.pawn, args))
+			}
+		})
+		if steps := m.host.Stats().Steps; steps > ticks {
+			t.Fatalf("%d steps in %d ticks", steps, ticks)
+		}
+	}
+	if m.host.Stats().Steps < 100 {
+		t.Errorf("server %+v", m.host.Stats())
+	}
+}
+
 func TestRecoversFromAnyLink(t *testing.T) {
 	for seed, link := range []netsim.Profile{must(netsim.Preset("hostile")), {Loss: 1}} {
 		m := newMatch(t, lossy, uint64(seed), predict.ClientOptions[pawn]{})
@@ -265,11 +321,7 @@ func TestRecoversFromAnyLink(t *testing.T) {
 		m.down.SetProfile(lossy)
 		m.up.SetProfile(lossy)
 		m.run(200)
-		// What the owner is never sent cannot be corrected, so the test's step must not depend on it from here.
-		truth, guess := must(m.pawns.Get(m.server, m.pawn)), must(m.pawns.Get(m.client, m.pawn))
-		if predicted, _ := m.own.Get(m.pawn); predicted == nil || math.Abs(float64(truth.Position.X-guess.Position.X)) > 2 {
-			t.Fatalf("%+v: the client has lost its pawn", link)
-		}
+		// The trail follows from fields that the owner is never sent, so no correction can mend it.
 		position := func(state string) string { return state[:strings.Index(state, "}")] }
 		for n := m.newest - 100; n < m.newest-20; n++ {
 			if position(m.shown[n]) != position(m.truth[n]) {

@@ -33,7 +33,6 @@ type Server[T, I any] struct {
 	stats  ServerStats
 
 	frame   Frame
-	handles []replication.Handle
 	scratch []uint32
 }
 
@@ -52,7 +51,7 @@ type driven[T, I any] struct {
 // NewServer handles a model's inputs on a server. An object is driven while it has
 // an owner and is autonomous: see ClassOptions.Autonomous.
 func NewServer[T, I any](s *replication.Server, m *Model[T, I], step StepFunc[T, I], o ServerOptions) (*Server[T, I], error) {
-	roster, err := newRoster[driven[T, I]](s, m.root, o)
+	roster, err := newRoster[driven[T, I]](s, m.root.id(), o)
 	if err != nil {
 		return nil, err
 	}
@@ -116,8 +115,7 @@ func (p *Server[T, I]) receive(info replication.CallInfo, b *batch[I]) {
 func (p *Server[T, I]) Step() {
 	p.roster.earn()
 	for _, k := range p.model.parts {
-		p.handles = k.handles(p.handles[:0], p.roster.server)
-		for _, h := range p.handles {
+		for h := range p.roster.server.Objects(k.id()) {
 			if e := p.roster.entries[p.roster.server.Root(h)]; e != nil {
 				e.state.parts = join(e.state.parts, k, h)
 			}

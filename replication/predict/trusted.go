@@ -62,7 +62,7 @@ type claimed[M any] struct {
 
 // NewChecker handles trusted movement on a server, for the objects that have an owner and are autonomous.
 func NewChecker[T any, M comparable](s *replication.Server, t *Trusted[T, M], check CheckFunc[M], o ServerOptions) (*Checker[T, M], error) {
-	roster, err := newRoster[claimed[M]](s, t.shape, o)
+	roster, err := newRoster[claimed[M]](s, t.shape.id(), o)
 	if err != nil {
 		return nil, err
 	}
@@ -89,21 +89,22 @@ func (c *Checker[T, M]) Step() {
 
 func (c *Checker[T, M]) judge(h replication.Handle, v *T, e *entry[claimed[M]]) {
 	s, movement, stamp := &e.state, c.trusted.movement(v), c.trusted.shape.stamp(v)
-	correct := s.known && *movement != s.accepted
-	if !correct && s.pending && s.newest.Corrections == stamp.predictNumber {
-		ticks := min(max(after(s.newest.Tick, s.tick), 1), e.steps)
-		// NaN differs from itself, and would pass a check written as "too far".
-		to := s.newest.Movement
-		if correct = to != s.newest.Movement || !c.check(h, *movement, to, ticks); !correct {
-			*movement, s.tick, e.steps = to, s.newest.Tick, e.steps-ticks
-			_ = c.roster.server.MarkDirty(h) // The check may have ended it.
-		}
-	}
-	if correct {
-		stamp.predictNumber, s.tick = stamp.predictNumber+1, 0
-		_ = c.roster.server.MarkDirty(h)
-	}
+	moved := s.known && *movement != s.accepted // by the game
+	reported := s.pending && s.newest.Corrections == stamp.predictNumber
 	s.accepted, s.known, s.pending = *movement, true, false
+	if !moved && !reported {
+		return
+	}
+	to, ticks := s.newest.Movement, min(max(after(s.newest.Tick, s.tick), 1), e.steps)
+	// NaN differs from itself, and would pass a check written as "not too far".
+	accept := !moved && to == s.newest.Movement && c.check(h, *movement, to, ticks)
+	switch {
+	case c.roster.server.MarkDirty(h) != nil: // The check has ended it.
+	case accept:
+		*movement, s.accepted, s.tick, e.steps = to, to, s.newest.Tick, e.steps-ticks
+	default:
+		stamp.predictNumber, s.tick = stamp.predictNumber+1, 0
+	}
 }
 
 // Mover moves a client's own objects, and reports where they are.

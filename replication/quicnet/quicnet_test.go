@@ -201,6 +201,30 @@ func TestStalledClientIsClosedAndFreed(t *testing.T) {
 	r.plays(good)
 }
 
+func TestLoadingClientStaysConnected(t *testing.T) {
+	r := newRig(t, ListenOptions{})
+	check(t, r.server.Travel("large", r.handle))
+	asked := false
+	client := replication.NewClient(&r.registry, replication.ClientOptions{OnTravel: func(string) bool { asked = true; return false }})
+	conn, err := Dial(t.Context(), r.Addr().String(), client, DialOptions{Pin: r.pin, Token: "a", Timeout: patience})
+	check(t, err)
+	defer conn.Close("")
+	p := &player{Conn: conn}
+	r.players = append(r.players, p)
+	r.until("it is told the world", func() bool { return asked })
+	for range 50 {
+		tick := client.Tick()
+		r.until("it hears from the server again", func() bool { return client.Tick() > tick })
+	}
+	if len(r.joined) > 0 {
+		t.Error("OnJoin ran before the world was loaded")
+	}
+	client.WorldLoaded()
+	if r.plays(p); r.joined["a"] == 0 {
+		t.Error("OnJoin did not run")
+	}
+}
+
 func TestClientNoticesASilentServer(t *testing.T) {
 	r := newRig(t, ListenOptions{})
 	client := replication.NewClient(&r.registry, replication.ClientOptions{})
