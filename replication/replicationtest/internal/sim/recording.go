@@ -1,14 +1,80 @@
 package sim
 
-import "github.com/replbench/replbench/replication"
+import (
+	"bytes"
+	"hash/crc32"
 
-type recording struct{}
+	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/replay"
+	"github.com/replbench/replbench/replication/replicationtest/internal/oracle"
+)
 
-func (r *run) newServer(o replication.ServerOptions, _ dice) {
-	var err error
-	r.server, err = replication.NewServer(r.registry, o)
-	must(err)
+// recording is a run that is also recorded, and played back at its end.
+type recording struct {
+	file     bytes.Buffer
+	recorder *replay.Recorder
+	film     oracle.Film
 }
 
-func (*recording) note(*run)  {}
-func (*recording) check(*run) {}
+func (r *run) record(o *replication.ServerOptions, d dice) {
+	rec := &recording{film: oracle.Film{Unfiltered: d.chance(3)}}
+	var err error
+	rec.recorder, err = replay.NewRecorder(&rec.file, r.registry, o, replay.Options{KeyframeTicks: pick(d, -1, 7, 50, 0)})
+	must(err)
+	r.recording = rec
+}
+
+// playBack checks each tick of the recording against the oracle, and then that a seek gives the same as playing did.
+func (r *run) playBack() {
+	film := &r.recording.film
+	must(r.recording.recorder.Close())
+	file, err := replay.Open(bytes.NewReader(r.recording.file.Bytes()))
+	must(err)
+	if file.Ticks() != r.world.Tick || file.Truncated() {
+		oracle.Fail(oracle.Recorded, "it has %d ticks of %d, and is truncated: %v", file.Ticks(), r.world.Tick, file.Truncated())
+	}
+	c := new(client)
+	c.engine = replication.NewClient(r.registry, replication.ClientOptions{
+		OnCall: func(info replication.CallInfo, args replication.Record) {
+			film.Ran(c.engine.Tick(), info.Object, &r.calls[info.ID], r.readArgs(info.ID, args, true))
+		},
+		OnRemove: func(h replication.Handle, _ replication.Record, why replication.Reason) {
+			if why == netid.TornOff {
+				c.tornOff = append(c.tornOff, h)
+			}
+		},
+		OnTravel: func(string) bool { c.release(); return true },
+	})
+	player, err := file.Play(c.engine, replay.PlayOptions{Unfiltered: film.Unfiltered})
+	must(err)
+	sums := []uint64{0}
+	for tick := uint32(1); tick <= r.world.Tick; tick++ {
+		must(player.Step())
+		c.release()
+		film.Played(tick, c.engine.Len(), func(h replication.Handle) oracle.State {
+			if record, err := c.engine.Get(h); err == nil {
+				return r.read(record, true)
+			}
+			return nil
+		})
+		sums = append(sums, r.sum(c.engine))
+	}
+	for d, i := newDice(r.seed, 6), 0; i < 6; i++ {
+		from, to := player.Tick(), d.IntN(len(sums))
+		if must(player.Seek(uint32(to))); r.sum(c.engine) != sums[to] {
+			oracle.Fail(oracle.Recorded, "a seek from tick %d to tick %d differs from playing up to it", from, to)
+		}
+	}
+}
+
+// sum is a checksum of a client's objects, in any order.
+func (r *run) sum(c *replication.Client) (sum uint64) {
+	for _, k := range r.classes {
+		for h, record := range c.Objects(k.id) {
+			r.read(record, true)
+			sum += (uint64(h) + 1) * uint64(crc32.ChecksumIEEE(r.reader.out)|1)
+		}
+	}
+	return sum
+}

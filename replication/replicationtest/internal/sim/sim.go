@@ -29,10 +29,9 @@ const (
 
 // The rules that the simulator checks beside those of the oracle.
 const (
-	ruleAPI     = "the result of a call to the engine"
-	rulePanic   = "no panic"
-	ruleSame    = "the same bytes on any kernels and workers"
-	ruleRecords = "recording"
+	ruleAPI   = "the result of a call to the engine"
+	rulePanic = "no panic"
+	ruleSame  = "the same bytes on any kernels and workers"
 )
 
 // Run plays the script of a seed, with random classes if registry is nil. It
@@ -119,7 +118,9 @@ func (r *run) play(steps []step) (failure *oracle.Violation) {
 	for _, s := range steps {
 		s.op.do(r, s, newDice(s.seed, 0))
 	}
-	r.recording.check(r)
+	if r.recording != nil {
+		r.playBack()
+	}
 	return nil
 }
 
@@ -148,7 +149,12 @@ func (r *run) start() {
 	for id, c := range r.registry.Classes() {
 		r.classes = append(r.classes, r.describe(id, c, options[id]))
 	}
-	r.newServer(o, d)
+	if d.chance(4) {
+		r.record(&o, d)
+	}
+	var err error
+	r.server, err = replication.NewServer(r.registry, o)
+	must(err)
 }
 
 // tier returns a tier that this CPU runs. It takes one number whatever those are, so a seed means the same everywhere.

@@ -62,7 +62,9 @@ func (r *run) tick() {
 			}
 		}
 	}
-	r.recording.note(r)
+	if r.recording != nil {
+		r.recording.film.Shoot(&r.world)
+	}
 }
 
 func (r *run) uplink(c *client, now time.Duration) {

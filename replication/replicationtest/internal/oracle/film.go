@@ -1,0 +1,102 @@
+package oracle
+
+import (
+	"slices"
+
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/schema"
+)
+
+// Recorded is the rule that a Film checks.
+const Recorded = "recording"
+
+// Film is what a recording of a world must show, tick by tick, to a replay
+// connection that owns nothing and is in no group.
+type Film struct {
+	// Unfiltered is for a playback that shows every object and field.
+	Unfiltered bool
+
+	frames []frame
+	shown  map[*Object][]string // the last value of each unit
+}
+
+type frame struct {
+	shots []shot
+	calls []filmedCall // those that must be played
+}
+
+type shot struct {
+	*Object
+	conditions []schema.Condition
+}
+
+type filmedCall struct {
+	handle netid.Handle
+	kind   *schema.Call
+	args   string
+}
+
+// Shoot notes the tick that is being checked, between Advance and Finish.
+func (f *Film) Shoot(w *World) {
+	hidden := func(o *Object) bool { return o != nil && (o.Class.Filter == Never || o.Class.Filter == OwnerOnly) }
+	var fr frame
+	for _, o := range w.Objects {
+		if o.Ending != Alive || !f.Unfiltered && (hidden(o) || hidden(o.Root)) {
+			continue
+		}
+		fr.shots = append(fr.shots, shot{o, slices.Clone(o.Conditions)})
+		for _, c := range o.calls {
+			if c.Direction == schema.Multicast {
+				fr.calls = append(fr.calls, filmedCall{o.Handle, c.Call, c.args})
+			}
+		}
+	}
+	f.frames = append(f.frames, fr)
+}
+
+// Ran notes a call that playing a tick has run.
+func (f *Film) Ran(tick uint32, h netid.Handle, kind *schema.Call, args []byte) {
+	if kind.Direction != schema.Multicast {
+		Fail(Recorded, "playing tick %d ran the %v call %s", tick, kind.Direction, kind.Name)
+	}
+	fr := &f.frames[tick-1]
+	if i := slices.Index(fr.calls, filmedCall{h, kind, string(args)}); i >= 0 {
+		fr.calls = slices.Delete(fr.calls, i, i+1)
+	}
+}
+
+// Played checks a client that has played up to a tick. It holds that many objects, and read gives the state of one, or nil.
+func (f *Film) Played(tick uint32, objects int, read func(netid.Handle) State) {
+	fr, viewer := &f.frames[tick-1], &Conn{Replay: true}
+	if objects != len(fr.shots) || len(fr.calls) > 0 {
+		Fail(Recorded, "tick %d plays with %d objects of %d, and without %d of its calls", tick, objects, len(fr.shots), len(fr.calls))
+	}
+	if f.shown == nil {
+		f.shown = map[*Object][]string{}
+	}
+	for _, s := range fr.shots {
+		state := read(s.Handle)
+		if len(state) != len(s.history) {
+			Fail(Recorded, "tick %d plays without %v", tick, s)
+		}
+		last, known := f.shown[s.Object]
+		if !known {
+			for _, h := range s.history {
+				last = append(last, h.versions[0].value)
+			}
+			f.shown[s.Object] = last
+		}
+		for u, value := range state {
+			right := last[u] == string(value)
+			if condition := s.conditions[u]; f.Unfiltered || viewer.sees(s.Object, condition, false) || !known && sentOnce(condition) {
+				right = slices.ContainsFunc(s.history[u].versions, func(v version) bool {
+					return v.from <= tick && tick < v.until && v.value == string(value)
+				})
+			}
+			if !right {
+				Fail(Recorded, "tick %d plays %s of %v (%v) as %.40x", tick, s.Class.Units[u].Name, s, s.conditions[u], value)
+			}
+			last[u] = string(value)
+		}
+	}
+}
