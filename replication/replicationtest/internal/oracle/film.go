@@ -16,13 +16,14 @@ type Film struct {
 	// Unfiltered is for a playback that shows every object and field.
 	Unfiltered bool
 
-	frames []frame
-	shown  map[*Object][]string // the last value of each unit
+	frames  []frame
+	waiting []filmedCall         // made by the tick being played, and not yet run
+	shown   map[*Object][]string // the last value of each unit
 }
 
 type frame struct {
 	shots []shot
-	calls []filmedCall // those that must be played
+	calls []filmedCall
 }
 
 type shot struct {
@@ -34,43 +35,57 @@ type filmedCall struct {
 	handle netid.Handle
 	kind   *schema.Call
 	args   string
+	due    uint32 // the tick by which it must have run
 }
+
+// Patience is how many ticks a call may wait for a reference.
+const Patience = 150
 
 // Shoot notes the tick that is being checked, between Advance and Finish.
 func (f *Film) Shoot(w *World) {
 	hidden := func(o *Object) bool { return o != nil && (o.Class.Filter == Never || o.Class.Filter == OwnerOnly) }
 	var fr frame
 	for _, o := range w.Objects {
-		if o.Ending != Alive || !f.Unfiltered && (hidden(o) || hidden(o.Root)) {
+		if !f.Unfiltered && (hidden(o) || hidden(o.Root)) {
 			continue
 		}
-		fr.shots = append(fr.shots, shot{o, slices.Clone(o.Conditions)})
+		due := uint32(forever)
+		if o.Ending == Alive {
+			fr.shots, due = append(fr.shots, shot{o, slices.Clone(o.Conditions)}), w.Tick+Patience
+		}
 		for _, c := range o.calls {
 			if c.Direction == schema.Multicast {
-				fr.calls = append(fr.calls, filmedCall{o.Handle, c.Call, c.args})
+				fr.calls = append(fr.calls, filmedCall{o.Handle, c.Call, c.args, due})
 			}
 		}
 	}
 	f.frames = append(f.frames, fr)
 }
 
-// Ran notes a call that playing a tick has run.
-func (f *Film) Ran(tick uint32, h netid.Handle, kind *schema.Call, args []byte) {
-	if kind.Direction != schema.Multicast {
-		Fail(Recorded, "playing tick %d ran the %v call %s", tick, kind.Direction, kind.Name)
+// Playing notes that a tick is about to be played.
+func (f *Film) Playing(tick uint32) { f.waiting = append(f.waiting, f.frames[tick-1].calls...) }
+
+// Ran checks a call that the playback has run.
+func (f *Film) Ran(h netid.Handle, kind *schema.Call, args []byte) {
+	i := slices.IndexFunc(f.waiting, func(c filmedCall) bool { return c.handle == h && c.kind == kind && c.args == string(args) })
+	if i < 0 {
+		Fail(Recorded, "the playback ran %s on %v, which is not a multicast that was made", kind.Name, h)
 	}
-	fr := &f.frames[tick-1]
-	if i := slices.Index(fr.calls, filmedCall{h, kind, string(args)}); i >= 0 {
-		fr.calls = slices.Delete(fr.calls, i, i+1)
-	}
+	f.waiting = slices.Delete(f.waiting, i, i+1)
 }
 
 // Played checks a client that has played up to a tick. It holds that many objects, and read gives the state of one, or nil.
 func (f *Film) Played(tick uint32, objects int, read func(netid.Handle) State) {
 	fr, viewer := &f.frames[tick-1], &Conn{Replay: true}
-	if objects != len(fr.shots) || len(fr.calls) > 0 {
-		Fail(Recorded, "tick %d plays with %d objects of %d, and without %d of its calls", tick, objects, len(fr.shots), len(fr.calls))
+	if objects != len(fr.shots) {
+		Fail(Recorded, "tick %d plays with %d objects of %d", tick, objects, len(fr.shots))
 	}
+	f.waiting = slices.DeleteFunc(f.waiting, func(c filmedCall) bool {
+		if c.due == tick {
+			Fail(Recorded, "by tick %d the playback has not run %s on %v", tick, c.kind.Name, c.handle)
+		}
+		return c.due == forever
+	})
 	if f.shown == nil {
 		f.shown = map[*Object][]string{}
 	}

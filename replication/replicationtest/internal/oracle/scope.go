@@ -24,6 +24,8 @@ type tie struct {
 	enters, leaves   int
 	// introduced is the client's tick when it first held a state from this stay in scope.
 	introduced uint32
+	// asLoaded says that it entered as the level has it, so that the client needed no first state.
+	asLoaded bool
 
 	// What the client has done with it.
 	held, ended      bool
@@ -181,11 +183,11 @@ func (c *Conn) show(o *Object, t *tie, inScope bool) {
 		t.leaves++
 	} else if !t.inScope {
 		t.enters++
-		t.entered, t.introduced = now, 0
+		t.entered, t.introduced, t.asLoaded = now, 0, o.Placed() && o.Owning() != c && !o.changed()
 	}
 	t.inScope = inScope
 	// The first state is sent again, with newer values, until one is acknowledged.
-	initial := t.introduced == 0 || c.acked < t.introduced
+	initial := !t.asLoaded && (t.introduced == 0 || c.acked < t.introduced)
 	owner := o.Owning() == c
 	for u, condition := range o.Conditions {
 		visible := inScope && c.sees(o, condition, owner)
@@ -200,6 +202,10 @@ func (c *Conn) show(o *Object, t *tie, inScope bool) {
 			}
 		}
 	}
+}
+
+func (o *Object) changed() bool {
+	return slices.ContainsFunc(o.history, func(h history) bool { return len(h.versions) > 1 })
 }
 
 func sentOnce(c schema.Condition) bool { return c == schema.InitialOnly || c == schema.InitialOrOwner }

@@ -37,7 +37,7 @@ func (r *run) playBack() {
 	c := new(client)
 	c.engine = replication.NewClient(r.registry, replication.ClientOptions{
 		OnCall: func(info replication.CallInfo, args replication.Record) {
-			film.Ran(c.engine.Tick(), info.Object, &r.calls[info.ID], r.readArgs(info.ID, args, true))
+			film.Ran(info.Object, &r.calls[info.ID], r.readArgs(info.ID, args, true))
 		},
 		OnRemove: func(h replication.Handle, _ replication.Record, why replication.Reason) {
 			if why == netid.TornOff {
@@ -50,6 +50,7 @@ func (r *run) playBack() {
 	must(err)
 	sums := []uint64{0}
 	for tick := uint32(1); tick <= r.world.Tick; tick++ {
+		film.Playing(tick)
 		must(player.Step())
 		c.release()
 		film.Played(tick, c.engine.Len(), func(h replication.Handle) oracle.State {

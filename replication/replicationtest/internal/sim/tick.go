@@ -195,8 +195,7 @@ func (r *run) until(rule string, least uint32, drift bool, pending func(*client)
 // bound is the ticks within which everything must arrive on a perfect network.
 func (r *run) bound(drift bool) uint32 {
 	// The least priority makes an object eligible in 64 ticks, and a count limit gives one object a turn in a tick.
-	// A call waits up to 150 ticks for a reference.
-	const eligible, slack, headers = 64, 200, 40
+	const eligible, slack, headers = 64, oracle.Patience + 50, 40
 	ticks := 0
 	for c := range r.present {
 		room := c.upSize - headers
