@@ -6,6 +6,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -203,22 +205,41 @@ func FuzzScenario(f *testing.F) {
 	for _, class := range strings.Split(string(text), "[[class]]")[1:] {
 		f.Add([]byte("version=1\nmap={size=300,towns=1,zone_radius=9}\nplayers.count=2\n[[class]]" + strings.ReplaceAll(class, "Hero", "H")))
 	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		s, err := scenario.Parse("f.toml", text, scenario.Options{})
-		if err != nil {
-			if !strings.HasPrefix(err.Error(), "f.toml:") || strings.Contains(err.Error(), "\n") {
-				t.Fatalf("not one line about the file: %q", err)
-			}
-			return
+	f.Fuzz(refusedOrPlayable)
+}
+
+func refusedOrPlayable(t *testing.T, text []byte) {
+	s, err := scenario.Parse("f.toml", text, scenario.Options{})
+	if err != nil {
+		if !strings.HasPrefix(err.Error(), "f.toml:") || strings.Contains(err.Error(), "\n") {
+			t.Fatalf("not one line about the file: %q", err)
 		}
-		size := s.Players.Count + s.Map.Towns
-		for _, c := range s.Classes {
-			size += c.Count
+		return
+	}
+	size := s.Players.Count + s.Map.Towns
+	for _, c := range s.Classes {
+		size += c.Count
+	}
+	if size < 500 {
+		serve(t, s, 12)
+	}
+}
+
+// Random bytes seldom make valid TOML, so this puts edge values in the place of each value in turn.
+func TestOddValues(t *testing.T) {
+	text, err := os.ReadFile(everyKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	odd := []string{"0", "1", "-1", "255", "1e-9", "1e6", "true", "false", "[]", "{}", `""`, `"0%"`, `"100%"`, `"0s"`, `"1ns"`, `"0Hz"`,
+		`"every tick"`, `"Hero"`, `"Bag"`, `"fly"`, `"ballistic"`, `"vec2"`, `"bool"`, `"bytes"`, `"position"`, `"Custom"`, `"client"`}
+	for i, at := range regexp.MustCompile(`= ("[^"]*"|[-\w.]+)`).FindAllSubmatchIndex(text, -1) {
+		for k := i % 9; k < len(odd); k += 9 { // a ninth of the pairs, to be quick
+			t.Run(fmt.Sprintf("%d=%s", at[2], odd[k]), func(t *testing.T) {
+				refusedOrPlayable(t, slices.Concat(text[:at[2]], []byte(odd[k]), text[at[3]:]))
+			})
 		}
-		if size < 500 {
-			serve(t, s, 12)
-		}
-	})
+	}
 }
 
 func BenchmarkGenerate(b *testing.B) {
