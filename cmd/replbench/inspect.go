@@ -80,6 +80,9 @@ func withCapture(e *env, path string, use func(*capture.Capture) error) error {
 		return err
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is a folder or a pipe: name a capture that is saved as a file", path)
+	}
 	c, err := capture.Open(f)
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)

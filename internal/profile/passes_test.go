@@ -49,8 +49,8 @@ func TestBitsAddUpToTheBytesSent(t *testing.T) {
 		if _, top := Diff(b, must(FromCapture(t.Context(), c, capture.Selection{From: 16})), 5); len(top.Rows) > 0 {
 			t.Errorf("%s: the capture differs: %v", link, top.Rows)
 		}
-		for p := range c.Packets(capture.Selection{}) {
-			if p.Fate == capture.Unknown && p.Seq != 0 || p.Fate == capture.Lost && link == "perfect" {
+		for p, err := range c.Packets(capture.Selection{}) {
+			if must(p, err).Fate == capture.Unknown && p.Seq != 0 || p.Fate == capture.Lost && link == "perfect" {
 				t.Fatalf("%s: packet %d is %v", link, p.Seq, p.Fate)
 			}
 		}

@@ -42,6 +42,13 @@ func rerecord(t *testing.T, src *source.Source) (file []byte, uplink int) {
 		if err := applier.Apply(&tick); err != nil {
 			t.Fatal(err)
 		}
+		moved := map[source.Object]bool{}
+		for _, m := range tick.Moves {
+			moved[m.Object] = true
+		}
+		if len(moved) != len(tick.Moves) {
+			t.Fatalf("an object moves twice in a tick, so a still one would dilute the lab's error: %v", tick.Moves)
+		}
 		uplink += len(tick.Uplink)
 		server.Tick()
 	}
@@ -51,25 +58,21 @@ func rerecord(t *testing.T, src *source.Source) (file []byte, uplink int) {
 	return out.Bytes(), uplink
 }
 
-// lines returns a recording's entries as text, and counts the calls of clients apart. A server
-// writes its dirty objects in any order, and a source drops references to objects that have ended.
+// lines returns a recording's entries as text, and counts the calls of clients apart. Objects
+// and connections are numbered as they appear, and writes sorted, since a server is free in those.
 func lines(file []byte) (all []string, uplink int) {
-	alive := map[netid.Handle]bool{}
+	objects, conns, spawns := map[netid.Handle]netid.Handle{}, map[netid.ConnID]netid.ConnID{}, netid.Handle(0)
 	var writes []string
 	visit := func(e *replay.Entry) {
-		alive[e.Handle] = true
-		for _, h := range e.Ended {
-			delete(alive, h)
+		if e.Op == observe.OpSpawn {
+			spawns++
+			objects[e.Handle] = spawns
+		} else if e.Op == observe.OpConnect {
+			conns[e.Conn] = netid.ConnID(len(conns) + 1)
 		}
-		var changes []string
-		for _, c := range e.Changes {
-			// A typed spawn has its serializer's zero at once, and a source writes that after the spawn.
-			if !slices.Equal(c.Words, []uint32{4, 0}) && !slices.ContainsFunc(c.Refs, func(r replay.Ref) bool { return !alive[r.To] && r.To != 0 }) {
-				changes = append(changes, fmt.Sprint(c.Field, c.Words))
-			}
-		}
-		e.Args = nil
-		switch line := fmt.Sprint(e.Event, changes, e.Position); {
+		event := e.Event
+		event.Handle, event.Other, event.Conn, event.Args, event.Keep = objects[e.Handle], objects[e.Other], conns[e.Conn], nil, nil
+		switch line := fmt.Sprint(event, changes(e, objects), e.Position, len(e.Ended)); {
 		case e.Op == observe.OpCall && e.Conn != 0:
 			uplink++
 		case e.Op == observe.OpWrite:
@@ -77,12 +80,31 @@ func lines(file []byte) (all []string, uplink int) {
 		default:
 			all = append(all, line)
 		}
+		for _, h := range e.Ended {
+			delete(objects, h)
+		}
 	}
 	for j := must(replay.Open(bytes.NewReader(file))).Journal(); j.Next(visit) == nil; writes = nil {
 		slices.Sort(writes)
 		all = append(append(all, writes...), "tick")
 	}
 	return all, uplink
+}
+
+// changes leaves out two that a source does not repeat: a reference to an object that has
+// ended, and the zero of the sample's serializer, which a typed object has from its spawn.
+func changes(e *replay.Entry, objects map[netid.Handle]netid.Handle) (all []string) {
+	for _, c := range e.Changes {
+		words, repeated := slices.Clone(c.Words), !slices.Equal(c.Words, []uint32{4, 0}) || len(c.Refs) > 0
+		for _, r := range c.Refs {
+			words[r.Word], words[r.Word+1] = uint32(objects[r.To]), 0
+			repeated = repeated && (r.To == 0 || objects[r.To] != 0)
+		}
+		if repeated {
+			all = append(all, fmt.Sprint(c.Field, words))
+		}
+	}
+	return all
 }
 
 func TestSourceRepeatsTheGame(t *testing.T) {

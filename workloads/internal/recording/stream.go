@@ -20,7 +20,7 @@ type stream struct {
 	keep    int
 
 	objects map[netid.Handle]source.Object
-	dormant []bool // by Object
+	facts   []fact // by Object
 	numbers source.Numbers
 	serial  uint32
 	players map[netid.ConnID]source.Player
@@ -30,8 +30,13 @@ type stream struct {
 	refs    []uint32
 }
 
+type fact struct {
+	dormant bool
+	move    int // where its last Move was put
+}
+
 func newStream(rec *replay.Recording, classes []source.Class, keep int) *stream {
-	return &stream{journal: rec.Journal(), classes: classes, keep: cmp.Or(keep, math.MaxInt), serial: firstSerial, dormant: make([]bool, 1),
+	return &stream{journal: rec.Journal(), classes: classes, keep: cmp.Or(keep, math.MaxInt), serial: firstSerial, facts: make([]fact, 1),
 		objects: map[netid.Handle]source.Object{}, players: map[netid.ConnID]source.Player{}, groups: map[uint32]source.Group{}}
 }
 
@@ -81,7 +86,18 @@ func (s *stream) translate(t *source.Tick, e *replay.Entry) {
 		s.set(t, c)
 	}
 	if e.Moved {
-		t.Moved(e.Position)
+		s.move(t, op.Object, e.Position)
+	}
+}
+
+// move keeps one Move an object and tick. The journal spawns an object at its
+// default position and then writes the real one, which is not motion.
+func (s *stream) move(t *source.Tick, o source.Object, to netid.Vec3) {
+	if last := &s.facts[o].move; *last < len(t.Moves) && t.Moves[*last].Object == o {
+		t.Moves[*last].Position = to
+	} else {
+		*last = len(t.Moves)
+		t.Moved(to)
 	}
 }
 
@@ -91,9 +107,9 @@ func (s *stream) complete(op *source.Op, e *replay.Entry) bool {
 	case source.OpSpawn:
 		s.spawn(op, e)
 	case source.OpWrite:
-		op.On = s.dormant[op.Object] // The journal shows a dormant object's change when it is flushed.
+		op.On = s.facts[op.Object].dormant // The journal shows a dormant object's change when it is flushed.
 	case source.OpDormant:
-		s.dormant[op.Object] = e.On
+		s.facts[op.Object].dormant = e.On
 	case source.OpCondition:
 		op.Index, op.Arg = uint16(e.Field), uint32(e.Condition)
 	case source.OpCullDistance:
@@ -127,10 +143,10 @@ func (s *stream) complete(op *source.Op, e *replay.Entry) bool {
 }
 
 func (s *stream) spawn(op *source.Op, e *replay.Entry) {
-	if op.Object = s.numbers.Take(); int(op.Object) == len(s.dormant) {
-		s.dormant = append(s.dormant, false)
+	if op.Object = s.numbers.Take(); int(op.Object) == len(s.facts) {
+		s.facts = append(s.facts, fact{})
 	}
-	s.objects[e.Handle], s.dormant[op.Object], op.Index = op.Object, s.classes[e.Class].Dormant, uint16(e.Class)
+	s.objects[e.Handle], s.facts[op.Object].dormant, op.Index = op.Object, s.classes[e.Class].Dormant, uint16(e.Class)
 	if id, placed := e.Handle.LevelID(); placed {
 		op.Code, op.Arg = source.OpPlace, id
 	} else {
