@@ -4,6 +4,7 @@ package design
 
 import (
 	"math"
+	"slices"
 
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
@@ -17,6 +18,7 @@ type common struct {
 	threeD  mem.Bits  // the objects whose distance counts height
 	scratch []scratch // by worker
 	words   mem.Arena[uint32]
+	masks   mem.Arena[uint64]
 }
 
 func newCommon(w server.World) common {
@@ -25,10 +27,8 @@ func newCommon(w server.World) common {
 
 // scratch is one worker's memory.
 type scratch struct {
-	found  []uint32 // objects
-	mask   []uint64
-	stamps []uint32 // by object
-	visit  uint32
+	found []uint32 // objects
+	mask  []uint64
 
 	_ [64]byte // keeps the next worker off this one's cache lines
 }
@@ -36,7 +36,9 @@ type scratch struct {
 // subject describes an edited object, and notes whether it needs a test of height.
 func (c *common) subject(i uint32) server.Subject {
 	sub := c.world.Subject(i)
-	c.threeD = c.threeD.With(i, sub.Shape == scope.Ball)
+	if ball := sub.Shape == scope.Ball; ball != c.threeD.Has(i) {
+		c.threeD = c.threeD.With(i, ball)
+	}
 	return sub
 }
 
@@ -101,55 +103,79 @@ func firstEye(views []netid.View) (x, y float32) {
 	return views[0].Position.X, views[0].Position.Y
 }
 
-// replace makes the objects that a worker found a connection's new list, without
-// repeats, and has those that are in only one of the two lists reconsidered.
-func (c *common) replace(l *server.Link, old, found []uint32) []uint32 {
-	s := &c.scratch[l.Worker()]
-	if s.visit += 2; s.visit == 0 || len(s.stamps) < c.world.Len() {
-		s.stamps, s.visit = make([]uint32, 2*c.world.Len()), 2
-	}
-	stamps, before, now := s.stamps, s.visit, s.visit+1
-	for _, i := range old {
-		stamps[i] = before
-	}
-	n, stayed := 0, 0
-	for _, i := range found {
-		switch stamps[i] {
-		case now:
-			continue
-		case before:
-			stayed++
-		default:
-			l.Reconsider(i)
+// replace makes the objects that a worker found a connection's new list, and has
+// those that are in only one of the two lists reconsidered. The two are in much
+// the same order, so it merges them. An object that is merely out of order is
+// reconsidered too, which changes nothing.
+func (c *common) replace(l *server.Link, list, found []uint32) []uint32 {
+	c.scratch[l.Worker()].found = found[:0]
+	old, now := list, found
+	for {
+		n := sharedPrefix(old, now)
+		if old, now = old[n:], now[n:]; len(old)+len(now) == 0 {
+			break
 		}
-		stamps[i], found[n] = now, i
-		n++
+		left, entered := realign(old, now)
+		l.Reconsider(old[:left]...)
+		l.Reconsider(now[:entered]...)
+		old, now = old[left:], now[entered:]
 	}
-	for j := 0; stayed < len(old); j++ {
-		if i := old[j]; stamps[i] == before {
-			l.Reconsider(i)
-			stayed++
-			stamps[i] = 0
-		}
-	}
-	s.found = found[:0]
-	return append(c.words.Resize(old, n)[:0], found[:n]...)
+	return c.copyOver(list, found)
 }
 
-// sendChanged passes on those of some objects that changed in this tick and are in scope.
-func (c *common) sendChanged(l *server.Link, objects []uint32) {
-	changed := c.world.Changed()
-	for _, i := range objects {
-		if changed.Has(i) {
-			if n, ok := l.Slot(i); ok {
-				l.Send(n)
+func sharedPrefix(a, b []uint32) (n int) {
+	for n+8 <= min(len(a), len(b)) && [8]uint32(a[n:]) == [8]uint32(b[n:]) {
+		n += 8
+	}
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// realign returns how many to skip of two lists that start differently, to reach an object that both have.
+func realign(a, b []uint32) (int, int) {
+	const most = 32
+	if len(a) == 0 || len(b) == 0 {
+		return len(a), len(b)
+	}
+	for k := 1; k < min(most, max(len(a), len(b))); k++ {
+		for j := range k + 1 {
+			if k < len(a) && j < len(b) && a[k] == b[j] {
+				return k, j
+			}
+			if k < len(b) && j < len(a) && a[j] == b[k] {
+				return j, k
 			}
 		}
 	}
+	return min(len(a), most), min(len(b), most)
 }
 
-// sendTied is sendChanged for what is in scope for another reason than its dynamic filter.
-func (c *common) sendTied(l *server.Link) {
+// copyOver copies words into a slice from the arena.
+func (c *common) copyOver(dst, src []uint32) []uint32 {
+	if cap(dst) < len(src) {
+		dst = c.words.Resize(dst[:0], len(src))
+	}
+	return append(dst[:0], src...)
+}
+
+// appendIn appends those of some objects that are in a set, with no branch to mispredict.
+func appendIn(dst []uint32, set mem.Bits, objects []uint32) []uint32 {
+	n := len(dst)
+	dst = slices.Grow(dst, len(objects))[:n+len(objects)]
+	for _, i := range objects {
+		dst[n] = i
+		n += int(set[i/64] >> (i % 64) & 1)
+	}
+	return dst[:n]
+}
+
+// sendChanged passes on the changed objects that a worker found, if they are in scope, and those that are tied to the connection.
+func (c *common) sendChanged(l *server.Link, found []uint32) {
+	c.scratch[l.Worker()].found = found[:0]
+	_, slots := l.Find(found)
+	l.Send(slots...)
 	changed := c.world.Changed()
 	for n, i := range l.Tied() {
 		if changed.Has(i) {

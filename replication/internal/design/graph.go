@@ -87,6 +87,8 @@ func (d *graph) Track(edited []uint32) {
 		}
 	}
 	d.touched = d.touched[:0]
+	mem.PrefetchAt(d.nodes, edited, 1)
+	mem.PrefetchAt(d.where, edited, 1)
 	for _, i := range edited {
 		d.update(i)
 	}

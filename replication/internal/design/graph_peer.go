@@ -3,6 +3,7 @@ package design
 import (
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/server"
 )
 
@@ -15,6 +16,9 @@ type graphPeer struct {
 	// waiting is the dormant objects out of range, and resting those that were
 	// dropped from it. These are looked at again only to see when they are left behind.
 	waiting, resting []watch
+	// The first deep of resting are not looked at while the first view is near anchor.
+	deep   int
+	anchor spot
 }
 
 // watch is a connection's copy of a dormant object, which may be stale.
@@ -66,7 +70,7 @@ func (p *graphPeer) enter(l *server.Link) bool {
 	if d.scratch[l.Worker()].found = cells[:0]; slices.Equal(cells, p.cells) {
 		return len(p.waiting)+len(p.resting) > listed+listed/2+16
 	}
-	p.cells = append(d.words.Resize(p.cells, len(cells))[:0], cells...)
+	p.cells = d.copyOver(p.cells, cells)
 	return true
 }
 
@@ -79,7 +83,7 @@ func (p *graphPeer) copyDormant(l *server.Link) {
 			l.Reconsider(w.object)
 		}
 	}
-	p.waiting, p.resting = p.waiting[:0], p.resting[:0]
+	p.waiting, p.resting, p.deep, p.anchor = p.waiting[:0], p.resting[:0], 0, spot{radiusSq: -1}
 	for _, id := range p.cells {
 		p.await(d.cells[id].dormant)
 	}
@@ -88,15 +92,17 @@ func (p *graphPeer) copyDormant(l *server.Link) {
 func (p *graphPeer) readNews(l *server.Link) {
 	for _, id := range p.cells {
 		c := &p.d.cells[id]
-		for _, i := range c.evicted {
-			l.Reconsider(i)
-		}
+		l.Reconsider(c.evicted...)
 		p.await(c.dormant[len(c.dormant)-c.added:])
 	}
 }
 
 func (p *graphPeer) await(sleepers []sleeper) {
 	d := p.d
+	for _, s := range sleepers {
+		mem.PrefetchValue(&d.nodes[s.object].epoch)
+		mem.PrefetchValue(&d.where[s.object])
+	}
 	for _, s := range sleepers {
 		if !d.isStale(s) {
 			p.waiting = d.watches.Append(p.waiting, watch{d.where[s.object], s.epoch})
@@ -116,7 +122,10 @@ func nextWatch(list []watch, j int, x, y float32, near bool) int {
 func (p *graphPeer) leaveBehind(l *server.Link) {
 	d := p.d
 	x, y := firstEye(l.Views())
-	for j := nextWatch(p.resting, 0, x, y, false); j < len(p.resting); j = nextWatch(p.resting, j, x, y, false) {
+	if !p.anchor.near(x, y) {
+		p.dropAnchor(x, y)
+	}
+	for j := nextWatch(p.resting, p.deep, x, y, false); j < len(p.resting); j = nextWatch(p.resting, j, x, y, false) {
 		switch s := p.resting[j].sleeper(); {
 		case d.isStale(s):
 		case l.Passes(s.object):
@@ -127,6 +136,21 @@ func (p *graphPeer) leaveBehind(l *server.Link) {
 			p.waiting = d.watches.Append(p.waiting, watch{d.where[s.object], s.epoch})
 		}
 		p.resting = swapOut(p.resting, j)
+	}
+}
+
+// dropAnchor puts first the resting objects that are within 0.9 of their cull
+// distance. None of them can be out of range until the view has moved 0.1 of that.
+func (p *graphPeer) dropAnchor(x, y float32) {
+	p.deep, p.anchor = 0, spot{x: x, y: y, radiusSq: -1}
+	for j, w := range p.resting {
+		if inner := (spot{x: w.x, y: w.y, radiusSq: 0.8 * w.radiusSq}); inner.near(x, y) {
+			if leeway := 0.01 * w.radiusSq; p.deep == 0 || leeway < p.anchor.radiusSq {
+				p.anchor.radiusSq = leeway
+			}
+			p.resting[j], p.resting[p.deep] = p.resting[p.deep], w
+			p.deep++
+		}
 	}
 }
 
@@ -170,11 +194,11 @@ func (d *graph) appendDynamic(dst []uint32, l *server.Link, objects []uint32) []
 
 func (p *graphPeer) Compare(l *server.Link) {
 	d := p.d
-	d.sendChanged(l, p.awake)
+	found := appendIn(d.scratch[l.Worker()].found, d.world.Changed(), p.awake)
 	for _, id := range p.cells {
-		d.sendChanged(l, d.cells[id].flushed)
+		found = append(found, d.cells[id].flushed...)
 	}
-	d.sendTied(l)
+	d.sendChanged(l, found)
 }
 
 func (p *graphPeer) Leave() {

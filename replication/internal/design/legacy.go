@@ -41,8 +41,8 @@ type legacy struct {
 	// This tick's consider list is these, the lists whose turn it is, and the custom list.
 	edited    []spot
 	placeless []uint32
-	// awake is the due objects whose state is to be compared, and all has the dormant ones too.
-	awake, all mem.Bits
+	// Three sets of due objects: the edited ones, those and the awake, and those and the dormant.
+	dirty, awake, all mem.Bits
 
 	spots   mem.Arena[spot]
 	shadows mem.Arena[[]uint32]
@@ -67,16 +67,18 @@ func (d *legacy) turn(n, kind uint32) uint32 { return firstTurn + n%d.period*kin
 // Track builds the consider list.
 func (d *legacy) Track(edited []uint32) {
 	words := d.world.Len()/64 + 1
-	d.places, d.awake, d.all = grown(d.places, d.world.Len()), grown(d.awake, words), grown(d.all, words)
+	d.places, d.dirty, d.awake, d.all = grown(d.places, d.world.Len()), grown(d.dirty, words), grown(d.awake, words), grown(d.all, words)
 	d.edited, d.placeless = d.edited[:0], d.placeless[:0]
-	clear(d.awake)
+	clear(d.dirty)
+	mem.PrefetchAt(d.places, edited, 1)
 	tick := d.world.Tick()
 	for _, i := range edited {
-		if !d.awake.Has(i) {
-			d.awake.Set(i)
+		if !d.dirty.Has(i) {
+			d.dirty.Set(i)
 			d.file(i, tick)
 		}
 	}
+	copy(d.awake, d.dirty)
 	for _, list := range []uint32{customList, d.turn(tick, alwaysKind)} {
 		for _, s := range d.lists[list] {
 			d.awake.Set(s.object)
@@ -134,11 +136,11 @@ func (*legacy) Quantized([]uint32) {}
 func (d *legacy) Join() server.Peer { return &legacyPeer{d: d} }
 
 type legacyPeer struct {
-	d *legacy
-	// The objects that passed their last test: in this tick, and in an earlier one.
-	tested, waiting []uint32
-	due             mem.Bits   // for this connection, in this tick
-	shadows         [][]uint32 // by slot
+	d        *legacy
+	due      mem.Bits   // for this connection, in this tick
+	relevant mem.Bits   // the objects that passed their last test
+	dirty    []uint32   // those of them that were edited in this tick
+	shadows  [][]uint32 // by slot
 }
 
 // Settled also says that the dormant objects need no test: each has had one since a view last moved.
@@ -148,45 +150,50 @@ func (p *legacyPeer) Tests(object uint32) bool { return p.due.Has(object) }
 
 func (p *legacyPeer) Gather(l *server.Link) {
 	d, tick := p.d, p.d.world.Tick()
-	found := appendPassing(d.scratch[l.Worker()].found, l, d.placeless)
+	s := &d.scratch[l.Worker()]
+	p.relevant = d.masks.Resize(p.relevant, len(d.all))
+	mem.Prefetch(p.relevant)
+	found := appendPassing(s.found, l, d.placeless)
 	found = d.appendNear(found, l, d.edited)
 	found = d.appendNear(found, l, d.lists[d.turn(tick, awakeKind)])
 	if p.due = d.awake; !p.Settled(l) {
 		found, p.due = d.appendNear(found, l, d.lists[d.turn(tick, dormantKind)]), d.all
 	}
-	p.sortOut()
-	p.tested = d.replace(l, p.tested, found)
-}
 
-// sortOut moves to tested the relevant objects that are due, and to waiting the rest.
-func (p *legacyPeer) sortOut() {
-	words, total := &p.d.words, len(p.waiting)+len(p.tested)
-	all := append(words.Resize(p.waiting, total)[:len(p.waiting)], p.tested...)
-	tested, due, n := words.Resize(p.tested, total), p.due, 0
-	// Writing to both and advancing one leaves no branch to mispredict.
-	for j, i := range all {
-		tested[n], all[j-n] = i, i
-		n += int(due[i/64] >> (i % 64) & 1)
+	s.mask = grown(s.mask, len(d.all))
+	passed, relevant := mem.Bits(s.mask[:len(p.due)]), p.relevant[:len(p.due)]
+	clear(passed)
+	for _, i := range found {
+		passed.Set(i)
 	}
-	p.tested, p.waiting = tested[:n], all[:total-n]
+	p.dirty, found = d.copyOver(p.dirty, appendIn(found[:0], d.dirty, found)), found[:0]
+	for word, due := range p.due {
+		if differs := relevant[word]&due ^ passed[word]; differs != 0 {
+			relevant[word] ^= differs
+			found = mem.AppendBits(found, uint32(64*word), differs)
+		}
+	}
+	l.Reconsider(found...)
+	s.found = found[:0]
 }
 
+// Compare skips the objects that are not dirty, as the push model does.
 func (p *legacyPeer) Compare(l *server.Link) {
 	d := p.d
 	p.shadows = d.shadows.Resize(p.shadows, l.Slots())
 	for n, i := range l.Entered() {
-		state := d.world.State(i)
-		p.shadows[n] = append(d.words.Resize(p.shadows[n], len(state))[:0], state...)
+		p.shadows[n] = d.copyOver(p.shadows[n], d.world.State(i))
 	}
-	for _, i := range p.tested {
-		if d.awake.Has(i) {
-			if n, ok := l.Slot(i); ok {
-				p.compare(l, n, i)
-			}
-		}
+	objects, slots := l.Find(p.dirty)
+	mem.PrefetchAt(p.shadows, slots, 1)
+	for _, n := range slots {
+		mem.Prefetch(p.shadows[n])
+	}
+	for j, n := range slots {
+		p.compare(l, n, objects[j])
 	}
 	for n, i := range l.Tied() {
-		if d.awake.Has(i) {
+		if d.dirty.Has(i) {
 			p.compare(l, n, i)
 		}
 	}
@@ -203,7 +210,7 @@ func (p *legacyPeer) Leave() {
 	for _, words := range p.shadows {
 		p.d.words.Free(words)
 	}
-	p.d.words.Free(p.tested)
-	p.d.words.Free(p.waiting)
 	p.d.shadows.Free(p.shadows)
+	p.d.words.Free(p.dirty)
+	p.d.masks.Free(p.relevant)
 }

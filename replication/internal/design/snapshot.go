@@ -27,7 +27,6 @@ type snapshot struct {
 	homes       []home // by object
 
 	floats mem.Arena[float32]
-	masks  mem.Arena[uint64]
 }
 
 // chunk holds the objects of one square, as columns for the cull kernel.
@@ -46,6 +45,7 @@ type home struct {
 // Track copies the edited objects into their chunks.
 func (d *snapshot) Track(edited []uint32) {
 	d.homes = grown(d.homes, d.world.Len())
+	mem.PrefetchAt(d.homes, edited, 1)
 	for _, i := range edited {
 		sub, h := d.world.Subject(i), &d.homes[i]
 		var id uint32
@@ -101,6 +101,7 @@ func (*snapshotPeer) Settled(*server.Link) bool { return true }
 func (p *snapshotPeer) Gather(l *server.Link) {
 	d := p.d
 	s := &d.scratch[l.Worker()]
+	mem.Prefetch(p.visible)
 	s.found = appendPassing(s.found, l, d.cells[0].objects)
 	for _, view := range l.Views() {
 		eye := [3]float32{view.Position.X, view.Position.Y, view.Position.Z}
@@ -142,23 +143,26 @@ func (d *snapshot) cull(s *scratch, c *chunk, eye *[3]float32, threeD bool) {
 
 func (p *snapshotPeer) Compare(l *server.Link) {
 	d := p.d
-	d.sendChanged(l, p.visible)
-	d.sendTied(l)
+	s := &d.scratch[l.Worker()]
+	d.sendChanged(l, appendIn(s.found, d.world.Changed(), p.visible))
 
 	p.first, p.unacked = d.words.Resize(p.first, l.Slots()), d.masks.Resize(p.unacked, l.Slots()/64)
-	last := d.world.Tick() - 1
-	for page, sent := range l.Sent() {
-		for word := p.unacked[page] | sent; word != 0; word &= word - 1 {
-			bit := word & -word
-			n := uint32(64*page + bits.TrailingZeros64(word))
-			if sent&bit != 0 {
-				p.first[n] = last
-			}
-			if p.unacked[page] &^= bit; l.Repeat(n, p.first[n]) {
-				p.unacked[page] |= bit
-			}
+	sent := l.Sent()
+	for page, word := range sent {
+		p.unacked[page] |= word
+	}
+	slots := p.unacked.Append(s.found)
+	l.Prefetch(slots)
+	mem.PrefetchAt(p.first, slots, 1)
+	for _, n := range slots {
+		if sent.Has(n) {
+			p.first[n] = d.world.Tick() - 1
+		}
+		if !l.Repeat(n, p.first[n]) {
+			p.unacked.Clear(n)
 		}
 	}
+	s.found = slots[:0]
 }
 
 func (p *snapshotPeer) Leave() {

@@ -122,6 +122,7 @@ type rival struct {
 
 func (r *rival) filter() {
 	s := r.s
+	mem.PrefetchAt(s.states, s.dirty, 1)
 	for _, i := range s.dirty {
 		o := &s.objects[i]
 		if f := s.classes[o.class].Position; f != nil {

@@ -52,8 +52,12 @@ func (l *Link) Views() []netid.View { return l.views }
 // Moved returns the last tick in which a view moved, or else the connection's first.
 func (l *Link) Moved() uint32 { return l.moved }
 
-// Reconsider has the server open or close an object's slot, if the filters call for that.
-func (l *Link) Reconsider(object uint32) { l.c.recheck = l.s.memory.words.Append(l.c.recheck, object) }
+// Reconsider has the server open or close the slots of some objects, if the filters call for that.
+func (l *Link) Reconsider(objects ...uint32) {
+	for _, i := range objects {
+		l.c.recheck = l.s.memory.words.Append(l.c.recheck, i)
+	}
+}
 
 // Passes runs the dynamic filter of one object, during Gather. Its arithmetic is that of the cull kernel.
 func (l *Link) Passes(i uint32) bool {
@@ -99,10 +103,28 @@ func (l *Link) Holds(object uint32) bool {
 	return ok && l.c.slots[n].flags&(open|passed) == open|passed
 }
 
-// Slot returns the open slot of an object.
-func (l *Link) Slot(object uint32) (uint32, bool) {
-	n, ok := l.c.byObject.Get(object)
-	return n, ok && l.c.slots[n].flags&open != 0
+// Find keeps those of some objects that have an open slot, and returns them and
+// their slots, which last until the next Find. Its cache misses overlap.
+func (l *Link) Find(objects []uint32) (kept, slots []uint32) {
+	c, n := l.c, 0
+	for _, i := range objects {
+		c.byObject.Prefetch(i)
+	}
+	slots = sized(l.w.hints, len(objects))
+	for _, i := range objects {
+		if slot, ok := c.byObject.Get(i); ok {
+			objects[n], slots[n] = i, slot
+			n++
+		}
+	}
+	mem.PrefetchAt(c.slots, slots[:n], 1)
+	kept, l.w.hints = objects[:0], slots[:0]
+	for j, slot := range slots[:n] {
+		if c.slots[slot].flags&open != 0 {
+			kept, l.w.hints = append(kept, objects[j]), append(l.w.hints, slot)
+		}
+	}
+	return kept, l.w.hints
 }
 
 // Slots bounds the numbers of slots. It is a multiple of 64.
@@ -131,8 +153,8 @@ func (l *Link) Tied() iter.Seq2[uint32, uint32] {
 	}
 }
 
-// Send says that the object in an open slot changed in this tick.
-func (l *Link) Send(slot uint32) { l.w.changed = append(l.w.changed, slot) }
+// Send says that the objects in some open slots changed in this tick.
+func (l *Link) Send(slots ...uint32) { l.w.changed = append(l.w.changed, slots...) }
 
 // compare finds a connection's changed and special slots. A call or an ending is
 // offered to every connection, from whichever side has fewer.
@@ -141,11 +163,9 @@ func (l *Link) compare(w *worker) {
 	l.w, w.changed, w.special = w, w.changed[:0], w.special[:0]
 	l.peer.Compare(l)
 	if len(s.rival.special) < len(c.slots)/4 {
-		for _, i := range s.rival.special {
-			if n, ok := l.Slot(i); ok {
-				w.special = append(w.special, n)
-			}
-		}
+		w.special = append(w.special, s.rival.special...)
+		_, slots := l.Find(w.special)
+		w.special = append(w.special[:0], slots...)
 		return
 	}
 	for n := range c.slots {
@@ -158,6 +178,9 @@ func (l *Link) compare(w *worker) {
 
 // Sent returns the slots that the tick before this one sent, repeats aside. It is valid during Compare.
 func (l *Link) Sent() mem.Bits { return l.c.due }
+
+// Prefetch asks for what Repeat will read of some slots.
+func (l *Link) Prefetch(slots []uint32) { mem.PrefetchAt(l.c.slots, slots, 1) }
 
 // Repeat offers a slot's state again, unless the client has acknowledged what was
 // sent in a tick or later, or the server knows that to be lost. It reports whether it did.
