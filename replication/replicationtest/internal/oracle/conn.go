@@ -121,6 +121,17 @@ func (c *Conn) Spawned(h netid.Handle) {
 	t.held, c.Copies = true, append(c.Copies, o)
 }
 
+// Changed checks that a change starts from the state that the client had.
+func (c *Conn) Changed(h netid.Handle, prev, cur State) {
+	o, t := c.touch(h, "a change")
+	for u, unit := range t.units {
+		if unit.value != string(prev[u]) {
+			Fail(Truthful, "%v was told that %s of %v had been %.40x, not %.40x", c, o.Class.Units[u].Name, o, prev[u], unit.value)
+		}
+	}
+	c.Observe(o, cur, t.stateTick)
+}
+
 // Removed checks an object that has left the client, and the state that it left with.
 func (c *Conn) Removed(h netid.Handle, s State, why netid.Reason) {
 	o := c.Find(h)

@@ -94,7 +94,12 @@ func (c *Conn) end(o *Object, t *tie) {
 	if c.show(o, t, t.may); !sure {
 		t.leaves++
 	}
-	t.inScope = false
+	// If it may have left scope in the same tick, its last changes need not arrive.
+	if t.inScope = false; !t.must {
+		for u := range t.units {
+			t.units[u].since = 0
+		}
+	}
 }
 
 // judge works out the bounds on whether o is in c's scope.

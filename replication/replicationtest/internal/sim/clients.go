@@ -144,9 +144,17 @@ func (c *client) runEvents() {
 }
 
 func (r *run) callbacks(c *client) replication.ClientOptions {
+	var onChange func(h replication.Handle, prev, cur replication.Record)
+	// A client with no such callback takes a faster path.
+	if r.seed%3 == 0 {
+		onChange = func(h replication.Handle, prev, cur replication.Record) {
+			before, after := r.keep(r.read(prev, true)), r.keep(r.readCopy(h, cur))
+			c.later(func() { c.Changed(h, before, after) })
+		}
+	}
 	return replication.ClientOptions{
-		PacketSize: c.upSize,
-		HasAsset:   func(a replication.Asset) bool { return a > assets || !c.missing[a] },
+		PacketSize: c.upSize, OnChange: onChange,
+		HasAsset: func(a replication.Asset) bool { return a > assets || !c.missing[a] },
 		OnSpawn: func(h replication.Handle, _ replication.Record) {
 			c.later(func() { r.logf("    %v spawns %v", c, h); c.Spawned(h) })
 		},

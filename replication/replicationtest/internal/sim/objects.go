@@ -113,6 +113,7 @@ func (r *run) edit(o *object, d dice) (record replication.Record, marked, ok boo
 	if marked = o.Class.PollTicks == 0 && !d.chance(50) || d.chance(4); marked {
 		get = r.server.Edit
 	}
+	r.unmarked = r.unmarked || !marked
 	record, err := get(o.Handle)
 	return record, marked, accepted(err, false, o)
 }
@@ -140,6 +141,18 @@ func (r *run) write(s step, d dice) {
 		}
 	}
 	r.wrote(o, record, marked)
+}
+
+// storm writes to every object and calls on some, which is what fills budgets and streams.
+func (r *run) storm(s step, d dice) {
+	for s.object = range r.objects {
+		if r.live(s.object) == nil {
+			continue
+		}
+		if r.write(s, d); d.chance(4) {
+			r.call(s, d)
+		}
+	}
 }
 
 // drift starts or stops a change in every tick, which is what predicted deltas are for.

@@ -93,6 +93,7 @@ type run struct {
 	drifting  []*object
 	temporary []*object // that the next tick ends
 	calm      bool      // the networks are perfect and the clients load at once
+	unmarked  bool      // some write has not been marked dirty
 	ranHere   int       // calls that the server has run for itself
 	bytes     hash.Hash32
 
@@ -136,6 +137,11 @@ func (r *run) start() {
 	}
 	r.logf("server: %v Hz, hysteresis %d, plain deltas %v, %d workers, kernels %v", o.TickRate, o.Hysteresis, o.PlainDeltas, o.Workers, o.Kernels)
 	o.OnCall, o.OnClose = r.serverRan, r.closed
+	o.OnError = func(conn replication.ConnID, err error) {
+		if conn == 0 && !r.unmarked {
+			oracle.Fail(ruleAPI, "every write was marked, and yet: %v", err)
+		}
+	}
 	if d.chance(8) {
 		o.OnPacket = checkTrace
 	}
