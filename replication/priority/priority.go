@@ -44,8 +44,8 @@ type Batch struct {
 	// LastSent and LastAcked are the ticks of the newest update that was sent
 	// and that was acknowledged. Zero means none.
 	LastSent, LastAcked []uint32
-	// Sent and Acked are the positions in those updates, or NaN where there was
-	// none or the server no longer keeps it.
+	// Sent and Acked are the positions in those updates, or NaN where there was none
+	// or it is no longer of use: a spawn that was lost, a baseline that was dropped.
 	Sent, Acked []netid.Vec3
 
 	// Priority is the result.

@@ -35,7 +35,7 @@ func (w *worker) collect(c *conn) {
 		// A client that is up to date holds all that it may see of the row just
 		// replaced, which the store keeps however old its real baseline is.
 		if sl.flags&(inFlight|needFull) == 0 {
-			sl.base, sl.sent, sl.fresh = st.prev, st.prev, s.tick
+			sl.base, sl.fresh = st.prev, s.tick
 		}
 	}
 	for _, n := range c.entering {

@@ -24,11 +24,14 @@ const (
 // markSent notes that a slot's present state has gone out, and returns its row.
 func (w *worker) markSent(c *conn, n uint32) store.Row {
 	sl := &c.slots[n]
-	sl.sent, sl.sentTick, sl.sum = w.s.states[sl.object].row, w.s.tick, 0
+	st := &w.s.states[sl.object]
+	if sl.sentTick, sl.sum = w.s.tick, 0; int(n) < len(c.sentAt) {
+		c.sentAt[n] = st.at
+	}
 	sl.flags = sl.flags&^resend | inFlight | told
 	c.pending.Clear(n)
 	w.updates++
-	return sl.sent
+	return st.row
 }
 
 // resolve applies the fates of the packets up to latest, oldest first.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/replbench/replbench/replication/internal/mem"
-	"github.com/replbench/replbench/replication/internal/store"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/priority"
 )
@@ -21,6 +20,8 @@ type ranker struct {
 	floor float32
 	// byPlace says that it reads only positions, so that classes with the same options can share it.
 	byPlace bool
+	// custom says that it may read all of a batch. The built-in ones are spared two cache misses an object.
+	custom bool
 }
 
 func (s *Server) setRanker(c *class, p priority.Prioritizer) {
@@ -34,6 +35,8 @@ func (s *Server) setRanker(c *class, p priority.Prioritizer) {
 	case priority.CountLimit:
 		r.floor = 0
 	}
+	_, isError := p.(priority.Error)
+	r.custom, s.keepsSent = !isError && r.floor != 0, s.keepsSent || !r.byPlace
 	if c.ranker = slices.IndexFunc(s.rankers, func(other ranker) bool { return r.byPlace && other.byPlace && other.Prioritizer == p }); c.ranker < 0 {
 		c.ranker, s.rankers = len(s.rankers), append(s.rankers, r)
 	}
@@ -53,6 +56,7 @@ func clampPriority(p, floor float32) float32 {
 // ranking is a worker's memory for the prioritize stage.
 type ranking struct {
 	groups    []rankGroup // by ranker
+	expiring  []*slot     // pending, with a baseline that the store is about to drop
 	active    []int       // the rankers whose group is not empty
 	followers []pair      // subobjects and their roots, as slots, where both are pending
 	batch     priority.Batch
@@ -74,6 +78,18 @@ func (g *rankGroup) grow() {
 func (s *Server) prioritize() {
 	s.rival.prioritize()
 	s.each((*worker).prioritize)
+	s.renewBaselines()
+}
+
+// renewBaselines copies the baselines of slots that have waited long. Otherwise a
+// starved connection would be sent whole states, just when it can least afford them.
+func (s *Server) renewBaselines() {
+	for _, w := range s.workers {
+		for _, sl := range w.expiring {
+			sl.base, sl.fresh = s.rows.Renew(int(sl.class), sl.base, s.tick), s.tick
+		}
+		w.expiring = w.expiring[:0]
+	}
 }
 
 func (w *worker) prioritize(c *conn) {
@@ -104,6 +120,9 @@ func (w *worker) rank(c *conn) {
 	if len(c.due) < len(c.pending) {
 		c.due = s.memory.masks.Resize(c.due, len(c.pending))
 	}
+	if s.keepsSent && len(c.sentAt) < len(c.slots) {
+		c.sentAt = s.memory.places.Resize(c.sentAt, len(c.slots))
+	}
 	clear(c.due)
 	if c.dueCount = 0; !c.ready() {
 		return
@@ -111,6 +130,9 @@ func (w *worker) rank(c *conn) {
 	w.list = c.pending.Append(w.list[:0])
 	for _, n := range w.list {
 		sl := &c.slots[n]
+		if s.tick-sl.fresh == s.rows.Keep && sl.flags&needFull == 0 {
+			w.expiring = append(w.expiring, sl)
+		}
 		i, class := sl.object, &s.classes[sl.class]
 		if sl.flags&(blocked|inBulk|subobject) != 0 {
 			if i = w.leader(c, n); i == 0 {
@@ -188,7 +210,7 @@ func (w *worker) rankGroup(c *conn, r *ranker, g *rankGroup) {
 	b.X, b.Y, b.Z, b.Priority = x, y, z, priorities
 	if !r.byPlace {
 		clear(priorities)
-		w.describe(c, slots)
+		w.describe(c, slots, r.custom)
 	}
 	r.Prioritize(b)
 	for j, n := range slots {
@@ -202,39 +224,4 @@ func sized[T any](s []T, n int) []T {
 		return make([]T, n, max(1024, 2*n))
 	}
 	return s[:n]
-}
-
-// describe fills in the part of a batch that only some prioritizers read.
-func (w *worker) describe(c *conn, slots []uint32) {
-	s, b, count := w.s, &w.batch, len(slots)
-	b.Handles, b.Owned, b.Waited = sized(b.Handles, count), sized(b.Owned, count), sized(b.Waited, count)
-	b.LastSent, b.LastAcked, b.Sent, b.Acked = sized(b.LastSent, count), sized(b.LastAcked, count), sized(b.Sent, count), sized(b.Acked, count)
-	for j, n := range slots {
-		sl := &c.slots[n]
-		b.Owned[j], b.Waited[j], b.LastSent[j], b.LastAcked[j] = sl.flags&owned != 0, s.tick-sl.since, sl.sentTick, sl.baseTick
-		if sl.flags&subobject != 0 {
-			// It stands in for its root, which is up to date.
-			root := s.objects[sl.object].root()
-			b.Handles[j], b.Sent[j], b.Acked[j] = s.objects[root].handle, s.states[root].at, s.states[root].at
-			continue
-		}
-		b.Handles[j] = c.details[n].handle
-		b.Sent[j], b.Acked[j] = s.positionIn(sl, sl.sent, max(sl.sentTick, sl.fresh)), s.positionIn(sl, sl.base, sl.fresh)
-	}
-}
-
-// positionIn returns the position in a row that was current in a tick, or NaN if the store no longer has it.
-func (s *Server) positionIn(sl *slot, row store.Row, current uint32) (at netid.Vec3) {
-	if row == 0 || s.tick-current > s.rows.Keep {
-		nan := float32(math.NaN())
-		return netid.Vec3{X: nan, Y: nan, Z: nan}
-	}
-	class := s.set.Classes[sl.class]
-	if f := class.Position; f != nil {
-		words := s.rows.Get(row, class.Words)[f.Word:]
-		if at.X, at.Y = float32(f.Number(words[0])), float32(f.Number(words[1])); len(f.Lanes) == 3 {
-			at.Z = float32(f.Number(words[2]))
-		}
-	}
-	return at
 }

@@ -45,12 +45,13 @@ type Options struct {
 
 // Server is the core of replication.Server, which documents its exported methods.
 type Server struct {
-	opt     Options
-	set     *layout.Set
-	rival   *rival // nil for the pipeline
-	tick    uint32 // the running one, or between ticks the last
-	classes []class
-	rankers []ranker
+	opt       Options
+	set       *layout.Set
+	rival     *rival // nil for the pipeline
+	tick      uint32 // the running one, or between ticks the last
+	classes   []class
+	keepsSent bool // some ranker reads the position last sent
+	rankers   []ranker
 
 	// Objects, by index. Index 0 is unused.
 	objects     []object
@@ -99,6 +100,7 @@ type memory struct {
 	masks   mem.Arena[uint64]
 	slots   mem.Arena[slot]
 	details mem.Arena[detail]
+	places  mem.Arena[netid.Vec3]
 	sends   mem.Arena[send]
 	flights mem.Arena[flight]
 	pairs   mem.Arena[pair]

@@ -13,17 +13,17 @@ import (
 // that the stay is over.
 type slot struct {
 	object uint32
-	// base and older are the newest two states acknowledged, and sent the newest sent.
-	base, older, sent store.Row
-	baseTick          uint32 // in which base was sent
-	fresh             uint32 // a tick in which base was still current, which tells whether the store has it
-	sentTick          uint32
-	since             uint32 // the tick of the oldest change not sent
-	sum               float32
-	audience          uint32
-	flags             slotFlags
-	class             uint16
-	gap               uint8 // ticks from older to base, or 0 if older is of no use
+	// base and older are the newest two states acknowledged.
+	base, older store.Row
+	baseTick    uint32 // in which base was sent
+	fresh       uint32 // a tick in which base was still current, which tells whether the store has it
+	sentTick    uint32
+	since       uint32 // the tick of the oldest change not sent
+	sum         float32
+	audience    uint32
+	flags       slotFlags
+	class       uint16
+	gap         uint8 // ticks from older to base, or 0 if older is of no use
 }
 
 // detail is the part of a slot that an ordinary update does not touch.
@@ -64,6 +64,7 @@ const (
 type slotTable struct {
 	slots    []slot
 	details  []detail
+	sentAt   []netid.Vec3 // the position last sent, if any prioritizer reads that
 	used     mem.Bits
 	pending  mem.Bits // the slots with something to send
 	asleep   mem.Bits // by page
@@ -150,6 +151,7 @@ func (t *slotTable) urge(n, now uint32) {
 func (t *slotTable) free(m *memory) {
 	m.slots.Free(t.slots)
 	m.details.Free(t.details)
+	m.places.Free(t.sentAt)
 	m.masks.Free(t.used)
 	m.masks.Free(t.pending)
 	m.masks.Free(t.asleep)

@@ -78,6 +78,15 @@ func (r *Rows) New(class int, now uint32) (Row, []uint32) {
 	return Row(row), r.Get(Row(row), n)
 }
 
+// Renew returns a copy of a row that stays readable as if it had been retired in this tick.
+func (r *Rows) Renew(class int, old Row, now uint32) Row {
+	row, words := r.New(class, now)
+	copy(words, r.Get(old, len(words)))
+	r.Blocks.RetainRow(r.classes[class].layout, words)
+	r.Retire(class, row, now)
+	return row
+}
+
 // Retire says that a row stopped being current in this tick.
 func (r *Rows) Retire(class int, row Row, now uint32) {
 	r.classes[class].retired.Push(&r.arena, retired{row, now})
