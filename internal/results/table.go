@@ -93,12 +93,18 @@ func (r *Run) Summary() Grid {
 		Title:  strings.TrimSuffix("Steady tick: "+slices.Concat(r.shared(), r.Settings).Short(), ": "),
 		Header: []string{"", "time", "p99", "speed-up", "allocs", "heap", "payload/client", "changes", "updates", "relevant", "p99 stale", "error", "missing"},
 	}
+	units := []string{Allocs, Heap, Payload, Changes, Updates, Relevant, Stale, Error, Missing}
+	// Transports differ in what they add to the payload.
+	if slices.ContainsFunc(r.Variants, func(v Variant) bool { return v.Labels.Get("transport") != "" }) {
+		units = slices.Insert(units, slices.Index(units, Changes), Wire)
+		g.Header = slices.Insert(g.Header, slices.Index(g.Header, "changes"), "wire/client")
+	}
 	name := r.Namer()
 	for _, v := range slices.Concat(r.Groups()...) {
 		if len(v.Steady) > 0 {
 			row := append([]string{name(v.Labels)}, cells(v.Steady, Time, P99)...)
 			row = append(row, r.speedupCell(v))
-			g.Rows = append(g.Rows, append(row, cells(v.Steady, Allocs, Heap, Payload, Changes, Updates, Relevant, Stale, Error, Missing)...))
+			g.Rows = append(g.Rows, append(row, cells(v.Steady, units...)...))
 		}
 	}
 	return g
