@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"sync"
 
 	"github.com/replbench/replbench/internal/quality"
 	"github.com/replbench/replbench/internal/results"
@@ -23,6 +24,7 @@ type audit struct {
 }
 
 func newAudit(r *rig, meter bool, dump io.Writer) *audit {
+	spareThreads()
 	a := &audit{world: quality.NewWorld(r.job.Source.Info(), r.variant.Server.Filters), countAllocs: true}
 	if meter {
 		a.meter = quality.NewMeter(a.world, r.job.lag())
@@ -32,6 +34,23 @@ func newAudit(r *rig, meter bool, dump io.Writer) *audit {
 	}
 	return a
 }
+
+// spareThreads leaves the runtime with idle threads. Restarting the world may
+// otherwise make one, and its allocations would pass for the server's.
+var spareThreads = sync.OnceFunc(func() {
+	var pinned, done sync.WaitGroup
+	n := runtime.GOMAXPROCS(0) + 4
+	pinned.Add(n)
+	for range n {
+		done.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			pinned.Done()
+			pinned.Wait()
+		})
+	}
+	done.Wait()
+})
 
 func (a *audit) beforeServer() {
 	if a != nil && a.countAllocs {

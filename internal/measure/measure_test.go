@@ -2,16 +2,20 @@ package measure
 
 import (
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/priority"
 	"github.com/replbench/replbench/simd"
@@ -71,6 +75,43 @@ func TestEveryEngineConverges(t *testing.T) {
 		job := jobsOf(t, small+"link=hostile kernels=auto engine="+engine, 0, 60)[0]
 		if err := Observe(t.Context(), job, job.Variants[0], Probe{}); err != nil || job.Variants[0].Unequal != "" {
 			t.Errorf("%s: %v; unequal work: %q", engine, err, job.Variants[0].Unequal)
+		}
+	}
+}
+
+func TestHostileDumpHoldsOnlyPositionsThatTheSourceHad(t *testing.T) {
+	job := jobsOf(t, small+"link=hostile kernels=auto", 40, 40)[0]
+	var dump strings.Builder
+	if err := NewSeries(job, Options{Dump: &dump}).Audit(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	rows, _ := csv.NewReader(strings.NewReader(dump.String())).ReadAll()
+	rows = slices.DeleteFunc(rows[1:], func(row []string) bool { return row[2] == "" })
+	if len(rows) < 10_000 {
+		t.Fatalf("only %d rows have a position", len(rows))
+	}
+	ids, had := map[source.Object]string{}, map[string][]netid.Vec3{}
+	for tick, stream := 0, job.Source.Start(); len(rows) > 0; tick++ {
+		var ops source.Tick
+		if err := stream.Next(&ops); err != nil || tick == 80 {
+			t.Fatalf("tick %d: %v", tick, err)
+		}
+		for _, op := range ops.Ops {
+			if op.Code == source.OpSpawn {
+				ids[op.Object] = job.Source.Info().Label(op.Arg)
+			}
+		}
+		for _, m := range ops.Moves {
+			had[ids[m.Object]] = append(had[ids[m.Object]], m.Position)
+		}
+		for ; len(rows) > 0 && rows[0][0] == strconv.Itoa(tick); rows = rows[1:] {
+			near := func(column int, want float32) bool {
+				got, _ := strconv.ParseFloat(rows[0][column], 64)
+				return math.Abs(got-float64(want)) < 0.0051
+			}
+			if !slices.ContainsFunc(had[rows[0][1]], func(p netid.Vec3) bool { return near(2, p.X) && near(3, p.Y) && near(4, p.Z) }) {
+				t.Fatalf("the source has not had %v", rows[0])
+			}
 		}
 	}
 }

@@ -33,22 +33,23 @@ func (w *World) sees(p source.Player, o *object) answer {
 	if !o.live || o.ties != nil && slices.Contains(o.hidden, p) || o.inGroup(observe.Exclusion, p, false) {
 		return no
 	}
-	if o.ties != nil && o.root != nil {
-		return w.sees(p, o.root)
-	}
 	passed := either
 	switch f := w.filters[o.class].(type) {
 	case filter.Always:
-		return yes
+		passed = yes
 	case filter.Never:
 		return no
 	case filter.OwnerOnly:
-		return answerOf(o.ownedBy(p))
+		if !o.ownedBy(p) {
+			return no
+		}
 	case filter.Grid:
 		passed = w.inRange(p, o, f)
 	}
 	if o.ties == nil {
 		return passed
+	} else if o.root != nil {
+		return w.sees(p, o.root)
 	}
 	for _, parent := range o.parents {
 		passed = max(passed, w.sees(p, parent))
@@ -110,10 +111,8 @@ func (w *World) shows(p source.Player, o *object, f *schema.Field) bool {
 		return true
 	}
 	owned, replay := o.ownedBy(p), w.players[p].replay
-	// Where a subobject and its root disagree, nothing is required.
-	autonomous := owned && o.autonomous && o.top().autonomous
-	simulated := !owned || !o.autonomous && !o.top().autonomous
-	physics := o.physics && o.top().physics
+	autonomous := owned && (o.autonomous || o.top().autonomous)
+	simulated, physics := !autonomous, o.physics
 	switch c {
 	case schema.InitialOnly:
 		return !o.written
