@@ -55,7 +55,7 @@ func filesPage(files []*results.File, units []string) (*page, error) {
 		config := f.Benchmarks[0].Config
 		p.Machine = append(p.Machine, known(fact{f.Name, sentence(" ", config.Get("cpu"), sentence("/", config.Get("goos"), config.Get("goarch")))})...)
 	}
-	if slices.ContainsFunc(files, func(f *results.File) bool { return f.Benchmarks[0].Config.Get("data") == "synthetic" }) {
+	if slices.ContainsFunc(files, (*results.File).Synthetic) {
 		p.Notes = append(p.Notes, results.Note{Kind: results.Synthetic, Text: "Synthetic data, not a recording of a real game."})
 		for _, s := range p.Sections {
 			for i := range s.figures {

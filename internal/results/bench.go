@@ -81,6 +81,11 @@ func (f *File) Better(unit string) Direction {
 	return Better(unit)
 }
 
+// Synthetic reports whether the file has the line "data: synthetic".
+func (f *File) Synthetic() bool {
+	return slices.ContainsFunc(f.Benchmarks, func(b Benchmark) bool { return b.Config.Get("data") == "synthetic" })
+}
+
 // TidyUnit returns a unit as it is held in memory: sec/op for ns/op.
 func TidyUnit(unit string) string {
 	_, tidy := benchunit.Tidy(1, unit)

@@ -44,7 +44,9 @@ func Merge(parts []Part, files []*File) (*Run, error) {
 		m.addExtra(p.Name, p.Run.Extra)
 	}
 	for _, f := range files {
-		m.addExtra(f.Name, f.Benchmarks)
+		if m.addExtra(f.Name, f.Benchmarks); f.Synthetic() {
+			m.Notef(Remark, "%s was measured on synthetic data.", filepath.Base(f.Name))
+		}
 	}
 	for _, text := range Cautions(append(files, m.Bench())...) {
 		m.Notef(Warning, "%s", text)
