@@ -25,6 +25,7 @@ type pawn struct {
 	Stamina  int              `net:"min=0,max=100"`
 	Trail    []float32        `net:"maxlen=3,min=-4000,max=4000,precision=0.1"`
 	Pose     uint8            `net:"cond=SkipOwner"`
+	Echo     []float32        `net:"cond=Never"`
 	strides  int              `net:"-"`
 }
 
@@ -76,6 +77,10 @@ func (m *match) step(f *predict.Frame, p *pawn, in input) {
 	p.Tilt = replication.Quat{X: float32(cos / math.Sqrt2), Y: float32(cos / math.Sqrt2), Z: float32(sin)}
 	p.Stamina += int(in.Turn) // It passes both ends of its range.
 	p.Pose++
+	if len(p.Echo) == 0 {
+		p.Echo = make([]float32, 1)
+	}
+	p.Velocity.Y, p.Echo[0] = p.Velocity.Y+p.Echo[0], in.Push.X
 	if p.strides++; p.strides%4 == 0 {
 		p.Trail = append(p.Trail[:copy(p.Trail, p.Trail[len(p.Trail)/3:])], p.Position.X+float32(p.Pose))
 	}
@@ -267,14 +272,19 @@ func TestRootAndPartInDifferentPackets(t *testing.T) {
 	m.arm, _, _ = m.guns.Spawn(m.server, replication.SpawnOptions{Root: m.pawn})
 	m.run(30)
 	before, split, pushes := m.own.Stats().Corrections, 0, 0
-	for tick := range 1000 {
+	stir := func() {
 		for _, h := range crowd {
 			*must(m.guns.Edit(m.server, h)) = gun{Heat: m.random.Float32() * 1000, Ammo: m.random.IntN(30000)}
 		}
-		if tick%50 == 0 {
-			must(m.guns.Edit(m.server, m.arm)).Heat += 20
-			must(m.pawns.Edit(m.server, m.pawn)).Velocity.Y++
-			pushes++
+	}
+	push := func() {
+		must(m.guns.Edit(m.server, m.arm)).Heat += 20
+		must(m.pawns.Edit(m.server, m.pawn)).Velocity.Y++
+		pushes++
+	}
+	for tick := range 1000 {
+		if stir(); tick%50 == 0 {
+			push()
 		}
 		if m.run(1); m.client.StateTick(m.pawn) != m.client.StateTick(m.arm) {
 			split++
@@ -283,6 +293,18 @@ func TestRootAndPartInDifferentPackets(t *testing.T) {
 	m.agrees(m.newest - 30)
 	if got := int(m.own.Stats().Corrections - before); split < 20 || got < pushes || got > 2*pushes {
 		t.Errorf("%d corrections for %d pushes, with the two apart in %d ticks", got, pushes, split)
+	}
+
+	// With jitter the two can be wrong at different inputs in one frame. One replay must mend both.
+	m.down.SetProfile(netsim.Profile{RTT: lossy.RTT, Jitter: tick, Loss: 0.2})
+	for range 300 {
+		stir()
+		push()
+		m.run(1)
+		before = m.own.Stats().Corrections
+		if m.own.Get(m.pawn); m.own.Stats().Corrections != before {
+			t.Fatal("one state caused two corrections")
+		}
 	}
 }
 
