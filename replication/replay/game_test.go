@@ -69,6 +69,7 @@ type types struct {
 	pawn        *replication.Class[pawn]
 	secret      *replication.Class[secret]
 	bang, input *replication.Call[bang]
+	classes     []schema.Class
 }
 
 func must[T any](v T, err error) T {
@@ -90,7 +91,8 @@ func register(reg *replication.Registry) types {
 		must(replication.Register[pawn](reg, replication.ClassOptions{Filter: filter.Grid{Distance: 5000}, Priority: priority.Flat{Priority: 2}})),
 		must(replication.Register[secret](reg, replication.ClassOptions{Filter: filter.OwnerOnly{}})),
 		must(replication.RegisterCall[bang](reg, replication.CallOptions{Direction: schema.Multicast, Reliable: true})),
-		must(replication.RegisterCall[bang](reg, replication.CallOptions{Name: "input", Direction: schema.Server}))}
+		must(replication.RegisterCall[bang](reg, replication.CallOptions{Name: "input", Direction: schema.Server})),
+		reg.Classes()}
 }
 
 // viewer is a client that keeps a log of its callbacks, and releases what is torn off.
@@ -139,7 +141,7 @@ func (v *viewer) release() {
 
 func (t types) text(r replication.Record) string {
 	var words []uint32
-	for i := range t.reg.Classes()[r.Class()].Fields {
+	for i := range t.classes[r.Class()].Fields {
 		words = r.AppendQuantized(words, i)
 	}
 	return fmt.Sprint(words)
@@ -148,7 +150,7 @@ func (t types) text(r replication.Record) string {
 // state returns every object of a peer as text.
 func (t types) state(p replication.Peer) string {
 	lines := map[replication.Handle]string{}
-	for class, c := range t.reg.Classes() {
+	for class, c := range t.classes {
 		for h, r := range p.Objects(replication.ClassID(class)) {
 			lines[h] = fmt.Sprintln(h, c.Name, t.text(r))
 		}
@@ -319,7 +321,7 @@ func (g *game) edit(h replication.Handle) {
 	v, n := must(g.pawn.Get(g.Server, h)), g.rng.IntN(200)
 	v.At.X += float32(g.rng.IntN(9) - 4)
 	v.Custom, v.Dynamic = strings.Repeat("c", n%7), uint8(n)
-	for i, f := range g.reg.Classes()[r.Class()].Fields {
+	for i, f := range g.classes[r.Class()].Fields {
 		if strings.HasPrefix(f.Name, "Seen.") {
 			r.SetInt(i, int64(n))
 		}

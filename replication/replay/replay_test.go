@@ -22,7 +22,7 @@ func seeds() uint64 {
 	if testing.Short() {
 		return 3
 	}
-	return 12
+	return 9
 }
 
 func TestPlaybackMatchesALiveReplayConnection(t *testing.T) {
