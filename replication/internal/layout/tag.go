@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,7 +32,9 @@ func parseTag(text string) (tag, error) {
 		case "max":
 			t.Max, err = strconv.ParseFloat(value, 64)
 		case "enum":
-			t.Max, err = strconv.ParseFloat(value, 64)
+			if t.Max, err = strconv.ParseFloat(value, 64); err == nil && t.Max < 2 {
+				return t, fmt.Errorf("tag option %q: an enum has at least 2 values: give their number", option)
+			}
 			t.Max--
 		case "precision":
 			t.Precision, err = strconv.ParseFloat(value, 64)
@@ -57,7 +60,16 @@ func parseTag(text string) (tag, error) {
 		if err != nil {
 			return t, fmt.Errorf("tag option %q: give a number, as in %s=10", option, key)
 		}
+		if key == "maxlen" && t.MaxLen == 0 {
+			return t, fmt.Errorf("maxlen=0: use 1 to the limit of %d", MaxLen)
+		}
+		if t.has(key) {
+			return t, fmt.Errorf("tag option %q is given twice: keep one", key)
+		}
 		t.keys = append(t.keys, key)
+	}
+	if t.has("enum") && (t.has("min") || t.has("max")) {
+		return t, errors.New("the tag has both an enum and a range: keep one")
 	}
 	t.Position = t.has("position")
 	return t, nil
