@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -44,6 +45,9 @@ func (f *Field) Dequantize(p unsafe.Pointer, words []uint32) []uint32 {
 		f.Codec.Decode(p, words[:f.Size(words)])
 	default:
 		n := int(words[0])
+		if f.Kind == schema.FastArray && f.Elem.Partial {
+			f.followKeys(p, words)
+		}
 		f.SetLen(p, n)
 		words = words[1:]
 		for i := range n {
@@ -52,6 +56,32 @@ func (f *Field) Dequantize(p unsafe.Pointer, words []uint32) []uint32 {
 		return words
 	}
 	return words[f.Size(words):]
+}
+
+// followKeys moves each item of the fast array at p to the index that its key has
+// in words, so that the members which are not replicated stay with their item.
+func (f *Field) followKeys(p unsafe.Pointer, words []uint32) {
+	key, n, held := &f.Elem.Fields[0], int(words[0]), f.Len(p)
+	keyAt := func(i int) int64 { return key.Int(key.In(f.At(p, i))) }
+	words = words[1:]
+	same := 0
+	for ; same < min(n, held) && keyAt(same) == key.Integer(words); same++ {
+		words = words[f.Elem.Size(words):]
+	}
+	if same == min(n, held) {
+		return
+	}
+	items, moved := reflect.NewAt(f.Type, p).Elem(), reflect.MakeSlice(f.Type, n, n)
+	reflect.Copy(moved, items.Slice(0, same))
+	for to, from := same, same; to < n; to, words = to+1, words[f.Elem.Size(words):] {
+		for from < held && keyAt(from) < key.Integer(words) {
+			from++
+		}
+		if from < held && keyAt(from) == key.Integer(words) {
+			moved.Index(to).Set(items.Index(from))
+		}
+	}
+	items.Set(moved)
 }
 
 // Integer returns the value of an integer field from its lanes.

@@ -37,6 +37,8 @@ type Layout struct {
 	Type reflect.Type
 	// Plain says that Type holds no pointers.
 	Plain bool
+	// Partial says that Type may hold more than is replicated.
+	Partial bool
 
 	Words    int      // of a row
 	Lanes    []Lane   // one for each word of a row

@@ -19,6 +19,9 @@ type Overrides struct {
 
 // FromStruct compiles a tagged struct. The variant names fields by their path from t.
 func FromStruct(name string, t reflect.Type, o Overrides, variant schema.Variant) (*Layout, error) {
+	if t.Kind() == reflect.Pointer {
+		return nil, fmt.Errorf("type %s: register the struct itself, not a pointer to it", t)
+	}
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("type %s is not a struct: wrap it in one", t)
 	}
@@ -63,6 +66,7 @@ func (w *walker) members(t reflect.Type, prefix string, offset uintptr, cond sch
 			delete(w.variant, name)
 		}
 		if text == "-" || member.Name == "_" {
+			w.layout.Partial = true
 			continue
 		}
 		tag, err := parseTag(text)
@@ -151,7 +155,7 @@ func (w *walker) leaf(f *Field, t tag) (options []string, err error) {
 			return nil, fmt.Errorf("no serializer is named %q: register it first", t.Serializer)
 		}
 		if codec.Type() == f.Type {
-			f.Kind, f.Codec = schema.Custom, codec
+			f.Kind, f.Codec, w.layout.Partial = schema.Custom, codec, true
 		} else if !container {
 			return nil, fmt.Errorf("serializer %q is for %s, not %s: change one of them", t.Serializer, codec.Type(), f.Type)
 		}
