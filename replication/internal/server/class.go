@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"reflect"
 
 	"github.com/replbench/replbench/replication/filter"
 	"github.com/replbench/replbench/replication/internal/layout"
@@ -34,7 +35,7 @@ func (o ClassOptions) Check(l *layout.Layout) error {
 	if !(o.OwnerBoost <= maxPriority) {
 		return fmt.Errorf("class %s: an owner boost of %v: use at most %v", l.Name, o.OwnerBoost, maxPriority)
 	}
-	if grid, ok := o.Filter.(filter.Grid); ok {
+	if grid, ok := builtIn(o.Filter).(filter.Grid); ok {
 		if l.Position == nil {
 			return fmt.Errorf("class %s: a grid filter needs a position: tag a vector with position", l.Name)
 		}
@@ -43,6 +44,18 @@ func (o ClassOptions) Check(l *layout.Layout) error {
 		}
 	}
 	return nil
+}
+
+// builtIn turns a pointer to a built-in filter or prioritizer into its value. Taken
+// for a custom filter, &filter.Never{} could be overridden.
+func builtIn[T any](option T) T {
+	switch any(option).(type) {
+	case *filter.Always, *filter.Never, *filter.OwnerOnly, *filter.Grid, *priority.Flat, *priority.Sphere, *priority.View, *priority.CountLimit:
+		if v := reflect.ValueOf(option); !v.IsNil() {
+			return v.Elem().Interface().(T)
+		}
+	}
+	return option
 }
 
 func checkDistance(d float32) error {
@@ -108,8 +121,8 @@ func (s *Server) addClass(l *layout.Layout, o ClassOptions) {
 	if o.Priority == nil {
 		o.Priority = byDefault.Priority
 	}
-	c.setFilter(o.Filter)
-	s.setRanker(&c, o.Priority)
+	c.setFilter(builtIn(o.Filter))
+	s.setRanker(&c, builtIn(o.Priority))
 	c.planCopy()
 	s.classes = append(s.classes, c)
 }
