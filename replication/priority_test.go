@@ -158,10 +158,10 @@ func TestCustomPrioritizerGetsBatches(t *testing.T) {
 }
 
 func TestHighestPrioritiesGetTheBudgetAndNoneStarves(t *testing.T) {
-	w, actors := oneClass[actor](t, classOpt{Priority: priority.Sphere{Inner: 10, Outer: 1, Outside: 1}}, servOpt{})
+	w, actors := oneClass[actor](t, classOpt{Priority: priority.Sphere{Inner: 4, Outer: 1, Outside: 1}}, servOpt{})
 	p := w.Join(joinOpt{Views: viewsAt(0), Conn: replication.ConnOptions{Bandwidth: 1800}})
 	var all []handle
-	for i := range 100 {
+	for i := range 300 {
 		all = append(all, actors.spawn(actor{At: east(float32(i%2) * 140)}))
 	}
 	var near, distant int
@@ -169,5 +169,5 @@ func TestHighestPrioritiesGetTheBudgetAndNoneStarves(t *testing.T) {
 		between(t, "updates of one object", count, 1, 599)
 		near, distant = near+count*(1-i%2), distant+count*(i%2)
 	}
-	between(t, "the ratio of updates at ten times the priority", float64(near)/float64(distant), 7, 12)
+	between(t, "the ratio of updates at four times the priority", float64(near)/float64(distant), 3.2, 4.8)
 }
