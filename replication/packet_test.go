@@ -174,3 +174,29 @@ func TestObjectLargerThanAPacketIsSplitAndBlocksNothing(t *testing.T) {
 		equal(t, "whether it arrived whole", bytes.Equal(atlases.on(p, big).Pixels, pixels), true)
 	}
 }
+
+// At some budgets every tick has the same number of packets, which must not give one stream every turn.
+func TestLargeObjectThatKeepsChangingStarvesNoCall(t *testing.T) {
+	type screen struct {
+		Pixels []byte `net:"maxlen=50000"`
+	}
+	for packets := 1; packets <= 6; packets++ {
+		w := newWorld(t)
+		screens, ping := addClass[screen](w, classOpt{}), addCall(w, "ping", schema.Multicast, true)
+		counters := addClass[counter](w, classOpt{})
+		w.start(servOpt{})
+		p := w.Join(joinOpt{Conn: replication.ConnOptions{Bandwidth: 30 * packets * (1200 + ipAndUDP)}})
+		w.logCalls(ping, p.Client, "ping")
+		small, noise := counters.spawn(counter{}), rand.NewChaCha8([32]byte{})
+		screens.spawn(screen{make([]byte, 50000)})
+		screens.spawn(screen{make([]byte, 50000)})
+		for range 20 {
+			for _, v := range screens.EditAll(w.Server) {
+				_, _ = noise.Read(v.Pixels)
+			}
+			check(ping.Send(w.Server, small, number{}))
+			w.Step()
+			w.wantLog("ping 0")
+		}
+	}
+}

@@ -17,6 +17,7 @@ type pacing struct {
 	caution uint8
 	// favour is who has the whole budget until it has sent something, and lastFavour who had it last.
 	favour, lastFavour favour
+	firstStream        uint8 // whose turn it is in packReliable
 }
 
 const firstGuessBits = 96
@@ -196,7 +197,7 @@ func (w *worker) packCalls(c *conn, room int) (used int) {
 
 // packReliable writes removals and the streams in room bits, and returns the bits used.
 func (w *worker) packReliable(c *conn, room int) int {
-	left, first := room, c.seq // which moves on when a packet opens
+	left, first := room, uint32(c.firstStream)
 	// The three take turns to go first, so that none of them can starve another.
 	for turn := range uint32(3) {
 		switch (first + turn) % 3 {
@@ -206,12 +207,25 @@ func (w *worker) packReliable(c *conn, room int) int {
 			left -= w.packAck(c, left)
 			left -= w.packRemovals(c, left)
 		case 2:
-			if c.ready() {
-				left -= w.packStream(c, &c.bulk, wire.TagBulk, c.bulk.End(), left)
+			if c.ready() && c.bulk.Backlog() > 0 {
+				left -= w.packStream(c, &c.bulk, wire.TagBulk, c.bulk.End(), c.bulkShare(left))
 			}
 		}
 	}
+	if left < room {
+		c.firstStream = (c.firstStream + 1) % 3
+	}
 	return room - left
+}
+
+// bulkShare returns how much of room a large state may take. It leaves up to half
+// for the calls and removals that wait, unless half would hold no segment.
+func (c *conn) bulkShare(room int) int {
+	if room < 4*ack.SegmentBits {
+		return room
+	}
+	// Twice their size allows for a segment that is split between packets.
+	return room - min(2*(c.reliableBits()-8*c.bulk.Waiting(c.bulk.End())), room/2)
 }
 
 func (w *worker) packAck(c *conn, room int) int {
