@@ -22,6 +22,8 @@ type Peer interface {
 
 	registry() *Registry
 	calls() *callTable
+	// self returns the *Server or *Client, even from a type that embeds one.
+	self() Peer
 }
 
 // Class is a registered struct type. The engine owns the memory of its objects:
@@ -87,25 +89,28 @@ func (c *Class[T]) Edit(s *Server, h Handle) (*T, error) { return c.typed(s.Edit
 // end the object that it visits.
 func (c *Class[T]) All(p Peer) iter.Seq2[Handle, *T] {
 	return func(yield func(Handle, *T) bool) {
-		if c.check(p) != nil {
-			return
-		}
-		for h, r := range p.Objects(c.ID()) {
-			if !yield(h, (*T)(r.at)) {
-				return
-			}
-		}
+		c.each(p, yield)
+	}
+}
+
+// each goes round Peer.Objects, since a loop body passed through an interface is allocated.
+func (c *Class[T]) each(p Peer, yield func(Handle, *T) bool) {
+	if c.check(p) != nil {
+		return
+	}
+	visit := func(h Handle, at unsafe.Pointer) bool { return yield(h, (*T)(at)) }
+	switch p := p.self().(type) {
+	case *Server:
+		p.core.Objects(c.layout.ID, visit)
+	case *Client:
+		p.core.Objects(c.layout.ID, visit)
 	}
 }
 
 // EditAll is All, and marks each object that it visits dirty.
 func (c *Class[T]) EditAll(s *Server) iter.Seq2[Handle, *T] {
 	return func(yield func(Handle, *T) bool) {
-		for h, v := range c.All(s) {
-			if s.MarkDirty(h) == nil && !yield(h, v) {
-				return
-			}
-		}
+		c.each(s, func(h Handle, v *T) bool { return s.MarkDirty(h) != nil || yield(h, v) })
 	}
 }
 

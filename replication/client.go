@@ -67,6 +67,7 @@ func NewClient(r *Registry, o ClientOptions) *Client {
 
 func (c *Client) registry() *Registry { return c.reg }
 func (c *Client) calls() *callTable   { return &c.table }
+func (c *Client) self() Peer          { return c }
 
 // Packet returns what to send to the server now: a hello until the server has
 // answered, and then acknowledgements and calls. Send one every tick. It lasts

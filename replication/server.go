@@ -119,6 +119,7 @@ func (o ClassOptions) internal() server.ClassOptions {
 
 func (s *Server) registry() *Registry { return s.reg }
 func (s *Server) calls() *callTable   { return &s.table }
+func (s *Server) self() Peer          { return s }
 
 // Close stops the workers. A server with only one needs no Close.
 func (s *Server) Close() { s.core.Close() }
@@ -228,5 +229,6 @@ func (s *Server) Call(id CallID, h Handle, args Record) error {
 
 // Travel replaces the world. Every object ends but those in keep and their
 // subobjects; connections, views and groups stay. Each client is told the name of
-// the world, and is sent nothing of it until it has loaded it.
+// the world, and is sent nothing of it until it has loaded it. Placed objects and
+// subobjects cannot be in keep.
 func (s *Server) Travel(world string, keep ...Handle) error { return s.core.Travel(world, keep) }

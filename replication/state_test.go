@@ -256,6 +256,11 @@ func TestBatchAccess(t *testing.T) {
 		equal(t, "the objects of the class", got, want)
 	}
 	others.want(p, other, counter{-1})
+	equal(t, "allocations in a pass", testing.AllocsPerRun(10, func() {
+		for _, c := range counters.EditAll(w.Server) {
+			c.N++
+		}
+	}), 0)
 }
 
 func TestObjectsKeepTheirAddress(t *testing.T) {
