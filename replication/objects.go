@@ -17,7 +17,8 @@ type SpawnOptions struct {
 	// Owner is the object that owns it.
 	Owner Handle
 	// Root makes it a subobject, which has its root's owner, scope and priority,
-	// and ends with it. Only SetHidden and exclusion groups filter it further.
+	// and ends with it. It is autonomous if its root is. Only static filters,
+	// SetHidden and exclusion groups filter it further.
 	Root Handle
 	// CullDistance overrides that of its class's grid.
 	CullDistance float32

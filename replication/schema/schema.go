@@ -104,7 +104,8 @@ type Call struct {
 	Reliable bool
 	// AfterState holds a Client or Multicast call on the client until the state
 	// written before it has been applied to its object, and the references of
-	// the object and of the arguments have resolved.
+	// the object and of the arguments have resolved. It waits at most 150 ticks for
+	// a reference, whose object may never come.
 	AfterState bool
 }
 
