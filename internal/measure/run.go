@@ -100,7 +100,7 @@ func (s *Series) AddTo(run *results.Run) {
 	}
 	if s.job.realTime() {
 		run.Notef(results.Remark, "QUIC runs on loopback, with the link's budget but none of its delay or loss. Its wire-B and up-B count all that crosses the socket, "+
-			"its allocations include the transport's, and sec/op leaves out sending.")
+			"its allocations include those that the transport makes during the tick, and sec/op leaves out sending.")
 	}
 	if s.job.realTime() && s.job.Clients != nil {
 		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. The clients run in another process on this machine, "+

@@ -29,8 +29,8 @@ type ListenOptions struct {
 	// Timeout is how long a client may send nothing, 10 s by default. A client
 	// must keep calling Send while it loads a level.
 	Timeout time.Duration
-	// Bandwidth is each connection's budget, as in replication.ConnOptions. QUIC
-	// adds about 25 bytes to a packet, which the budget does not count.
+	// Bandwidth is each connection's budget, as in replication.ConnOptions. It does
+	// not count what QUIC adds: about 25 bytes a packet, and acknowledgements.
 	Bandwidth int
 	// PacketSize bounds a packet, in bytes: 256 to 9,000, and 1,200 by default.
 	// Packets are smaller if the path's datagrams are.
