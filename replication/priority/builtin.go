@@ -82,20 +82,23 @@ func (v View) Prioritize(b *Batch) {
 // with the root of its speed over its distance. That split of a fixed number of
 // sends gives the least weighted error.
 func (e Error) Prioritize(b *Batch) {
-	tolerance, near, least := cmp.Or(e.Tolerance, 0.002), cmp.Or(e.Near, 10), cmp.Or(e.Least, 0.1)
-	// An object that the client lacks is as wrong as this share of its distance.
-	const missing = 4
+	perError, near, least := 1/cmp.Or(e.Tolerance, 0.02), cmp.Or(e.Near, 10), cmp.Or(e.Least, 0.2)
+	const stillMissing = 10
+	missing := cmp.Or(e.Missing, 2)
 	for i := range b.Priority {
 		at := netid.Vec3{X: b.X[i], Y: b.Y[i], Z: b.Z[i]}
 		nearest := float32(math.MaxFloat32)
 		for _, view := range b.Views {
 			nearest = min(nearest, distanceSq(at, view.Position))
 		}
-		share := float32(math.Sqrt(float64(distanceSq(at, b.Sent[i]) / max(nearest, near*near))))
-		if !(share < missing) {
-			share = missing
+		wrong := distanceSq(at, b.Sent[i])
+		if wrong != wrong {
+			// One send puts a still object right for good, and a moving one only for a moment.
+			if wrong = missing * missing; !b.Moved[i] {
+				wrong *= stillMissing * stillMissing
+			}
 		}
-		b.Priority[i] = max(share/tolerance, least)
+		b.Priority[i] = max(float32(math.Sqrt(float64(wrong/max(nearest, near*near))))*perError, least)
 	}
 }
 

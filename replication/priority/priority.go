@@ -41,6 +41,9 @@ type Batch struct {
 	Owned []bool
 	// Waited is the ticks since the oldest change that has not been sent.
 	Waited []uint32
+	// Moved says whether the object has moved since it was last sent, or if the
+	// client lacks it, since the last batch. One new to the scope counts as moved.
+	Moved []bool
 	// LastSent and LastAcked are the ticks of the newest update that was sent
 	// and that was acknowledged. Zero means none.
 	LastSent, LastAcked []uint32
@@ -88,12 +91,15 @@ type View struct {
 // that have moved furthest since they were last sent, for their distance from
 // the view. Members left zero take the defaults in brackets.
 type Error struct {
-	// Tolerance is the error, as a share of the distance, that has priority 1 (0.002).
+	// Tolerance is the error, as a share of the distance, that has priority 1 (0.02).
 	Tolerance float32
 	// Near is the distance below which an object gains no more weight (10).
 	Near float32
-	// Least is the priority of a change that moves nothing (0.1).
+	// Least is the priority of a change that moves nothing (0.2).
 	Least float32
+	// Missing is the error that an object counts as while the client lacks it (2).
+	// One that is not moving counts ten times that.
+	Missing float32
 }
 
 // CountLimit makes only a few objects of a class eligible in each tick.

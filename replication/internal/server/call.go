@@ -189,6 +189,10 @@ func (s *Server) runFrom(id netid.ConnID, call *layout.Call, h netid.Handle, wor
 func (w *worker) queueCall(c *conn, d delivery) {
 	s, sl := w.s, &c.slots[d.slot]
 	call := &s.calls.queued[d.call]
+	if ends := s.objects[sl.object].flags&(ending|flushing) == ending || sl.flags&leaving != 0; ends && !call.Reliable && sl.flags&(told|loaded) == 0 {
+		c.droppedCalls++ // The client will never have the object to run it on.
+		return
+	}
 	if sl.flags&(told|spawned) == 0 || call.AfterState && c.pending.Has(d.slot) {
 		c.urge(d.slot, s.tick)
 		d.after = s.tick

@@ -14,18 +14,20 @@ func (w *worker) describe(c *conn, slots []uint32, all bool) {
 	s, b, count := w.s, &w.batch, len(slots)
 	b.Handles, b.Owned, b.Waited = sized(b.Handles, count), sized(b.Owned, count), sized(b.Waited, count)
 	b.LastSent, b.LastAcked, b.Sent, b.Acked = sized(b.LastSent, count), sized(b.LastAcked, count), sized(b.Sent, count), sized(b.Acked, count)
+	b.Moved = sized(b.Moved, count)
 	mem.PrefetchAt(c.sentAt, slots, 1)
 	for j, n := range slots {
 		sl := &c.slots[n]
 		b.Owned[j], b.Waited[j], b.LastSent[j], b.LastAcked[j] = sl.flags&owned != 0, s.tick-sl.since, sl.sentTick, sl.baseTick
+		at := netid.Vec3{X: b.X[j], Y: b.Y[j], Z: b.Z[j]}
+		b.Moved[j] = at != c.sentAt[n] || sl.sentTick == 0 && sl.since == s.tick
 		switch {
 		case sl.flags&subobject != 0:
 			// It stands in for its root, which is up to date.
-			root := s.objects[sl.object].root()
-			b.Handles[j], b.Sent[j], b.Acked[j] = s.objects[root].handle, s.states[root].at, s.states[root].at
+			b.Handles[j], b.Sent[j], b.Acked[j], b.Moved[j] = s.objects[s.objects[sl.object].root()].handle, at, at, false
 			continue
 		case sl.flags&(spawned|inFlight) == 0:
-			b.Sent[j] = nowhere
+			b.Sent[j], c.sentAt[n] = nowhere, at
 		default:
 			b.Sent[j] = c.sentAt[n]
 		}
