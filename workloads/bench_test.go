@@ -1,7 +1,10 @@
 package workloads_test
 
 import (
+	"flag"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/replbench/replbench/internal/results"
@@ -13,7 +16,8 @@ import (
 )
 
 // BenchmarkTick measures what `replbench run` does: royale on every tier of this
-// CPU, and the other built-in workloads on the best.
+// CPU. The other built-in workloads take minutes, so they run, on the best tier,
+// only for a pattern that goes on to a workload: Tick/crowd, or Tick/. for all.
 func BenchmarkTick(b *testing.B) {
 	for _, w := range builtIn(b) {
 		lab.Benchmark(b, w, lab.Options{}, tiersFor(w)...)
@@ -26,10 +30,14 @@ func BenchmarkJoin(b *testing.B) {
 	lab.BenchmarkJoin(b, w, lab.Options{}, tiersFor(w)...)
 }
 
-// builtIn opens the workloads, and prints all their hashes at once: a
+// builtIn opens the workloads, royale first, and prints all their hashes at once: a
 // configuration line that came later would split benchstat's table.
 func builtIn(b *testing.B) (all []*workloads.Source) {
-	for _, name := range []string{"royale", "endgame", "drop", "crowd", "churn", "idle"} {
+	names := []string{"royale"}
+	if strings.Contains(flag.Lookup("test.bench").Value.String(), "/") {
+		names = append(names, slices.DeleteFunc(workloads.Names(), func(name string) bool { return name == "royale" })...)
+	}
+	for _, name := range names {
 		w, err := workloads.Open(name, workloads.Options{})
 		if err != nil {
 			b.Fatal(err)

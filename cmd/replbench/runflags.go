@@ -82,10 +82,11 @@ func positive[T int | float64](flag string, v *T, err *error) T {
 	if v == nil {
 		return 0
 	}
-	if !(*v > 0) {
-		*err = fmt.Errorf("--%s: %v is not above 0", flag, *v)
+	if *v > 0 {
+		return *v
 	}
-	return *v
+	*err = fmt.Errorf("--%s: %v is not above 0", flag, *v)
+	return 0
 }
 
 // list is the value of a flag that takes a comma list. An empty item stays in it, to be refused.

@@ -116,8 +116,8 @@ func (p *planner) multiply(src int, columns []column, chosen []choice) error {
 	labels := results.Labels{{Key: "workload"}}
 	for i, ch := range chosen {
 		ch.set(&c)
-		if key := columns[i].key; columns[i].labelled() && !(key == "transport" && len(columns[i].choices) == 1 && ch.name == simulated) {
-			labels = append(labels, results.Label{Key: key, Value: ch.name})
+		if columns[i].labelled() {
+			labels = append(labels, results.Label{Key: columns[i].key, Value: ch.name})
 		}
 	}
 	return p.add(c, labels)
@@ -125,7 +125,7 @@ func (p *planner) multiply(src int, columns []column, chosen []choice) error {
 
 // labelled reports whether an axis is part of a benchmark's name.
 func (c column) labelled() bool {
-	return len(c.choices) > 1 || c.key == "engine" || c.key == "kernels" || c.key == "transport"
+	return len(c.choices) > 1 || c.key == "engine" || c.key == "kernels" || c.key == "transport" && c.choices[0].name != simulated
 }
 
 func (p *planner) add(c cell, labels results.Labels) error {
@@ -200,7 +200,7 @@ func (p *planner) settings(columns []column) (settings results.Labels) {
 		settings = append(settings, results.Label{Key: "link", Value: presets[0]})
 	}
 	for _, c := range columns {
-		if !c.labelled() {
+		if !c.labelled() && c.key != "transport" {
 			settings = append(settings, results.Label{Key: c.key, Value: c.choices[0].name})
 		}
 	}
