@@ -55,7 +55,7 @@ func TestPriorityIsARate(t *testing.T) {
 		"view, cone":            {priority.View{}, vec3{X: 60, Y: 30}, 160},
 		"view, line of sight":   {priority.View{}, vec3{X: 140, Y: 1}, 320},
 		"view, behind":          {priority.View{}, east(-60), 32},
-		"error, nothing moving": {priority.Error{}, vec3{}, 32},
+		"error, nothing moving": {priority.Error{Least: 0.1}, vec3{}, 32},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, actors := oneClass[actor](t, classOpt{Filter: filter.Always{}, Priority: c.prioritizer}, servOpt{})
@@ -151,7 +151,7 @@ func TestCustomPrioritizerGetsBatches(t *testing.T) {
 	equal(t, "the batch of tick 4", last, priority.Batch{
 		Tick: 4, Conn: p.Conn, Views: viewsAt(5), Kernels: last.Kernels, Handles: []handle{a, b},
 		X: []float32{11, 20}, Y: []float32{0, 0}, Z: []float32{1, 0}, Owned: []bool{true, false},
-		Waited: []uint32{0, 1}, LastSent: []uint32{3, 1}, LastAcked: []uint32{1, 1},
+		Waited: []uint32{0, 1}, Moved: []bool{true, true}, LastSent: []uint32{3, 1}, LastAcked: []uint32{1, 1},
 		Sent: []vec3{{X: 10, Z: 1}, east(2)}, Acked: []vec3{{X: 1, Z: 1}, east(2)}, Priority: []float32{1, 0},
 	})
 	equal(t, "what the client has", []float32{actors.on(p, a).At.X, actors.on(p, b).At.X}, []float32{11, 2})
