@@ -140,22 +140,23 @@ type limitArgs struct {
 // limitWorld has a good player and a bad one, each of whom owns a thing.
 type limitWorld struct {
 	*replicationtest.Harness
-	t                   *testing.T
-	things              *replication.Class[limitThing]
-	up, quick, down     *replication.Call[limitArgs]
-	good, bad           *replicationtest.Player
-	goodThing, badThing replication.Handle
-	ran                 int   // calls, on the server
-	closed              error // why the bad player was closed
+	t                      *testing.T
+	things                 *replication.Class[limitThing]
+	up, quick, down, shout *replication.Call[limitArgs]
+	good, bad              *replicationtest.Player
+	goodThing, badThing    replication.Handle
+	ran                    int   // calls, on the server
+	closed                 error // why the bad player was closed
 }
 
 func newLimitWorld(t *testing.T) *limitWorld {
 	w, r := &limitWorld{t: t}, new(replication.Registry)
-	var errs [6]error
+	var errs [7]error
 	w.things, errs[0] = replication.Register[limitThing](r, replication.ClassOptions{})
 	w.quick, errs[1] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Quick", Direction: schema.Server})
 	w.up, errs[2] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Up", Direction: schema.Server, Reliable: true})
 	w.down, errs[3] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Down", Direction: schema.Client, Reliable: true})
+	w.shout, errs[6] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Shout", Direction: schema.Multicast})
 	w.ok(errors.Join(errs[:]...))
 	w.Harness = replicationtest.New(t, r, replication.ServerOptions{
 		OnCall: func(replication.CallInfo, replication.Record) { w.ran++ },
@@ -210,13 +211,14 @@ func limitHeap() int64 {
 func TestLimitClientThatNeverAcks(t *testing.T) {
 	w := newLimitWorld(t)
 	w.bad.Up.Fate = replicationtest.Drop
-	// Objects come and go all the while, and the client acknowledges none of it.
+	// Objects come, make an unreliable call and go all the while, and the client acknowledges none of it.
 	play := func(ticks int) {
 		for range ticks {
 			var handles [8]replication.Handle
 			for i := range handles {
 				h, _, err := w.things.Spawn(w.Server, replication.SpawnOptions{})
 				w.ok(err)
+				w.ok(w.shout.Send(w.Server, h, limitArgs{}))
 				handles[i] = h
 			}
 			w.step()
