@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -18,8 +19,8 @@ import (
 )
 
 // Random bytes rarely get past a header. So each target plays a real game, and
-// slips in a damaged copy of one of its packets just before the packet itself.
-// If the copy is refused, the game must go on exactly as it would have. If it is
+// slips in damaged copies of its packets, each just before the packet itself.
+// While they are refused, the game must go on exactly as it would have. If one is
 // accepted, nothing may panic or hang, and the other player must not notice.
 
 const (
@@ -191,15 +192,15 @@ func (g *fuzzGame) act(tick int) {
 	}
 }
 
-// play runs the game. Before the first player's packet number at, one way, it
-// passes that packet to slip, if there is one.
+// play runs the game. From number at on, it passes each of the first player's
+// packets one way to slip, until a damaged one has been accepted.
 func (g *fuzzGame) play(up bool, at int, slip func(packet []byte)) (packets int) {
 	link := &g.players[0].Down
 	if up {
 		link = &g.players[0].Up
 	}
 	link.Rule = func(packet []byte) replicationtest.Fate {
-		if packets++; packets-1 == at {
+		if packets++; packets > at && !g.lenient {
 			slip(packet)
 		}
 		if packets%7 == 5 {
@@ -272,7 +273,7 @@ func fuzzPackets(f *testing.F, up bool) {
 		want := &clean[game]
 		if want.packets == 0 {
 			g := newFuzzGame(t, game)
-			want.packets = g.play(up, -1, nil)
+			want.packets = g.play(up, math.MaxInt, nil)
 			want.seen = g.seen
 		}
 		g := newFuzzGame(t, game)
@@ -287,7 +288,7 @@ func fuzzPackets(f *testing.F, up bool) {
 			g.lenient = err == nil || errors.Is(err, replication.ErrClosed) || errors.Is(err, replication.ErrMismatch)
 		})
 		if !g.lenient && g.seen != want.seen {
-			t.Fatalf("the packet %x was refused (%v), and yet changed the game", damaged, err)
+			t.Fatalf("every damaged packet was refused, and yet the game changed; the last was %x (%v)", damaged, err)
 		}
 		if g.seen[1] != want.seen[1] {
 			t.Fatalf("the packet %x changed the game for the other player", damaged)

@@ -172,7 +172,7 @@ type vehicle struct {
 		At      replication.Vec3 `net:"position,min=-200,max=200,precision=0.01"`
 		Heading float64          `net:"angle,bits=12"`
 	}
-	gear   int8     `net:"min=-1,max=6,default=1"`
+	gear   int8     `net:"min=-1,max=6,default=1"` //nolint:unused // It is reached through its descriptor.
 	Wheels [2]uint8 `net:"cond=Dynamic"`
 	Fuel   uint16   `net:"serializer=gauge"`
 	Seats  []struct {
