@@ -80,7 +80,7 @@ func (c *Call[A]) Send(from Peer, h Handle, args A) error {
 }
 
 // Handle sets what runs when the call reaches a peer: in Server.Receive, in
-// Client.Apply, or for a server's own call before Send returns. args lasts until f returns.
+// Client.Apply, or for a server's own call before Send returns. args, and the slices in it, last until f returns.
 func (c *Call[A]) Handle(on Peer, f func(info CallInfo, args *A)) error {
 	if err := c.check(on); err != nil {
 		return err

@@ -83,6 +83,17 @@ func (w *Writer) WriteFloat32(v float32) { w.WriteBits(uint64(math.Float32bits(v
 
 // WriteRun writes the first n bits of p.
 func (w *Writer) WriteRun(p []byte, n int) {
+	if n > 2*maxRun && n <= 8*len(p) {
+		// Whole words, each shifted past the partial byte.
+		w.Grow(n/8 + 8)
+		used, acc, out := w.n&7, w.acc, w.buf[w.n>>3:]
+		for ; n >= 64; n, p, out, w.n = n-64, p[8:], out[8:], w.n+64 {
+			v := binary.LittleEndian.Uint64(p)
+			binary.LittleEndian.PutUint64(out, acc|v<<used)
+			acc = v >> 1 >> (63 - used)
+		}
+		out[0], w.acc = byte(acc), acc
+	}
 	for ; n > 0; n -= maxRun {
 		w.WriteBits(load(p), min(n, maxRun))
 		p = p[min(len(p), maxRun/8):]

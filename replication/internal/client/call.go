@@ -69,11 +69,11 @@ func (c *Client) runCalls(s *stay) {
 }
 
 func (c *Client) run(o *object, call heldCall) {
-	p := c.argPools[call.ID].Get()
+	p := c.argPools[call.ID].Reuse()
 	if call.Dequantize(p, call.args); call.Refuses(p) == nil {
 		c.opt.OnCall(call.Call, o.handle, 0, p)
 	}
-	c.argPools[call.ID].Put(p)
+	c.argPools[call.ID].Return(p)
 }
 
 // allResolved reports whether the client has all that an object and a call's arguments refer to.

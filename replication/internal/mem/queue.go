@@ -26,13 +26,22 @@ func (q *Queue[T]) Push(a *Arena[T], v T) {
 	if q.Len() == len(q.ring) {
 		q.Reserve(a, 1)
 	}
-	q.Put(v)
-}
-
-// Put is Push after a Reserve.
-func (q *Queue[T]) Put(v T) {
 	q.ring[q.tail&uint32(len(q.ring)-1)] = v
 	q.tail++
+}
+
+// Extend adds and returns up to n of the elements reserved, as far as they lie together.
+func (q *Queue[T]) Extend(n int) []T {
+	run := q.Run(q.Len(), n)
+	q.tail += uint32(len(run))
+	return run
+}
+
+// Take removes and returns up to n of the oldest elements, as far as they lie together. They last until the next is added.
+func (q *Queue[T]) Take(n int) []T {
+	run := q.Run(0, min(n, q.Len()))
+	q.head += uint32(len(run))
+	return run
 }
 
 // Reserve makes room for n more elements.

@@ -183,10 +183,14 @@ func (e Entry) Release() {
 
 // Marked returns the slots of the held objects that were marked in this tick, in the memory of the slices given.
 func (g *Grid) Marked(v *Viewer, changed, special []uint32) (_, _ []uint32) {
-	changed, special = changed[:0], special[:0]
 	if len(g.marks) == 0 {
-		return changed, special
+		return changed[:0], special[:0]
 	}
+	if cap(changed) < len(v.slots) {
+		changed = make([]uint32, 2*len(v.slots))
+	}
+	changed, special = changed[:cap(changed)], special[:0]
+	count := 0
 	for i, id := range v.cells {
 		c := &g.cells[id]
 		if c.marked != g.tick {
@@ -196,14 +200,29 @@ func (g *Grid) Marked(v *Viewer, changed, special []uint32) (_, _ []uint32) {
 		masks, marks := v.masks[w.from:w.to], g.marks[c.marks:]
 		for j := 0; j+1 < len(masks); j += 2 {
 			held, first := masks[j+1], 32*(w.from+uint32(j))
-			changed, special = mem.AppendBits(changed, first, marks[j]&held), mem.AppendBits(special, first, marks[j+1]&held)
+			count += spread(changed[count:], first, marks[j]&held)
+			if marks[j+1]&held != 0 {
+				special = mem.AppendBits(special, first, marks[j+1]&held)
+			}
 		}
 	}
-	// In a loop of their own, these misses overlap.
-	for _, list := range [2][]uint32{changed, special} {
-		for i, entry := range list {
-			list[i] = v.slots[entry]
-		}
+	return v.slotsOf(changed[:count]), v.slotsOf(special)
+}
+
+// spread writes base plus the index of each set bit to dst, and returns their number.
+func spread(dst []uint32, base uint32, word uint64) (n int) {
+	for ; word != 0; word &= word - 1 {
+		dst[n] = base + uint32(bits.TrailingZeros64(word))
+		n++
 	}
-	return changed, special
+	return n
+}
+
+// slotsOf works in place. In a loop of their own, its cache misses overlap.
+func (v *Viewer) slotsOf(entries []uint32) []uint32 {
+	slots := v.slots
+	for i, entry := range entries {
+		entries[i] = slots[entry]
+	}
+	return entries
 }

@@ -103,10 +103,10 @@ func (s *Server) Call(call *layout.Call, h netid.Handle, args unsafe.Pointer) er
 		s.enqueue(call, i, words)
 	}
 	if call.Direction != schema.Client {
-		p := s.calls.pools[call.ID].Get()
+		p := s.calls.pools[call.ID].Reuse()
 		call.Dequantize(p, words)
 		s.opt.OnCall(call, h, 0, p)
-		s.calls.pools[call.ID].Put(p)
+		s.calls.pools[call.ID].Return(p)
 	}
 	return nil
 }
@@ -168,13 +168,13 @@ func (s *Server) runFrom(id netid.ConnID, call *layout.Call, h netid.Handle, wor
 		err = fmt.Errorf("the connection does not own %v", h)
 	}
 	if err == nil {
-		p := s.calls.pools[call.ID].Get()
+		p := s.calls.pools[call.ID].Reuse()
 		call.Dequantize(p, words)
 		if err = call.Refuses(p); err == nil {
 			s.journal(observe.Event{Op: observe.OpCall, Call: netid.CallID(call.ID), Handle: h, Args: words, Conn: id})
 			s.opt.OnCall(call, h, id, p)
 		}
-		s.calls.pools[call.ID].Put(p)
+		s.calls.pools[call.ID].Return(p)
 	}
 	if err == nil {
 		return nil

@@ -124,7 +124,7 @@ func (s *Server) addClass(l *layout.Layout, o ClassOptions) {
 	c.setFilter(builtIn(o.Filter))
 	s.setRanker(&c, builtIn(o.Priority))
 	c.planCopy()
-	s.classes = append(s.classes, c)
+	s.classes, s.constants = append(s.classes, c), append(s.constants, c.constant)
 }
 
 func (c *class) setFilter(f filter.Filter) {

@@ -24,20 +24,7 @@ func (w *worker) collect(c *conn) {
 	}
 	mem.PrefetchAt(c.slots, w.changed[:fresh], 1)
 	w.prefetchPending()
-	for _, n := range w.changed[:fresh] {
-		sl := &c.slots[n]
-		st := &s.states[sl.object]
-		if st.sections&sl.audience == 0 {
-			continue
-		}
-		c.pending.Set(n)
-		sl.since = s.tick
-		// A client that is up to date holds all that it may see of the row just
-		// replaced, which the store keeps however old its real baseline is.
-		if sl.flags&(inFlight|needFull) == 0 {
-			sl.base, sl.fresh = st.prev, s.tick
-		}
-	}
+	s.pend(c, w.changed[:fresh])
 	for _, n := range c.entering {
 		if sl := &c.slots[n]; s.pristine(c, sl) {
 			sl.flags |= loaded
@@ -50,6 +37,25 @@ func (w *worker) collect(c *conn) {
 		w.collectSpecial(c)
 	}
 	w.tellGone(c)
+}
+
+// pend gives slots whose objects have just changed something to send, if the connection may see the change.
+func (s *Server) pend(c *conn, changed []uint32) {
+	slots, pending, states, tick := c.slots, c.pending, s.states, s.tick
+	for _, n := range changed {
+		sl := &slots[n]
+		st := &states[sl.object]
+		if st.sections&sl.audience == 0 {
+			continue
+		}
+		pending.Set(n)
+		sl.since = tick
+		// A client that is up to date holds all that it may see of the row just
+		// replaced, which the store keeps however old its real baseline is.
+		if sl.flags&(inFlight|needFull) == 0 {
+			sl.base, sl.fresh = st.prev, tick
+		}
+	}
 }
 
 // collectPinned finds the marked objects that the grid does not report, from whichever side has fewer.

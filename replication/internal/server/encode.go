@@ -14,6 +14,7 @@ type item struct {
 	// code is the bits themselves if they are at most wordBits, and else where they start in worker.bodies.
 	code       uint64
 	bits, slot uint32
+	row        store.Row
 	full       bool
 }
 
@@ -61,12 +62,34 @@ func (w *worker) prefetchBaselines(c *conn, slots []uint32) {
 	w.s.rows.Prefetch(rows, 6)
 }
 
+// takeShared is encode for the slots at the start of a list whose deltas are short
+// and already encoded. It returns their number and their bits. It calls nothing, so it stays in registers.
+func (w *worker) takeShared(c *conn, list []uint32, items []item) (count, bits int) {
+	s := w.s
+	slots, states, shared, items := c.slots, s.states, w.shared, items[:len(list)]
+	for j, n := range list {
+		sl := &slots[n]
+		st := &states[sl.object]
+		if st.changed != s.tick || sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep {
+			return j, bits
+		}
+		body := &shared[st.ordinal]
+		if body.deltaKey != s.key(sl) || body.bits > wordBits {
+			return j, bits
+		}
+		it := &items[j]
+		it.code, it.bits, it.slot, it.row, it.full = body.code, body.bits, n, st.row, false
+		bits += int(body.bits)
+	}
+	return len(list), bits
+}
+
 // encode fills in the update for a slot. If no packet could hold that, it hands
 // the slot to the bulk stream instead, and returns false.
 func (w *worker) encode(c *conn, n uint32, it *item) bool {
 	s, sl := w.s, &c.slots[n]
 	st := &s.states[sl.object]
-	it.slot, it.full = n, sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep
+	it.slot, it.row, it.full = n, st.row, sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep
 	switch key := s.key(sl); {
 	case it.full:
 		w.scratch.Reset()

@@ -21,17 +21,33 @@ const (
 	sentRemoval = 1 << 30
 )
 
-// markSent notes that a slot's present state has gone out, and returns its row.
-func (w *worker) markSent(c *conn, n uint32) store.Row {
-	sl := &c.slots[n]
-	st := &w.s.states[sl.object]
-	if sl.sentTick, sl.sum = w.s.tick, 0; int(n) < len(c.sentAt) {
-		c.sentAt[n] = st.at
+// launch records that updates of a kind are in the open packet.
+func (w *worker) launch(c *conn, items []item, kind uint32) {
+	c.sends.Reserve(&w.s.memory.sends, len(items))
+	for rest := items; len(rest) > 0; {
+		sends := c.sends.Extend(len(rest))
+		for i := range sends {
+			sends[i] = send{rest[i].slot | kind, rest[i].row}
+		}
+		rest = rest[len(sends):]
 	}
-	sl.flags = sl.flags&^resend | inFlight | told
-	c.pending.Clear(n)
-	w.updates++
-	return st.row
+	w.markSent(c, items)
+}
+
+// markSent notes that the present state of some slots has gone out.
+func (w *worker) markSent(c *conn, items []item) {
+	slots, pending, tick := c.slots, c.pending, w.s.tick
+	for i := range items {
+		n := items[i].slot
+		sl := &slots[n]
+		sl.sentTick, sl.sum, sl.flags = tick, 0, sl.flags&^resend|inFlight|told
+		pending.Clear(n)
+	}
+	if w.updates += len(items); w.s.keepsSent {
+		for i := range items {
+			c.sentAt[items[i].slot] = w.s.states[slots[items[i].slot].object].at
+		}
+	}
 }
 
 // resolve applies the fates of the packets up to latest, oldest first.
@@ -61,7 +77,12 @@ func (s *Server) resolve(c *conn, fates *ack.Fates, latest uint32) {
 }
 
 func (s *Server) prefetchSends(c *conn, f flight) {
+	// A long list is of slots that lie close together, which the hardware prefetches unasked.
 	w, sends := s.workers[0], c.sends.Run(0, int(f.sends))
+	if len(sends) > fewUpdates {
+		mem.Prefetch(sends)
+		return
+	}
 	w.hints = sized(w.hints, len(sends))
 	for i, sent := range sends {
 		w.hints[i] = sent.slot &^ (sentFull | sentRemoval)
@@ -78,16 +99,20 @@ func (c *conn) measureRoundTrip(ticks float64) {
 
 func (c *conn) arrived(f flight) {
 	c.deliveredTick = f.tick
-	for range f.sends {
-		switch sent := c.sends.Pop(); {
-		case sent.slot&sentRemoval != 0:
-			c.finish(sent.slot &^ sentRemoval >> removalShift)
-		case sent.slot&sentFull != 0:
-			c.fullArrived(sent.slot&^sentFull, sent.row, f.tick)
-		default:
-			sl := &c.slots[sent.slot]
-			sl.older, sl.gap = sl.base, uint8(min(f.tick-sl.baseTick, 255))
-			sl.rebase(sent.row, f.tick)
+	for left := int(f.sends); left > 0; {
+		sends, slots := c.sends.Take(left), c.slots
+		left -= len(sends)
+		for _, sent := range sends {
+			switch {
+			case sent.slot < sentRemoval:
+				sl := &slots[sent.slot]
+				sl.older, sl.gap = sl.base, uint8(min(f.tick-sl.baseTick, 255))
+				sl.rebase(sent.row, f.tick)
+			case sent.slot&sentRemoval != 0:
+				c.finish(sent.slot &^ sentRemoval >> removalShift)
+			default:
+				c.fullArrived(sent.slot&^sentFull, sent.row, f.tick)
+			}
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package server
 
 import (
-	"math/bits"
-
 	"github.com/replbench/replbench/replication/internal/ack"
 	"github.com/replbench/replbench/replication/internal/wire"
 	"github.com/replbench/replbench/replication/observe"
@@ -17,8 +15,6 @@ type packer struct {
 	start, end int // end leaves room for the trailer
 	firstSend  int // the length of conn.sends when it opened
 }
-
-const maxGapOrder = 1<<wire.GapOrderBits - 1
 
 // free returns the bits left in the open packet.
 func (w *worker) free() int { return w.end - w.out.Len() }
@@ -81,92 +77,5 @@ func (w *worker) probe(c *conn) {
 		w.tracer.start(w.start)
 		w.out.WriteBits(code, int(n))
 		w.emit(c, 0)
-	}
-}
-
-// packUpdates writes the chosen updates: the full ones as entries, and then the deltas.
-func (w *worker) packUpdates(c *conn) {
-	deltas, next, widths := w.items[:0], uint32(0), 0
-	for i := range w.items {
-		if it := &w.items[i]; !it.full {
-			widths += bits.Len32(it.slot - next)
-			deltas, next = append(deltas, *it), it.slot+1
-		} else if w.fit(c, int(it.bits)) {
-			w.writeItem(c, it)
-			c.sends.Push(&w.s.memory.sends, send{it.slot | sentFull, w.markSent(c, it.slot)})
-		} else {
-			w.drop(c, w.items[i:i+1])
-		}
-	}
-	if len(deltas) > 0 {
-		// A code's order is best a little below the usual width of what it codes.
-		w.packDeltas(c, deltas, uint(min(max(0, (2*widths-len(deltas))/(2*len(deltas))), maxGapOrder)))
-	}
-	for _, n := range w.inBulk {
-		c.due.Set(n)
-	}
-	if w.dropped > 0 {
-		c.caution = min(c.caution+1, 32)
-	} else if len(w.items) > 0 {
-		c.caution = 0
-	}
-}
-
-func (w *worker) drop(c *conn, items []item) {
-	for i := range items {
-		c.due.Clear(items[i].slot)
-	}
-	w.dropped += len(items)
-}
-
-func (w *worker) packDeltas(c *conn, deltas []item, order uint) {
-	gapBits, total := 0, len(deltas)
-	for len(deltas) > 0 {
-		if _, n := wire.GapCode(deltas[0].slot, order); !w.fit(c, wire.MaxCountBits+int(n)+int(deltas[0].bits)) {
-			w.drop(c, deltas)
-			break
-		}
-		count, next := 0, uint32(0)
-		for room := w.free() - wire.MaxCountBits; count < min(len(deltas), wire.MaxDeltas); count++ {
-			_, n := wire.GapCode(deltas[count].slot-next, order)
-			if room -= int(n) + int(deltas[count].bits); room < 0 {
-				break
-			}
-			next, gapBits = deltas[count].slot+1, gapBits+int(n)
-		}
-		wire.WriteCount(&w.out, count, order)
-		w.tracer.framing(&w.out, observe.CausePacket)
-		w.writeDeltas(c, deltas[:count], order)
-		w.seal(c)
-		deltas = deltas[count:]
-	}
-	c.gapBits = min(gapBits/total+1, 16)
-}
-
-func (w *worker) writeDeltas(c *conn, deltas []item, order uint) {
-	c.sends.Reserve(&w.s.memory.sends, len(deltas))
-	next := uint32(0)
-	for i := range deltas {
-		it := &deltas[i]
-		gap, n := wire.GapCode(it.slot-next, order)
-		if size := n + uint(it.bits); size <= wordBits && w.tracer == nil {
-			w.out.WriteBits(gap|it.code<<(n&63), int(size))
-		} else {
-			w.out.WriteBits(gap, int(n))
-			w.writeItem(c, it)
-		}
-		c.sends.Put(send{it.slot, w.markSent(c, it.slot)})
-		next = it.slot + 1
-	}
-}
-
-func (w *worker) writeItem(c *conn, it *item) {
-	switch {
-	case w.tracer != nil:
-		w.writeTraced(c, it)
-	case it.bits <= wordBits:
-		w.out.WriteBits(it.code, int(it.bits))
-	default:
-		w.out.WriteRun(w.bodies.Bytes()[it.code:], int(it.bits))
 	}
 }

@@ -127,8 +127,7 @@ func (w *worker) rank(c *conn) {
 	if c.dueCount = 0; !c.ready() {
 		return
 	}
-	w.list = c.pending.Append(w.list[:0])
-	for _, n := range w.list {
+	for _, n := range w.rankPlain(c) {
 		sl := &c.slots[n]
 		if s.tick-sl.fresh == s.rows.Keep && sl.flags&needFull == 0 {
 			w.expiring = append(w.expiring, sl)
@@ -166,6 +165,31 @@ func (w *worker) rank(c *conn) {
 	for _, word := range c.due {
 		c.dueCount += bits.OnesCount64(word)
 	}
+}
+
+// rankPlain deals with the pending slots whose priority is just their class's constant, and returns the others.
+func (w *worker) rankPlain(c *conn) []uint32 {
+	w.list = sized(w.list, len(c.slots))
+	others, count, constants, expiring := w.list, 0, w.s.constants, w.s.tick-w.s.rows.Keep
+	for page, pending := range c.pending {
+		if pending == 0 {
+			continue
+		}
+		slots, due := (*[64]slot)(c.slots[64*page:]), uint64(0)
+		for ; pending != 0; pending &= pending - 1 {
+			bit := bits.TrailingZeros64(pending) & 63
+			sl := &slots[bit]
+			if p := constants[sl.class]; p != 0 && sl.flags&(blocked|inBulk|subobject|owned) == 0 && sl.fresh != expiring {
+				sl.sum += p
+				due |= eligible(sl.sum) << bit
+			} else {
+				others[count] = uint32(64*page + bit)
+				count++
+			}
+		}
+		c.due[page] = due
+	}
+	return others[:count]
 }
 
 // leader returns the object by which a slot is ranked, or 0 if it is not ranked in this tick.

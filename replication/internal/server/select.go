@@ -49,8 +49,12 @@ func (w *worker) chooseAll(c *conn) (used int) {
 	if c.dueCount > fewUpdates {
 		w.prefetchBaselines(c, w.list)
 	}
-	for _, n := range w.list {
-		if it := &items[count]; w.encode(c, n, it) {
+	for list := w.list; len(list) > 0; list = list[1:] {
+		n, bits := w.takeShared(c, list, items[count:])
+		if count, used, list = count+n, used+bits+n*c.gapBits, list[n:]; len(list) == 0 {
+			break
+		}
+		if it := &items[count]; w.encode(c, list[0], it) {
 			used += c.cost(it)
 			count++
 		}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/replbench/replbench/replication/internal/ack"
 	"github.com/replbench/replbench/replication/internal/mem"
@@ -65,7 +66,13 @@ func (w *worker) serialize(c *conn) {
 
 // prefetchDue asks for the slots that the connection after next will send, and for the baselines of the next.
 func (w *worker) prefetchDue() {
-	if c := w.after; c != nil && c.dueCount > 0 {
+	if c := w.after; c != nil && c.dueCount > fewUpdates {
+		for page, due := range c.due {
+			if due != 0 {
+				mem.Prefetch(c.slots[64*page+bits.TrailingZeros64(due) : 64*page+bits.Len64(due)])
+			}
+		}
+	} else if c != nil && c.dueCount > 0 {
 		w.hints = c.due.Append(w.hints[:0])
 		mem.PrefetchAt(c.slots, w.hints, 1)
 	}

@@ -50,7 +50,8 @@ type Server struct {
 	rival     *rival // nil for the pipeline
 	tick      uint32 // the running one, or between ticks the last
 	classes   []class
-	keepsSent bool // some ranker reads the position last sent
+	constants []float32 // of each class, side by side
+	keepsSent bool      // some ranker reads the position last sent
 	rankers   []ranker
 
 	// Objects, by index. Index 0 is unused.

@@ -43,7 +43,8 @@ type worker struct {
 	out             bitstream.Writer // every packet of the tick
 	packets         []pair           // their bounds in out, in bytes
 	packer
-	tracer *tracer // nil unless there is an OnPacket
+	run    [wire.MaxPacket + 8]byte // the deltas of one packet
+	tracer *tracer                  // nil unless there is an OnPacket
 
 	updates, limited, relevant int
 
@@ -74,7 +75,7 @@ func (s *Server) hire() {
 		s.crew.wake = append(s.crew.wake, wake)
 		go func() {
 			for job := range wake {
-				w.run(job)
+				w.work(job)
 				s.crew.done.Done()
 			}
 		}()
@@ -94,7 +95,7 @@ func (s *Server) each(job func(*worker, *conn)) {
 	// OnPacket must run on the caller's goroutine.
 	if s.crew.wake == nil || s.opt.OnPacket != nil {
 		for _, w := range s.workers {
-			w.run(job)
+			w.work(job)
 		}
 		return
 	}
@@ -102,7 +103,7 @@ func (s *Server) each(job func(*worker, *conn)) {
 	for _, wake := range s.crew.wake {
 		wake <- job
 	}
-	s.workers[0].run(job)
+	s.workers[0].work(job)
 	s.crew.done.Wait()
 }
 
@@ -113,8 +114,8 @@ func connAt(conns []*conn, n int) *conn {
 	return nil
 }
 
-// run takes a fixed share, so that a worker's buffers stop growing and its cache stays warm.
-func (w *worker) run(job func(*worker, *conn)) {
+// work takes a fixed share, so that a worker's buffers stop growing and its cache stays warm.
+func (w *worker) work(job func(*worker, *conn)) {
 	conns, step := w.s.conns, len(w.s.workers)
 	for n := w.index; n < len(conns); n += step {
 		w.next, w.after = connAt(conns, n+step), connAt(conns, n+2*step)

@@ -33,12 +33,7 @@ func New(l *layout.Layout) unsafe.Pointer {
 
 // Get returns an object with every default.
 func (p *Pool) Get() unsafe.Pointer {
-	if len(p.free) == 0 {
-		p.grow()
-	}
-	last := len(p.free) - 1
-	obj := p.free[last]
-	p.free = p.free[:last]
+	obj := p.Reuse()
 	if t := p.layout.Type; p.layout.Plain {
 		copy(unsafe.Slice((*byte)(obj), t.Size()), unsafe.Slice((*byte)(p.fresh), t.Size()))
 	} else {
@@ -47,12 +42,27 @@ func (p *Pool) Get() unsafe.Pointer {
 	return obj
 }
 
+// Reuse returns an object in no particular state, for a caller that writes every
+// field and hands it to Return. Its slices keep their memory from use to use.
+func (p *Pool) Reuse() unsafe.Pointer {
+	if len(p.free) == 0 {
+		p.grow()
+	}
+	last := len(p.free) - 1
+	obj := p.free[last]
+	p.free = p.free[:last]
+	return obj
+}
+
+// Return takes back an object from Reuse.
+func (p *Pool) Return(obj unsafe.Pointer) { p.free = append(p.free, obj) }
+
 // Put takes back an object, and lets go of what it points to.
 func (p *Pool) Put(obj unsafe.Pointer) {
 	if !p.layout.Plain {
 		reflect.NewAt(p.layout.Type, obj).Elem().SetZero()
 	}
-	p.free = append(p.free, obj)
+	p.Return(obj)
 }
 
 func (p *Pool) grow() {

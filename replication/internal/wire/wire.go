@@ -110,8 +110,10 @@ func ReadSlot(r *bitstream.Reader) uint32 { return readLane(r, &slotLane) }
 
 // GapCode codes how many slots were skipped, in a Golomb code of the given order.
 func GapCode(gap uint32, order uint) (code uint64, n uint) {
-	zeros := uint(bits.Len32(gap>>order+1)) - 1
-	return ((uint64(gap)+1<<order-1<<(zeros+order))<<1 | 1) << zeros, 2*zeros + 1 + order
+	m := uint64(gap) + 1<<(order&63)
+	top := uint(bits.Len64(m|1)) - 1
+	zeros := top - order
+	return (m&^(1<<(top&63))<<1 | 1) << (zeros & 63), zeros + 1 + top
 }
 
 // GapOrderBits is the width of the order of a packet's gaps.

@@ -1,0 +1,136 @@
+package server
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/replbench/replbench/replication/internal/wire"
+	"github.com/replbench/replbench/replication/observe"
+)
+
+const maxGapOrder = 1<<wire.GapOrderBits - 1
+
+// packUpdates writes the chosen updates: the full ones as entries, and then the deltas.
+func (w *worker) packUpdates(c *conn) {
+	items, count := w.items, 0
+	for i := range items {
+		if it := &items[i]; !it.full {
+			items[count] = *it
+			count++
+		} else if w.fit(c, int(it.bits)) {
+			w.writeItem(c, it)
+			w.launch(c, items[i:i+1], sentFull)
+		} else {
+			w.drop(c, items[i:i+1])
+		}
+	}
+	if count > 0 {
+		w.packDeltas(c, items[:count])
+	}
+	for _, n := range w.inBulk {
+		c.due.Set(n)
+	}
+	if w.dropped > 0 {
+		c.caution = min(c.caution+1, 32)
+	} else if len(items) > 0 {
+		c.caution = 0
+	}
+}
+
+func (w *worker) drop(c *conn, items []item) {
+	for i := range items {
+		c.due.Clear(items[i].slot)
+	}
+	w.dropped += len(items)
+}
+
+// gapOrder returns the order of code that suits the gaps between slots: a little below their usual width, in a sample.
+func gapOrder(deltas []item) uint {
+	widths, count := 0, 0
+	for i, step := 1, len(deltas)/32+1; i < len(deltas); i += step {
+		widths, count = widths+bits.Len32(deltas[i].slot-deltas[i-1].slot-1), count+1
+	}
+	if count == 0 {
+		widths, count = bits.Len32(deltas[0].slot), 1
+	}
+	return uint(min(max(0, (2*widths-count)/(2*count)), maxGapOrder))
+}
+
+func (w *worker) packDeltas(c *conn, deltas []item) {
+	order, gapBits, total := gapOrder(deltas), 0, len(deltas)
+	for len(deltas) > 0 {
+		if _, n := wire.GapCode(deltas[0].slot, order); !w.fit(c, wire.MaxCountBits+int(n)+int(deltas[0].bits)) {
+			w.drop(c, deltas)
+			break
+		}
+		count, size, bodies := w.join(deltas[:min(len(deltas), wire.MaxDeltas)], order, uint(w.free()-wire.MaxCountBits))
+		wire.WriteCount(&w.out, count, order)
+		if w.tracer == nil {
+			w.out.WriteRun(w.run[:], size)
+		} else {
+			w.traceDeltas(c, deltas[:count], order)
+		}
+		w.launch(c, deltas[:count], 0)
+		w.seal(c)
+		deltas, gapBits = deltas[count:], gapBits+size-bodies
+	}
+	c.gapBits = min(gapBits/total+1, 16)
+}
+
+// join writes to w.run as many deltas as fit in room bits, each after its gap. It
+// returns their number, the bits written and those of the bodies alone.
+func (w *worker) join(deltas []item, order, room uint) (count, size, bodies int) {
+	var partial uint64 // the bits of the last byte
+	var at uint
+	put := func(code uint64, n uint) {
+		partial |= code << (at & 7)
+		binary.LittleEndian.PutUint64(w.run[at>>3:], partial)
+		partial, at = partial>>((at&7+n)&56), at+n
+	}
+	long, next := w.bodies.Bytes(), uint32(0)
+	for ; count < len(deltas); count++ {
+		it := &deltas[count]
+		gap, n := wire.GapCode(it.slot-next, order)
+		left := uint(it.bits)
+		if at+n+left > room {
+			break
+		}
+		next, bodies = it.slot+1, bodies+int(left)
+		if n+left <= wordBits {
+			put(gap|it.code<<(n&63), n+left)
+			continue
+		}
+		if put(gap, n); left <= wordBits {
+			put(it.code, left)
+			continue
+		}
+		for from := it.code; left > 0; from += wordBits / 8 {
+			n = min(left, wordBits)
+			put(binary.LittleEndian.Uint64(long[from:from+8])&(1<<(n&63)-1), n) // A Writer has 8 bytes to spare.
+			left -= n
+		}
+	}
+	return count, int(at), bodies
+}
+
+func (w *worker) traceDeltas(c *conn, deltas []item, order uint) {
+	w.tracer.framing(&w.out, observe.CausePacket)
+	next := uint32(0)
+	for i := range deltas {
+		gap, n := wire.GapCode(deltas[i].slot-next, order)
+		w.out.WriteBits(gap, int(n))
+		w.writeTraced(c, &deltas[i])
+		next = deltas[i].slot + 1
+	}
+}
+
+func (w *worker) writeItem(c *conn, it *item) {
+	switch {
+	case w.tracer != nil:
+		w.writeTraced(c, it)
+	case it.bits <= wordBits:
+		w.out.WriteBits(it.code, int(it.bits))
+	default:
+		w.out.WriteRun(w.bodies.Bytes()[it.code:], int(it.bits))
+	}
+}
