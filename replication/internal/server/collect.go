@@ -22,7 +22,9 @@ func (w *worker) collect(c *conn) {
 		w.changed[fresh] = n
 		fresh += int(^c.pending[n/64] >> (n % 64) & 1)
 	}
-	mem.PrefetchAt(c.slots, w.changed[:fresh], 1)
+	if fresh <= fewUpdates || c.dueCount <= fewUpdates {
+		mem.PrefetchAt(c.slots, w.changed[:fresh], 1)
+	}
 	w.prefetchPending()
 	s.pend(c, w.changed[:fresh])
 	for _, n := range c.entering {

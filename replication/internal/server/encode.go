@@ -20,12 +20,14 @@ type item struct {
 
 const wordBits = 56
 
-// deltaKey is all that the bits of a delta depend on, besides its object and the tick.
-type deltaKey struct {
-	base, older store.Row
-	slope       int32
-	audience    uint32
-}
+// deltaKey is all that the bits of a delta depend on, besides its object and the
+// tick. It is packed in two words, which compare in registers.
+type deltaKey struct{ rows, coding uint64 }
+
+func (k deltaKey) base() store.Row  { return store.Row(k.rows) }
+func (k deltaKey) older() store.Row { return store.Row(k.rows >> 32) }
+func (k deltaKey) audience() uint32 { return uint32(k.coding) }
+func (k deltaKey) slope() int32     { return int32(k.coding >> 32) }
 
 // sharedBody is the delta last encoded for an object that changed in this tick.
 // Connections with the same baselines and audience share it.
@@ -37,29 +39,11 @@ type sharedBody struct {
 
 // key returns what a slot's next delta depends on.
 func (s *Server) key(sl *slot) deltaKey {
-	k := deltaKey{base: sl.base, older: sl.base, audience: sl.audience}
-	if !s.opt.PlainDeltas {
-		if k.slope = wire.Slope(s.tick-sl.baseTick, uint32(sl.gap)); k.slope != 0 {
-			k.older = sl.older
-		}
+	older, slope := sl.older, wire.Slope(s.tick-sl.baseTick, uint32(sl.gap&s.gapMask))
+	if slope == 0 {
+		older = sl.base
 	}
-	return k
-}
-
-// prefetchBaselines asks for the rows that the deltas of some slots will read,
-// unless the last connection found most of its deltas already encoded.
-func (w *worker) prefetchBaselines(c *conn, slots []uint32) {
-	mostlyShared := w.encoded < w.wanted/4
-	if w.encoded, w.wanted = 0, len(slots); mostlyShared {
-		return
-	}
-	rows := sized(w.hints, 3*len(slots))
-	for j, n := range slots {
-		sl := &c.slots[n]
-		rows[3*j], rows[3*j+1], rows[3*j+2] = uint32(sl.base), uint32(sl.older), uint32(w.s.states[sl.object].row)
-	}
-	w.hints = rows
-	w.s.rows.Prefetch(rows, 6)
+	return deltaKey{uint64(sl.base) | uint64(older)<<32, uint64(sl.audience) | uint64(slope)<<32}
 }
 
 // takeShared is encode for the slots at the start of a list whose deltas are short
@@ -74,7 +58,7 @@ func (w *worker) takeShared(c *conn, list []uint32, items []item) (count, bits i
 			return j, bits
 		}
 		body := &shared[st.ordinal]
-		if body.deltaKey != s.key(sl) || body.bits > wordBits {
+		if key := s.key(sl); body.rows != key.rows || body.coding != key.coding || body.bits > wordBits {
 			return j, bits
 		}
 		it := &items[j]
@@ -123,7 +107,7 @@ func (w *worker) encodeDelta(sl *slot, row store.Row, key deltaKey) (code uint64
 
 func (w *worker) writeDelta(out *bitstream.Writer, sl *slot, row store.Row, key deltaKey) {
 	l, rows := w.s.set.Classes[sl.class], w.s.rows
-	w.encoder.Delta(out, l, rows.Get(row, l.Words), rows.Get(key.base, l.Words), rows.Get(key.older, l.Words), key.slope, key.audience)
+	w.encoder.Delta(out, l, rows.Get(row, l.Words), rows.Get(key.base(), l.Words), rows.Get(key.older(), l.Words), key.slope(), key.audience())
 }
 
 // stash keeps what is in scratch until the end of the tick.

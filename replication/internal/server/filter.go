@@ -105,23 +105,6 @@ func (w *worker) filter(c *conn) {
 	w.flips = flips
 }
 
-// prefetchSlots asks for what reconsider will read of some objects.
-func (w *worker) prefetchSlots(c *conn, objects []uint32) {
-	objects = objects[:min(len(objects), 256)]
-	mem.PrefetchAt(w.s.objects, objects, 1)
-	for _, i := range objects {
-		c.byObject.Prefetch(i)
-	}
-	w.hints = w.hints[:0]
-	for _, i := range objects {
-		if n, ok := c.byObject.Get(i); ok {
-			w.hints = append(w.hints, n)
-		}
-	}
-	mem.PrefetchAt(c.slots, w.hints, 1)
-	mem.PrefetchAt(c.details, w.hints, 1)
-}
-
 // barred returns the static filter that keeps an object from a connection, if one does.
 func (s *Server) barred(c *conn, o *object) (observe.Verdict, bool) {
 	switch visibility := s.classes[o.class].visibility; {

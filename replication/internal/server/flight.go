@@ -2,7 +2,6 @@ package server
 
 import (
 	"github.com/replbench/replbench/replication/internal/ack"
-	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/store"
 )
 
@@ -74,20 +73,6 @@ func (s *Server) resolve(c *conn, fates *ack.Fates, latest uint32) {
 			c.measureRoundTrip(float64(s.tick - f.tick))
 		}
 	}
-}
-
-func (s *Server) prefetchSends(c *conn, f flight) {
-	// A long list is of slots that lie close together, which the hardware prefetches unasked.
-	w, sends := s.workers[0], c.sends.Run(0, int(f.sends))
-	if len(sends) > fewUpdates {
-		mem.Prefetch(sends)
-		return
-	}
-	w.hints = sized(w.hints, len(sends))
-	for i, sent := range sends {
-		w.hints[i] = sent.slot &^ (sentFull | sentRemoval)
-	}
-	mem.PrefetchAt(c.slots, w.hints, 1)
 }
 
 func (c *conn) measureRoundTrip(ticks float64) {

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/priority"
 )
@@ -96,23 +95,6 @@ func (w *worker) prioritize(c *conn) {
 	w.collect(c)
 	c.link.offerRepeats()
 	w.rank(c)
-}
-
-// prefetchPending asks for what the next two connections will read first.
-func (w *worker) prefetchPending() {
-	if len(w.s.marked) == 0 {
-		return
-	}
-	if c := w.after; c != nil {
-		c.viewer.Prefetch()
-		mem.Prefetch(c.pending)
-		mem.Prefetch(c.due)
-		mem.Prefetch(c.pinned[:min(len(c.pinned), 64)])
-	}
-	if c := w.next; c != nil {
-		w.hints = c.pending.Append(w.hints[:0])
-		mem.PrefetchAt(c.slots, w.hints, 1)
-	}
 }
 
 func (w *worker) rank(c *conn) {

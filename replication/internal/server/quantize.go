@@ -102,16 +102,6 @@ func (s *Server) commit(c *class) {
 	}
 }
 
-// prefetchRows asks for the rows that some objects have, and for those that they will get.
-func (s *Server) prefetchRows(c *class, objects []uint32) {
-	w := s.workers[0]
-	w.hints = s.rows.AppendNext(w.hints[:0], c.ID, len(objects))
-	for _, i := range objects {
-		w.hints = append(w.hints, uint32(s.states[i].row))
-	}
-	s.rows.Prefetch(w.hints, c.Words)
-}
-
 // findBlocks replaces each variable-length value of the j'th object of a batch
 // with a reference to a block: that of its old row, unless the value has changed.
 func (s *Server) findBlocks(c *class, j int, old []uint32) {

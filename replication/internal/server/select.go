@@ -10,12 +10,14 @@ import (
 
 // selection is a worker's memory for choosing one connection's updates.
 type selection struct {
-	items   []item // in order of slot
-	inBulk  []uint32
-	dropped int // of items, those that no packet could take after all
-	keys    []uint64
-	bySlot  []item
+	items, fulls []item // the deltas and the full updates, each in order of slot
+	inBulk       []uint32
+	dropped      int // of items, those that no packet could take after all
+	keys         []uint64
+	bySlot       []item
 }
+
+func (s *selection) chosen() int { return len(s.items) + len(s.fulls) }
 
 // fewUpdates is how many are worth prefetching a connection early, before it is known which will be sent.
 const fewUpdates = 128
@@ -31,7 +33,7 @@ func (w *worker) choose(c *conn, room int) int {
 		if used := w.chooseAll(c); used <= room {
 			return used
 		}
-		w.items, w.list = w.items[:0], c.due.Append(w.list[:0])
+		w.fulls, w.list = w.fulls[:0], c.due.Append(w.list[:0])
 	}
 	return w.chooseTop(c, room)
 }
@@ -54,13 +56,18 @@ func (w *worker) chooseAll(c *conn) (used int) {
 		if count, used, list = count+n, used+bits+n*c.gapBits, list[n:]; len(list) == 0 {
 			break
 		}
-		if it := &items[count]; w.encode(c, list[0], it) {
-			used += c.cost(it)
+		it := &items[count]
+		if !w.encode(c, list[0], it) {
+			continue
+		}
+		if used += c.cost(it); it.full {
+			w.fulls = append(w.fulls, *it)
+		} else {
 			count++
 		}
 	}
-	if w.items = items[:count]; count > 0 {
-		c.meanBits = used/count + 1
+	if w.items = items[:count]; w.chosen() > 0 {
+		c.meanBits = used/w.chosen() + 1
 	}
 	return used
 }
@@ -109,7 +116,11 @@ func (w *worker) chooseTop(c *conn, room int) (used int) {
 	w.items = sized(w.items, count)[:0]
 	for page, due := range c.due {
 		for ; due != 0; due &= due - 1 {
-			w.items = append(w.items, w.bySlot[64*page+bits.TrailingZeros64(due)])
+			if it := &w.bySlot[64*page+bits.TrailingZeros64(due)]; it.full {
+				w.fulls = append(w.fulls, *it)
+			} else {
+				w.items = append(w.items, *it)
+			}
 		}
 	}
 	if count > 0 {

@@ -2,10 +2,8 @@ package server
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/replbench/replbench/replication/internal/ack"
-	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/wire"
 	"github.com/replbench/replbench/replication/observe"
 )
@@ -54,7 +52,7 @@ func (w *worker) serialize(c *conn) {
 	if c.tokens += c.perTick; c.tokens > c.burst {
 		c.tokens = c.burst
 	}
-	w.items, w.inBulk = w.items[:0], w.inBulk[:0]
+	w.items, w.fulls, w.inBulk = w.items[:0], w.fulls[:0], w.inBulk[:0]
 	w.relevant += c.inScope
 	if c.greeted {
 		w.fill(c)
@@ -62,30 +60,6 @@ func (w *worker) serialize(c *conn) {
 	c.droppedCalls, c.unreliable = c.droppedCalls+uint64(len(c.unreliable)), c.unreliable[:0]
 	c.lastPacket = len(w.packets)
 	c.link.withdrawRepeats()
-}
-
-// prefetchDue asks for the slots that the connection after next will send, and for the baselines of the next.
-func (w *worker) prefetchDue() {
-	if c := w.after; c != nil && c.dueCount > fewUpdates {
-		for page, due := range c.due {
-			if due != 0 {
-				mem.Prefetch(c.slots[64*page+bits.TrailingZeros64(due) : 64*page+bits.Len64(due)])
-			}
-		}
-	} else if c != nil && c.dueCount > 0 {
-		w.hints = c.due.Append(w.hints[:0])
-		mem.PrefetchAt(c.slots, w.hints, 1)
-	}
-	if c := w.next; c != nil {
-		mem.Prefetch(c.flights.Run(c.flights.Len(), 1))
-		if c.dueCount > 0 {
-			mem.Prefetch(c.sends.Run(c.sends.Len(), min(c.dueCount, 128)))
-		}
-		if c.dueCount > 0 && c.dueCount <= fewUpdates {
-			w.list = c.due.Append(w.list[:0])
-			w.prefetchBaselines(c, w.list)
-		}
-	}
 }
 
 // fill shares out a connection's budget. Updates and the rest each get half if they need it.
@@ -107,7 +81,7 @@ func (w *worker) fill(c *conn) {
 	due := c.dueCount
 	rest := room - w.choose(c, forUpdates)
 	due -= c.dueCount // those that went to the bulk stream, or wait for it
-	updatesStarved := c.dueCount > 0 && len(w.items) == 0
+	updatesStarved := c.dueCount > 0 && w.chosen() == 0
 	if updatesStarved && c.favour == favourUpdates {
 		rest = 0
 	}
@@ -125,7 +99,7 @@ func (w *worker) fill(c *conn) {
 	}
 	w.packUpdates(c)
 	c.takeTurns(updatesStarved, reliable > 0 && used == 0)
-	limited := len(w.items)-w.dropped < c.dueCount || used < reliable && c.reliableBits() > 0
+	limited := w.chosen()-w.dropped < c.dueCount || used < reliable && c.reliableBits() > 0
 	if limited {
 		w.limited++
 	}

@@ -51,6 +51,7 @@ type Server struct {
 	tick      uint32 // the running one, or between ticks the last
 	classes   []class
 	constants []float32 // of each class, side by side
+	gapMask   uint8     // zero for plain deltas, which turns every slope to zero
 	keepsSent bool      // some ranker reads the position last sent
 	rankers   []ranker
 
@@ -124,6 +125,9 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 		rows: store.NewRows(set.Classes, max(wire.PredictTicks+4, uint32(2*o.TickRate))),
 	}
 	s.objects[0].flags = ending | dead
+	if !o.PlainDeltas {
+		s.gapMask = 0xFF
+	}
 	s.calls.init(set)
 	for i, l := range set.Classes {
 		if err := classes[i].Check(l); err != nil {

@@ -12,27 +12,23 @@ const maxGapOrder = 1<<wire.GapOrderBits - 1
 
 // packUpdates writes the chosen updates: the full ones as entries, and then the deltas.
 func (w *worker) packUpdates(c *conn) {
-	items, count := w.items, 0
-	for i := range items {
-		if it := &items[i]; !it.full {
-			items[count] = *it
-			count++
-		} else if w.fit(c, int(it.bits)) {
+	for i := range w.fulls {
+		if it := &w.fulls[i]; w.fit(c, int(it.bits)) {
 			w.writeItem(c, it)
-			w.launch(c, items[i:i+1], sentFull)
+			w.launch(c, w.fulls[i:i+1], sentFull)
 		} else {
-			w.drop(c, items[i:i+1])
+			w.drop(c, w.fulls[i:i+1])
 		}
 	}
-	if count > 0 {
-		w.packDeltas(c, items[:count])
+	if len(w.items) > 0 {
+		w.packDeltas(c, w.items)
 	}
 	for _, n := range w.inBulk {
 		c.due.Set(n)
 	}
 	if w.dropped > 0 {
 		c.caution = min(c.caution+1, 32)
-	} else if len(items) > 0 {
+	} else if w.chosen() > 0 {
 		c.caution = 0
 	}
 }

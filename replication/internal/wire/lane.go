@@ -73,13 +73,10 @@ const PredictTicks = 60
 // two baselines forward to now. The newer is age ticks old and the other gap
 // ticks older still. Zero means no prediction: gap is zero, or too short to trust.
 func Slope(age, gap uint32) int32 {
-	if age > PredictTicks || gap > PredictTicks {
-		return 0
-	}
-	return int32(slopes[age][gap])
+	return int32(slopes[min(age, 63)][min(gap, 63)])
 }
 
-var slopes = func() (table [PredictTicks + 1][PredictTicks + 1]uint16) {
+var slopes = func() (table [64][64]uint16) {
 	for age := range table {
 		for gap := 1; age+gap <= PredictTicks; gap++ {
 			if age <= 16*gap {
