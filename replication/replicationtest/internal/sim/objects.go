@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
@@ -167,7 +168,12 @@ func (r *run) drift(s step, _ dice) {
 	}
 }
 
-func (r *run) moveDrifters(positions bool) {
+// longText is the most that a drifter writes to one field.
+const longText = 3000
+
+// moveDrifters changes each drifting object. While the faults have stopped it
+// leaves positions alone, so that scopes settle, and fills text, to try to starve the rest.
+func (r *run) moveDrifters() {
 	r.drifting = slices.DeleteFunc(r.drifting, func(o *object) bool { return o.Ending != oracle.Alive })
 	for _, o := range r.drifting {
 		record, err := r.server.Edit(o.Handle)
@@ -175,8 +181,10 @@ func (r *run) moveDrifters(positions bool) {
 		// The same seed gives the same nudge, until it turns.
 		w := writer{Rand: rand.New(rand.NewPCG(o.drift, uint64(r.world.Tick/16))), nudge: true, extent: r.extent}
 		for i, f := range o.class.fields[:min(len(o.class.fields), 8)] {
-			if f.Kind >= schema.Int && f.Kind <= schema.Angle && (positions || !f.Position) {
+			if f.Kind >= schema.Int && f.Kind <= schema.Angle && (!r.calm || !f.Position) {
 				w.fields(record, o.class.fields, i, i+1)
+			} else if r.calm && (f.Kind == schema.String || f.Kind == schema.Bytes) {
+				record.SetText(i, strings.Repeat(string('a'+rune(r.world.Tick%26)), min(f.MaxLen, longText)))
 			}
 		}
 		r.world.Write(o.Object, r.read(record, false), o.class.at(record), true)

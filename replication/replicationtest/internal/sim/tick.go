@@ -13,7 +13,7 @@ import (
 
 func (r *run) wait(s step, _ dice) {
 	for range s.ticks {
-		r.moveDrifters(true)
+		r.moveDrifters()
 		r.tick()
 	}
 }
@@ -140,7 +140,7 @@ func (r *run) settle(step, dice) {
 	}
 	if len(r.drifting) > 0 {
 		since := r.world.Tick
-		r.until(oracle.Delivered, 1, true, func(c *client) string { return c.Behind(since) })
+		r.until(oracle.Delivered, 1, true, func(c *client) string { return cmp.Or(c.Behind(since), c.Missing()) })
 	}
 	r.until(oracle.Converges, lead, false, func(c *client) string {
 		if stats, _ := r.server.ConnStats(c.ID); !stats.Settled { // tick has checked the error.
@@ -186,7 +186,7 @@ func (r *run) until(rule string, least uint32, drift bool, pending func(*client)
 			}
 		}
 		if drift {
-			r.moveDrifters(false)
+			r.moveDrifters()
 		}
 		r.tick()
 	}
@@ -205,7 +205,7 @@ func (r *run) bound(drift bool) uint32 {
 		bytes := 2 * r.world.Size(c.Conn)
 		if drift {
 			// An object of the highest priority is sent up to 500 times for each time that one of the least is.
-			bytes += 500 * 100 * len(r.drifting)
+			bytes += 500 * longText * len(r.drifting)
 		}
 		ticks = max(ticks, bytes/room)
 	}
