@@ -1,0 +1,2 @@
+// Package structure holds the tests of the module's own shape: which package may import which.
+package structure
