@@ -34,6 +34,7 @@ func (*graphPeer) Settled(*server.Link) bool { return true }
 
 func (p *graphPeer) Gather(l *server.Link) {
 	d := p.d
+	mem.Prefetch(p.awake)
 	moved, fresh := l.Moved() == d.world.Tick(), len(p.waiting)
 	if p.enter(l) {
 		p.copyDormant(l)

@@ -47,26 +47,34 @@ func (d *snapshot) Track(edited []uint32) {
 	d.homes = grown(d.homes, d.world.Len())
 	mem.PrefetchAt(d.homes, edited, 1)
 	for _, i := range edited {
-		sub, h := d.world.Subject(i), &d.homes[i]
-		var id uint32
-		if sub.Filtered && sub.Shape <= scope.Ball {
-			if !h.listed || h.distance != sub.Distance {
-				h.layer, h.distance = d.layerOf(&sub), sub.Distance
-			}
-			id = d.cellOf(d.layers[h.layer].under(sub.At.X, sub.At.Y))
+		d.update(i)
+	}
+}
+
+func (d *snapshot) update(i uint32) {
+	sub, h := d.world.Subject(i), &d.homes[i]
+	var id uint32
+	resized := h.distance != sub.Distance
+	if sub.Filtered && sub.Shape <= scope.Ball {
+		if !h.listed || resized {
+			h.layer, h.distance = d.layerOf(&sub), sub.Distance
 		}
-		if h.listed && (h.chunk != id || !sub.Filtered) {
-			d.remove(h)
-		}
-		if !sub.Filtered {
-			continue
-		}
-		c := &d.cells[id]
-		if !h.listed {
-			h.chunk, h.at, h.listed = id, uint32(len(c.objects)), true
-			d.resize(c, len(c.objects)+1)
-		}
-		c.x[h.at], c.y[h.at], c.z[h.at], c.radiusSq[h.at], c.objects[h.at] = sub.At.X, sub.At.Y, sub.At.Z, sub.Distance*sub.Distance, i
+		id = d.cellOf(d.layers[h.layer].under(sub.At.X, sub.At.Y))
+	}
+	if h.listed && (h.chunk != id || resized || !sub.Filtered) {
+		d.remove(h)
+	}
+	if !sub.Filtered {
+		return
+	}
+	c := &d.cells[id]
+	if !h.listed {
+		h.chunk, h.at, h.distance, h.listed = id, uint32(len(c.objects)), sub.Distance, true
+		d.resize(c, len(c.objects)+1)
+		c.radiusSq[h.at], c.objects[h.at] = sub.Distance*sub.Distance, i
+	}
+	if c.x[h.at], c.y[h.at] = sub.At.X, sub.At.Y; sub.Shape == scope.Ball {
+		c.z[h.at] = sub.At.Z
 	}
 }
 
