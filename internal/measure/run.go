@@ -84,6 +84,7 @@ func NewRun(o Options) *results.Run {
 // AddTo adds a series that has samples to a run, with its workload, map and notes.
 func (s *Series) AddTo(run *results.Run) {
 	info := s.job.Source.Info()
+	s.judgeLegacy(run)
 	run.Variants = append(run.Variants, s.variants...)
 	if !slices.ContainsFunc(run.Workloads, func(w results.Workload) bool { return w.Name == s.job.Name }) {
 		run.Workloads = append(run.Workloads, results.Workload{Name: s.job.Name, Hash: info.Hash, Description: info.Description,
@@ -111,9 +112,6 @@ func (s *Series) AddTo(run *results.Run) {
 			s.job.Variants[0].Labels.Group().Short())
 	}
 	for _, v := range s.job.Variants {
-		if v.Server.Design.String() == legacy {
-			run.Notef(results.Remark, legacyNote)
-		}
 		if procs := runtime.GOMAXPROCS(0); v.Server.Workers > procs {
 			run.Notef(results.Warning, "%d workers share %d cores here.", v.Server.Workers, procs)
 		}

@@ -25,6 +25,7 @@ type snapshot struct {
 	common
 	grid[chunk]        // Chunk 0 has the objects with no place.
 	homes       []home // by object
+	edited      uint32 // the last tick in which any other chunk was
 
 	floats mem.Arena[float32]
 }
@@ -61,6 +62,9 @@ func (d *snapshot) update(i uint32) {
 		}
 		id = d.cellOf(d.layers[h.layer].under(sub.At.X, sub.At.Y))
 	}
+	if id != 0 || h.listed && h.chunk != 0 {
+		d.edited = d.world.Tick()
+	}
 	if h.listed && (h.chunk != id || resized || !sub.Filtered) {
 		d.remove(h)
 	}
@@ -95,8 +99,9 @@ func (*snapshot) Quantized([]uint32) {}
 func (d *snapshot) Join() server.Peer { return &snapshotPeer{d: d} }
 
 type snapshotPeer struct {
-	d       *snapshot
-	visible []uint32 // objects
+	d *snapshot
+	// The objects of its last snapshot, by whether they have a place.
+	visible, placeless []uint32
 	// unacked is the slots whose newest change has been sent and not acknowledged,
 	// and first holds for each the tick of the first snapshot with that change.
 	unacked mem.Bits
@@ -109,8 +114,11 @@ func (*snapshotPeer) Settled(*server.Link) bool { return true }
 func (p *snapshotPeer) Gather(l *server.Link) {
 	d := p.d
 	s := &d.scratch[l.Worker()]
+	p.placeless = d.replace(l, p.placeless, appendPassing(s.found, l, d.cells[0].objects))
+	if max(d.edited, l.Moved()) != d.world.Tick() {
+		return
+	}
 	mem.Prefetch(p.visible)
-	s.found = appendPassing(s.found, l, d.cells[0].objects)
 	for _, view := range l.Views() {
 		eye := [3]float32{view.Position.X, view.Position.Y, view.Position.Z}
 		for j := range d.layers {
@@ -152,7 +160,8 @@ func (d *snapshot) cull(s *scratch, c *chunk, eye *[3]float32, threeD bool) {
 func (p *snapshotPeer) Compare(l *server.Link) {
 	d := p.d
 	s := &d.scratch[l.Worker()]
-	d.sendChanged(l, appendIn(s.found, d.world.Changed(), p.visible))
+	changed := d.world.Changed()
+	d.sendChanged(l, appendIn(appendIn(s.found, changed, p.visible), changed, p.placeless))
 
 	p.first, p.unacked = d.words.Resize(p.first, l.Slots()), d.masks.Resize(p.unacked, l.Slots()/64)
 	sent := l.Sent()
@@ -175,6 +184,7 @@ func (p *snapshotPeer) Compare(l *server.Link) {
 
 func (p *snapshotPeer) Leave() {
 	p.d.words.Free(p.visible)
+	p.d.words.Free(p.placeless)
 	p.d.words.Free(p.first)
 	p.d.masks.Free(p.unacked)
 }
