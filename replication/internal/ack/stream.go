@@ -27,6 +27,12 @@ type Memory struct {
 	segments mem.Arena[segment]
 }
 
+// Reserve sets memory aside for growth.
+func (m *Memory) Reserve() {
+	m.bytes.Reserve()
+	m.segments.Reserve()
+}
+
 // Sender is the sending end of a stream. Offsets count bytes from its start.
 type Sender struct {
 	Acked uint64 // everything before this has arrived

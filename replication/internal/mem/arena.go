@@ -14,9 +14,9 @@ const minSlabBytes = 32 << 10
 // them back. Thousands of slices that each grow now and then thus share one
 // high-water mark. It is safe for concurrent use, and the zero Arena is ready.
 type Arena[T any] struct {
-	mu    sync.Mutex
-	slab  []T
-	total int // elements in all slabs
+	mu         sync.Mutex
+	slab, next []T
+	total      int // elements in all slabs
 
 	// Free slices, as one linked list for each capacity. Links are indexes into
 	// nodes plus one, and spare lists the nodes that hold nothing.
@@ -57,9 +57,6 @@ func (a *Arena[T]) Free(s []T) []T {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.spare == 0 {
-		if a.nodes == nil {
-			a.nodes = make([]node[T], 0, 2048)
-		}
 		a.nodes = append(a.nodes, node[T]{})
 		a.spare = int32(len(a.nodes))
 	}
@@ -86,11 +83,36 @@ func (a *Arena[T]) take(order int) []T {
 	}
 	n := 1 << order
 	if len(a.slab) < n {
-		var elem T
-		a.slab = make([]T, max(n, a.total/2, minSlabBytes/int(unsafe.Sizeof(elem))))
-		a.total += len(a.slab)
+		if a.slab, a.next = a.next, nil; len(a.slab) < n {
+			a.slab = a.newSlab(max(n, a.total/4))
+		}
 	}
 	s := a.slab[:0:n]
 	a.slab = a.slab[n:]
+	return s
+}
+
+func (a *Arena[T]) newSlab(n int) []T {
+	var elem T
+	n = max(n, minSlabBytes/int(unsafe.Sizeof(elem)))
+	a.total += n
+	return make([]T, n)
+}
+
+// Reserve sets a whole slab aside, so that slow growth later needs no allocation.
+func (a *Arena[T]) Reserve() {
+	if a.total == 0 {
+		return
+	}
+	if a.nodes = Room(a.nodes, len(a.nodes)); a.next == nil {
+		a.next = a.newSlab(a.total / 4)
+	}
+}
+
+// Room returns s with capacity for a good deal more than the elements needed.
+func Room[T any](s []T, needed int) []T {
+	if n := needed + max(needed/8, 128); n > cap(s) {
+		return append(make([]T, 0, needed+max(needed/4, 256)), s...)
+	}
 	return s
 }

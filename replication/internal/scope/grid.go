@@ -242,6 +242,16 @@ func (g *Grid) Warm(touches int) {
 	}
 }
 
+// Reserve sets memory aside for growth.
+func (g *Grid) Reserve() {
+	g.cells, g.rosters = mem.Room(g.cells, len(g.cells)), mem.Room(g.rosters, len(g.rosters))
+	g.floats.Reserve()
+	g.words.Reserve()
+	g.masks.Reserve()
+	g.watches.Reserve()
+	g.rects.Reserve()
+}
+
 // Scanned ends a round of scans, in which every viewer must have taken part. It forgets every Mark.
 func (g *Grid) Scanned() {
 	for _, p := range g.vacated {

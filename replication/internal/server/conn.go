@@ -119,7 +119,7 @@ func (s *Server) Connect(bandwidth, packetSize int, replay bool) (netid.ConnID, 
 	}
 	s.connSlots[i] = connSlot{c, s.connSlots[i].generation + 1}
 	c.id = netid.ConnID(s.connSlots[i].generation)<<32 | netid.ConnID(i)
-	s.conns, s.connects = append(s.conns, c), s.connects+1
+	s.conns, s.connects, s.lastJoin = append(s.conns, c), s.connects+1, s.tick
 	s.journal(observe.Event{Op: observe.OpConnect, Conn: c.id, On: replay})
 	return c.id, nil
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/replbench/replbench/replication/internal/ack"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
@@ -77,6 +76,7 @@ type Server struct {
 	conns     []*conn // those open, oldest first
 	connSlots []connSlot
 	connects  uint64 // so far
+	lastJoin  uint32 // tick
 	farewells []farewell
 	greeting  *wire.Greeting
 	inbox     inbox
@@ -94,21 +94,6 @@ type Server struct {
 	missed    []error // what CheckDirty found in this tick
 	event     observe.Event
 	eventArgs []uint32
-}
-
-// memory is what the slices of all connections grow from.
-type memory struct {
-	words   mem.Arena[uint32]
-	masks   mem.Arena[uint64]
-	slots   mem.Arena[slot]
-	details mem.Arena[detail]
-	places  mem.Arena[netid.Vec3]
-	sends   mem.Arena[send]
-	flights mem.Arena[flight]
-	pairs   mem.Arena[pair]
-	awaited mem.Arena[awaited]
-	calls   mem.Arena[delivery]
-	streams ack.Memory
 }
 
 // New returns a server for a schema, with the options of each of its classes.

@@ -68,6 +68,7 @@ func (s *Server) finish() {
 	s.marked = s.marked[:0]
 	s.calls.reset()
 	s.reap()
+	s.reserve()
 	s.stats.Objects = s.alive
 }
 

@@ -72,7 +72,7 @@ func (r *Rows) New(class int, now uint32) (Row, []uint32) {
 	}
 	row, end := len(r.words), len(r.words)+max(n, 1)
 	if end > cap(r.words) {
-		r.words = append(make([]uint32, 0, 2*end), r.words...)
+		r.words = append(make([]uint32, 0, end+end/2), r.words...)
 	}
 	r.words = r.words[:end]
 	return Row(row), r.Get(Row(row), n)
@@ -85,6 +85,14 @@ func (r *Rows) Renew(class int, old Row, now uint32) Row {
 	r.Blocks.RetainRow(r.classes[class].layout, words)
 	r.Retire(class, row, now)
 	return row
+}
+
+// Reserve sets memory aside for growth.
+func (r *Rows) Reserve() {
+	r.words = mem.Room(r.words, len(r.words))
+	r.Blocks.blocks = mem.Room(r.Blocks.blocks, len(r.Blocks.blocks))
+	r.Blocks.arena.Reserve()
+	r.arena.Reserve()
 }
 
 // Retire says that a row stopped being current in this tick.
