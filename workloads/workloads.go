@@ -25,7 +25,7 @@ func (s *Source) Name() string { return (*source.Source)(s).Info().Name }
 // or the default in brackets. One that does not apply to the kind of workload
 // that is opened is ignored, with a note in the results.
 type Options struct {
-	// Connections is the number of players of a scenario, before Scale. For a
+	// Connections is the number of players of a scenario, at any Scale. For a
 	// trace it keeps the first viewers or, with no viewer column, stands that
 	// many at the centre (10). For a recording it keeps the first to join.
 	Connections int

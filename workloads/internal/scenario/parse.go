@@ -19,7 +19,7 @@ import (
 
 // Options overrides a file's own values. Members left zero override nothing.
 type Options struct {
-	Players  int // before Scale
+	Players  int // at most MaxPlayers; Scale leaves it alone
 	Scale    float64
 	TickRate float64
 	Seed     uint64
@@ -157,7 +157,9 @@ func (p *parser) players(t *table, override int) {
 	if !t.has("count") {
 		t.fail("count", "the number of players is missing: add a [players] table with a count")
 	}
-	pl.Count = p.scaled(t, "count", cmp.Or(override, own), MaxPlayers)
+	if pl.Count = override; override == 0 {
+		pl.Count = p.scaled(t, "count", own, MaxPlayers)
+	}
 	p.Info.Connections, p.crowd = pl.Count, float64(pl.Count)/float64(own)
 	if t.has("join_over") {
 		n, ok := p.ticks(t.values["join_over"])
@@ -173,7 +175,7 @@ func (p *parser) players(t *table, override int) {
 func (p *parser) scaled(t *table, key string, n, limit int) int {
 	scaled := math.Round(float64(n) * p.scale)
 	if scaled > float64(limit) {
-		t.fail(key, "%s comes to %.0f, past the limit of %d: lower it, --scale or --connections", key, scaled, limit)
+		t.fail(key, "%s comes to %.0f, past the limit of %d: lower it or --scale", key, scaled, limit)
 		return n
 	}
 	return max(int(scaled), min(n, 1))

@@ -95,7 +95,7 @@ func TestErrorsGiveLineCauseAndFix(t *testing.T) {
 }
 
 func TestOptions(t *testing.T) {
-	s := parse(t, small, Options{Scale: 4, Players: 5, TickRate: 60})
+	s := parse(t, small, Options{Scale: 4, Players: 20, TickRate: 60})
 	got := [...]float64{s.Map.Size, float64(s.Players.Count), float64(s.Classes[0].Count), float64(s.Classes[1].Count),
 		s.Classes[1].Replace.PerTick, s.Calls[0].Rate.PerTick, s.Info.Classes[0].Fields[0].Max}
 	if want := [...]float64{200, 20, 20, 4000, 12, 5, 100}; got != want {
