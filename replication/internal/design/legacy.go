@@ -120,9 +120,9 @@ func (d *legacy) file(i, tick uint32) {
 		d.places[old[len(old)-1].object].at = p.at
 		d.lists[p.list] = swapOut(old, int(p.at))
 	}
-	switch {
-	case list == noList:
-	case list == p.list:
+	switch list {
+	case noList:
+	case p.list:
 		d.lists[list][p.at] = s
 	default:
 		p.at, d.lists[list] = uint32(len(d.lists[list])), d.spots.Append(d.lists[list], s)

@@ -25,7 +25,7 @@ type snapshot struct {
 	common
 	grid[chunk]        // Chunk 0 has the objects with no place.
 	homes       []home // by object
-	edited      uint32 // the last tick in which any other chunk was
+	edited      uint32 // the last tick in which an object with a place was edited
 
 	floats mem.Arena[float32]
 }
