@@ -305,8 +305,9 @@ var idleFeatures = []struct {
 }
 
 // BenchmarkIdleFeature plays the same crowd with and without a feature that it does
-// not use, in alternate ticks, and gives the median ratio of the server's times. That should
-// be 1, except that a view which moves must test its distance to dormant objects too.
+// not use, in alternate ticks, and gives the median ratio of the server's times. Dormant objects
+// are not quite free: a view that moves tests its distance to them, and a connection
+// keeps a bit for each in its scope.
 func BenchmarkIdleFeature(b *testing.B) {
 	for _, feature := range idleFeatures {
 		b.Run("idle="+feature.name, func(b *testing.B) {
@@ -334,8 +335,12 @@ func BenchmarkIdleFeature(b *testing.B) {
 			var total float64
 			var ratios []float64
 			for b.Loop() {
-				without, with := step(crowds[0]), step(crowds[1])
-				total, ratios = total+with, append(ratios, with/without)
+				// Going first is not free, so the two take turns.
+				var took [2]float64
+				first := len(ratios) % 2
+				took[first] = step(crowds[first])
+				took[1-first] = step(crowds[1-first])
+				total, ratios = total+took[1], append(ratios, took[1]/took[0])
 			}
 			slices.Sort(ratios)
 			b.ReportMetric(total/float64(b.N), "ns/op")

@@ -104,3 +104,16 @@ func TestObjectReturnsToScopeUnderItsHandle(t *testing.T) {
 	w.wantLog("spawn 2", "spawn 4")
 	w.wantHeld(p, h)
 }
+
+func TestTornOffObjectMayBeReleasedAsItLeaves(t *testing.T) {
+	w, counters := oneClass[counter](t, classOpt{}, servOpt{})
+	p := w.join()
+	check(counters.OnRemove(p.Client, func(h handle, _ *counter, _ replication.Reason) { check(p.Client.Release(h)) }))
+	counters.logRemovals(p)
+	for n := range int32(2) {
+		counters.spawnWith(counter{n}, spawnOpt{Temporary: true})
+	}
+	w.Settle()
+	w.wantLog("torn off {0}", "torn off {1}")
+	w.wantHeld(p)
+}

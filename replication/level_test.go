@@ -189,3 +189,12 @@ func TestTravelOfAListenServersPlayer(t *testing.T) {
 	w.wantLog("harbour")
 	w.wantHeld(&player{Client: host}, h)
 }
+
+func TestClientWithoutTheLevelIsToldWhatToLoad(t *testing.T) {
+	w, posts, _ := levelWorld(t, 1)
+	conn, client := must(w.Server.Connect(replication.ConnOptions{})), replication.NewClient(w.reg, replication.ClientOptions{})
+	check(w.Server.SetViews(conn, viewsAt(0)...))
+	posts.edit(netid.Placed(0)).Hits++
+	check(w.Server.Receive(conn, client.Packet()))
+	wantError(t, client.Receive(w.Server.Tick()[0].Data), nil, "signpost", "level id 0", "load the same")
+}

@@ -182,3 +182,24 @@ func TestAssetNotifiesWhenItHasLoaded(t *testing.T) {
 	w.Settle()
 	w.wantLog("skin 9 true")
 }
+
+func TestCallbacksOfAListenServersPlayerMayChangeTheWorld(t *testing.T) {
+	w, counters := oneClass[counter](t, classOpt{}, servOpt{})
+	guest := w.join()
+	host, conn, err := w.Server.Local(replication.ClientOptions{})
+	check(err)
+	var last handle
+	check(counters.OnSpawn(host, func(h handle, v *counter) {
+		if v.N == 3 {
+			check(w.Server.Disconnect(conn, "the host has left"))
+			return
+		}
+		check(w.Server.Destroy(h))
+		last = counters.spawn(counter{v.N + 1})
+	}))
+	counters.spawn(counter{})
+	w.Settle()
+	w.wantHeld(guest, last)
+	counters.want(guest, last, counter{3})
+	wantError(t, host.Err(), replication.ErrClosed, "the host has left")
+}

@@ -34,7 +34,7 @@ func TestRegistrationNamesTypeFieldAndFix(t *testing.T) {
 		"map in a struct":          {registerLoot[holder[map[int]int]](""), "Loot.Loot"},
 		"map in a slice":           {registerLoot[[]map[int]int](""), "leave it out"},
 		"recursive type":           {registerLoot[chain](""), "break its cycle"},
-		"misspelt option":          {registerLoot[float32]("presicion=0.1"), "use one of min, max, precision"},
+		"misspelt option":          {registerLoot[float32]("precise=0.1"), "use one of min, max, precision"},
 		"misspelt condition":       {registerLoot[int]("cond=OwnerOnyl"), "OwnerOnly"},
 		"not a number":             {registerLoot[int]("max=ten"), "give a number"},
 		"option twice":             {registerLoot[int]("max=1,max=2"), "keep one"},

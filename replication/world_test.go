@@ -184,7 +184,7 @@ func equal[T any](t testing.TB, what string, got, want T) {
 
 func between[T int | float64](t testing.TB, what string, got, lo, hi T) {
 	t.Helper()
-	if !(got >= lo && got <= hi) {
+	if inside := got >= lo && got <= hi; !inside {
 		t.Fatalf("%s is %v, want %v to %v", what, got, lo, hi)
 	}
 }
