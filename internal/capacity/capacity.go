@@ -12,10 +12,10 @@ import (
 // ErrNoMore is wrapped by the error of a Trial whose source cannot have that many players.
 var ErrNoMore = errors.New("the search ended there")
 
-// Trial measures n connections, which a source's scale may turn into more players or fewer.
-type Trial func(ctx context.Context, n int) (results.CapacityPoint, error)
+// Trial measures a number of players, and returns one value for each limit.
+type Trial func(ctx context.Context, players int) ([]float64, error)
 
-// Range is where a search looks, in connections.
+// Range is where a search looks.
 type Range struct {
 	Start, Max int
 	// Within is how near the answer must be to the least number that does not fit, as a share of it.
@@ -28,18 +28,18 @@ type Range struct {
 func Search(ctx context.Context, c *results.Capacity, r Range, trial Trial) (ended, err error) {
 	fits, fails := 0, r.Max+1 // the most known to fit, and the least known not to
 	for n := min(r.Start, r.Max); n > fits; {
-		point, err := trial(ctx, n)
+		values, err := trial(ctx, n)
 		switch {
 		case errors.Is(err, ErrNoMore) && len(c.Points) > 0:
 			fails, ended = n, err
 		case err != nil:
 			return nil, err
 		default:
-			c.Points = append(c.Points, point)
-			if broken := worst(c.Limits, point.Values); broken != "" {
+			c.Points = append(c.Points, results.CapacityPoint{Players: n, Values: values})
+			if broken := worst(c.Limits, values); broken != "" {
 				fails, c.Breaks, ended = n, broken, nil
 			} else {
-				fits, c.Players = n, point.Players
+				fits, c.Players = n, n
 			}
 		}
 		switch {
@@ -52,7 +52,6 @@ func Search(ctx context.Context, c *results.Capacity, r Range, trial Trial) (end
 		}
 	}
 	slices.SortFunc(c.Points, func(a, b results.CapacityPoint) int { return a.Players - b.Players })
-	c.Points = slices.CompactFunc(c.Points, func(a, b results.CapacityPoint) bool { return a.Players == b.Players })
 	return ended, nil
 }
 

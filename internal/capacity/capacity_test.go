@@ -13,14 +13,14 @@ func find(t *testing.T, r Range, time, bytes float64, most int) (c results.Capac
 	t.Helper()
 	c.Limits = []results.Limit{{Name: "time", Max: time}, {Name: "bytes", Max: bytes}}
 	tried := map[int]bool{}
-	ended, err := Search(t.Context(), &c, r, func(_ context.Context, n int) (results.CapacityPoint, error) {
+	ended, err := Search(t.Context(), &c, r, func(_ context.Context, n int) ([]float64, error) {
 		if tried[n] || n < 1 || n > r.Max {
 			t.Fatalf("%d players were tried twice, or are out of range", n)
 		}
 		if tried[n] = true; n > most {
-			return results.CapacityPoint{}, ErrNoMore
+			return nil, ErrNoMore
 		}
-		return results.CapacityPoint{Players: n, Values: []float64{float64(n), 2 * float64(n)}}, nil
+		return []float64{float64(n), 2 * float64(n)}, nil
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/replbench/replbench/internal/measure"
@@ -106,14 +104,13 @@ type search struct {
 	Plan   // with a matrix of that variant alone
 	run    *results.Run
 	labels results.Labels
-	scale  float64
 	gauges []gauge
 	found  results.Capacity
 }
 
 func (p Plan) search(ctx context.Context, run *results.Run, job *measure.Job, v measure.Variant) error {
 	info := job.Source.Info()
-	s := search{p, run, v.Labels, 1, p.Budgets.gauges(info.TickRate), results.Capacity{Labels: v.Labels, ReplicationOnly: job.Transport == "sim"}}
+	s := search{p, run, v.Labels, p.Budgets.gauges(info.TickRate), results.Capacity{Labels: v.Labels, ReplicationOnly: job.Transport == "sim"}}
 	if !s.found.ReplicationOnly && p.Clients != nil {
 		s.gauges = slices.Insert(s.gauges, 1, gauge{results.Limit{Name: "whole CPU time", Unit: results.CPU, Max: p.Budgets.Tick.Seconds()},
 			func(v *results.Variant) float64 { return v.Median(results.CPU).Center }})
@@ -123,14 +120,11 @@ func (p Plan) search(ctx context.Context, run *results.Run, job *measure.Job, v 
 	for _, l := range v.Labels.Without("workload") {
 		s.Matrix.Axes[l.Key] = []string{l.Value}
 	}
-	if list := s.Matrix.Axes["scale"]; len(list) > 0 && info.Length == 0 { // a source with an end has no scale
-		s.scale, _ = strconv.ParseFloat(strings.TrimSpace(list[0]), 64)
-	}
 	for _, g := range s.gauges {
 		s.found.Limits = append(s.found.Limits, g.Limit)
 	}
 	first := len(run.Variants)
-	ended, err := Search(ctx, &s.found, Range{s.unscaled(info.Connections), s.unscaled(p.Max), p.Within}, s.trial)
+	ended, err := Search(ctx, &s.found, Range{max(info.Connections, 1), p.Max, p.Within}, s.trial)
 	if ended != nil {
 		run.Notef(results.Remark, "%v.", ended)
 	}
@@ -139,33 +133,26 @@ func (p Plan) search(ctx context.Context, run *results.Run, job *measure.Job, v 
 	return err
 }
 
-func (s *search) unscaled(players int) int { return max(int(math.Round(float64(players)/s.scale)), 1) }
-
-func (s *search) trial(ctx context.Context, n int) (point results.CapacityPoint, err error) {
-	s.Matrix.Axes["connections"] = []string{strconv.Itoa(n)}
+func (s *search) trial(ctx context.Context, players int) (values []float64, err error) {
+	s.Matrix.Axes["connections"] = []string{strconv.Itoa(players)}
 	jobs, _, err := s.Matrix.Jobs()
-	if err == nil {
-		if point.Players = jobs[0].Source.Info().Connections; point.Players < int(float64(n)*s.scale) {
-			err = fmt.Errorf("it has only %d", point.Players)
-		}
+	if err == nil && jobs[0].Source.Info().Connections != players {
+		err = fmt.Errorf("it has %d at once", jobs[0].Source.Info().Connections)
 	}
 	if err != nil {
-		return point, fmt.Errorf("%s cannot have %d connections (%w), so %w", s.labels.Get("workload"), n, err, ErrNoMore)
+		return nil, fmt.Errorf("%s cannot have %d players (%w), so %w", s.labels.Get("workload"), players, err, ErrNoMore)
 	}
-	if i := slices.IndexFunc(s.found.Points, func(p results.CapacityPoint) bool { return p.Players == point.Players }); i >= 0 {
-		return s.found.Points[i], nil
-	}
-	measured, err := s.measure(ctx, jobs[0], point.Players)
+	measured, err := s.measure(ctx, jobs[0], players)
 	if err != nil {
-		return point, err
+		return nil, err
 	}
 	for _, g := range s.gauges {
-		point.Values = append(point.Values, g.read(measured))
+		values = append(values, g.read(measured))
 	}
 	if s.OnTrial != nil {
-		s.OnTrial(&s.found, point)
+		s.OnTrial(&s.found, results.CapacityPoint{Players: players, Values: values})
 	}
-	return point, nil
+	return values, nil
 }
 
 // measure takes the samples of a job's one variant, and adds it to the run.

@@ -107,6 +107,9 @@ func (s *Series) AddTo(run *results.Run) {
 		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. The clients run in another process on this machine, "+
 			"so %s and %s are not measured.", results.CPU, results.Error, results.Missing)
 	}
+	if s.wall > time.Second/4 && s.cpu < s.wall*9/10 {
+		run.Notef(results.Warning, "Other programs took over a tenth of the time while samples ran, so times are too long and percentiles most of all. Paired ratios suffer less.")
+	}
 	if s.late > 0 {
 		run.Notef(results.Warning, "This machine did not keep %s to real time with the server and all its clients, so some ticks had no rest before them.",
 			s.job.Variants[0].Labels.Group().Short())

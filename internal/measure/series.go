@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/replbench/replbench/internal/results"
 )
@@ -30,6 +31,8 @@ type Series struct {
 	variants []results.Variant
 	samples  int
 	late     int
+	// wall is how long the unpaced samples took, and cpu how much of that this process ran for.
+	wall, cpu time.Duration
 }
 
 // NewSeries returns a series with no samples.
@@ -82,6 +85,7 @@ func (s *Series) Sample(ctx context.Context) error {
 		return err
 	}
 	step := fmt.Sprintf("timing %s, sample %d", s.job.Variants[0].Labels.Group().Short(), s.samples+1)
+	wall, cpu := clock(), processCPU()
 	passes, err := s.play(ctx, step, s.job.Variants, func(r *rig) {
 		if s.job.realTime() {
 			r.audit = newAudit(r, true, s.takeDump())
@@ -94,6 +98,8 @@ func (s *Series) Sample(ctx context.Context) error {
 	}
 	if s.job.realTime() {
 		s.audits = passes
+	} else if !s.options.Paced {
+		s.wall, s.cpu = s.wall+clock()-wall, s.cpu+processCPU()-cpu
 	}
 	for i, p := range passes {
 		audit, v := s.audits[i], &s.variants[i]
