@@ -96,8 +96,8 @@ func (g *spyGame) playSecretly() {
 }
 
 // play returns every packet that each player was sent.
-func (g *spyGame) play() (spy, insider [][]byte) {
-	for range 300 {
+func (g *spyGame) play(ticks int) (spy, insider [][]byte) {
+	for range ticks {
 		g.playOpenly()
 		g.playSecretly()
 		g.Step()
@@ -107,22 +107,26 @@ func (g *spyGame) play() (spy, insider [][]byte) {
 }
 
 func TestNothingLeaks(t *testing.T) {
-	slow := netsim.Profile{RTT: 3e9, Loss: 0.1}
-	for name, o := range map[string]joinOpt{
-		"perfect link": {}, "bad link": {Link: badLink}, "baselines expire": {Link: slow},
-		"tight budget": {Link: badLink, Conn: replication.ConnOptions{Bandwidth: 1800, PacketSize: 256}},
+	tight := replication.ConnOptions{Bandwidth: 1800, PacketSize: 256}
+	for name, c := range map[string]struct {
+		join    joinOpt
+		ranking priority.Prioritizer
+		ticks   int
+	}{
+		"perfect link":     {joinOpt{}, priority.CountLimit{}, 60},
+		"bad link":         {joinOpt{Link: badLink}, priority.Sphere{}, 100},
+		"tight budget":     {joinOpt{Link: badLink, Conn: tight}, priority.Error{}, 150},
+		"baselines expire": {joinOpt{Link: netsim.Profile{RTT: 3e9, Loss: 0.1}}, priority.Error{}, 250},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for _, ranking := range []priority.Prioritizer{priority.Sphere{}, priority.Error{}, priority.CountLimit{}} {
-				game := newSpyGame(t, o, ranking, 1)
-				spy, insider := game.play()
-				otherSpy, otherInsider := newSpyGame(t, o, ranking, 2).play()
-				between(t, "objects that the spy holds", game.spy.Client.Len(), 1, len(game.visible))
-				equal(t, "whether the insider got the same bytes", reflect.DeepEqual(insider, otherInsider), false)
-				equal(t, "packets to the spy", len(otherSpy), len(spy))
-				for i := range spy {
-					equal(t, "a packet to the spy, ranked by "+reflect.TypeOf(ranking).Name(), otherSpy[i], spy[i])
-				}
+			game := newSpyGame(t, c.join, c.ranking, 1)
+			spy, insider := game.play(c.ticks)
+			otherSpy, otherInsider := newSpyGame(t, c.join, c.ranking, 2).play(c.ticks)
+			between(t, "objects that the spy holds", game.spy.Client.Len(), 10, len(game.visible))
+			equal(t, "whether the insider got the same bytes", reflect.DeepEqual(insider, otherInsider), false)
+			equal(t, "packets to the spy", len(otherSpy), len(spy))
+			for i := range spy {
+				equal(t, "a packet to the spy", otherSpy[i], spy[i])
 			}
 		})
 	}

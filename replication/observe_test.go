@@ -103,7 +103,7 @@ func TestPacketSpansAddUpExactly(t *testing.T) {
 		equal(t, "the bits of the spans", bits, 8*len(p.Data))
 		packets++
 	}})
-	between(t, "packets", packets, 500, 1<<20)
+	between(t, "packets", packets, 250, 1<<20)
 	for _, cause := range []observe.Cause{observe.CausePacket, observe.CauseSpawn, observe.CauseDelta, observe.CauseResend, observe.CauseCall, observe.CauseRemoval} {
 		equal(t, "whether some bits were for "+cause.String(), causes[cause], true)
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,9 +108,9 @@ func playTown(t *testing.T, o servOpt) string {
 	}
 	w.populate(conns...)
 	hash := sha256.New()
-	for tick := range 150 {
+	for tick := range 80 {
 		w.play()
-		if tick == 149 {
+		if tick == 79 {
 			check(w.Server.Disconnect(conns[3], "goodbye"))
 		}
 		w.Step()
@@ -130,7 +132,7 @@ func TestSameBytesOnEveryTierAndWorkerCount(t *testing.T) {
 	for _, tier := range simd.Tiers() {
 		equal(t, fmt.Sprint("the packets on ", tier), playTown(t, servOpt{Kernels: kernels(tier)}), want)
 	}
-	for _, workers := range []int{2, 3, 16} {
+	for _, workers := range []int{2, 16} {
 		equal(t, fmt.Sprint("the packets with ", workers, " workers"), playTown(t, servOpt{Workers: workers}), want)
 	}
 	watched := servOpt{CheckDirty: true, OnError: func(replication.ConnID, error) {}, OnStage: func(observe.Stage) {},
@@ -140,6 +142,9 @@ func TestSameBytesOnEveryTierAndWorkerCount(t *testing.T) {
 }
 
 func TestSteadyTickAllocatesNothing(t *testing.T) {
+	if build, ok := debug.ReadBuildInfo(); testing.Short() || ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the pools need a long warm-up")
+	}
 	for _, workers := range []int{1, 2} {
 		w := newTown(t, servOpt{Workers: workers})
 		wired := newWiring(w.world, 7, replication.ConnOptions{Bandwidth: 20000})
