@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# Measures all that results/published and plots/ hold, and replaces them. Run it on an idle machine.
+#
+#   scripts/publish.sh [PART...]
+#
+# With no PART it runs them all, in under an hour on two cores. Each part writes NAME.txt, in the Go
+# benchmark format, and NAME.table.txt, which is its command and what that printed.
+# The peers need Node and clang (CLANG), and the traces a folder of data (TRACES). Without them a part
+# is skipped aloud, and its earlier files are removed.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+all=(kernels tiers designs connections idle scale workers deltas traces quality transport peers)
+for part in "$@"; do
+  [[ " ${all[*]} " == *" $part "* ]] || { echo "publish.sh: no part is named '$part': use ${all[*]}" >&2; exit 2; }
+done
+[[ $# -gt 0 ]] || set -- "${all[@]}"
+published=$root/results/published
+traces=${TRACES:-$root/../shared/data/traces}
+mkdir -p "$published" "$root/plots"
+tmp=$(mktemp -d)
+trap 'rm -rf "$tmp"' EXIT
+go build -C "$root" -o "$tmp/" ./cmd/replbench
+go build -C "$root" -o "$tmp/benchstat" golang.org/x/perf/cmd/benchstat
+cd "$tmp"
+
+# lab NAME ARGUMENT...: one run of the lab.
+lab() {
+  local name=$1
+  shift
+  { echo "\$ replbench run $*"; ./replbench run "$@" --quiet --out "$name"; } | sed 's/ Report: .*//' >"$name.table.txt"
+  cp "$name/bench.txt" "$published/$name.txt"
+  cp "$name.table.txt" "$published/"
+}
+
+# figure NAME FILE: one plot of a run.
+figure() { cp "$2" "$root/plots/$1.svg"; }
+
+# tabulate NAME ARGUMENT...: benchstat's table of a file that is not the lab's.
+tabulate() {
+  local name=$1
+  shift
+  (cd "$published" && echo "\$ benchstat $* $name.txt" && "$tmp/benchstat" "$@" "$name.txt") >"$published/$name.table.txt"
+}
+
+kernels() {
+  # One sample of each at a time, so that the tiers take turns.
+  go test -C "$root" -c -o "$tmp/simd.test" ./simd
+  for _ in 1 2 3 4 5 6; do ./simd.test -test.run '^$' -test.bench . -test.benchmem -test.benchtime 50ms; done | grep -v '^PASS' >kernels.txt
+  cp kernels.txt "$published/"
+  tabulate kernels -filter '/n:4096 .unit:sec/op' -col /kernels
+}
+
+tiers() {
+  lab tiers royale
+  figure tiers tiers/plots/*stages*.svg
+}
+
+designs() {
+  lab designs royale --engine legacy,graph,snapshot,pipeline
+  figure designs designs/plots/*stages*.svg
+}
+
+connections() {
+  lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,400 --ticks 60 --count 2
+}
+
+idle() { lab idle royale idle --ticks 150; }
+
+scale() { lab scale royale --scale 1,10 --ticks 60 --count 2; }
+
+workers() { lab workers crowd --workers 1,2 --count 2; }
+
+deltas() { lab deltas royale --deltas predicted,plain --ticks 150; }
+
+traces() {
+  rm -f "$published"/{rocketleague,juelich}.*
+  cp "$traces"/{rocketleague_3v3,juelich_corridor}.csv . 2>/dev/null ||
+    { echo "skipped the traces: set TRACES to the folder with rocketleague_3v3.csv and juelich_corridor.csv" >&2; return; }
+  local flags=(--connections 1 --link perfect --rtt 100ms --priority flat --warmup 0 --deltas predicted,plain)
+  lab rocketleague rocketleague_3v3.csv --tick-rate 30 "${flags[@]}"
+  lab juelich juelich_corridor.csv --tick-rate 25 "${flags[@]}"
+}
+
+quality() { lab quality endgame --bandwidth 128kbit --priority sphere,error --count 1; }
+
+transport() { lab transport royale --transport sim,quic --ticks 150 --count 1; }
+
+peers() {
+  rm -f "$published"/{colyseus,clang}.* "$root"/plots/{colyseus,clang}.svg
+  "$root/scripts/peers/run.sh" peers || { echo "skipped the peers" >&2; return; }
+  if [[ -e peers/colyseus.txt ]]; then
+    cp peers/colyseus.txt "$published/"
+    tabulate colyseus -filter '.unit:(sec/op OR payload-B/client/tick OR relevant/client OR p99-stale-ticks OR allocs/op)' -row /engine -col /workload
+  fi
+  if [[ -e peers/clang.txt ]]; then
+    cp peers/clang.txt "$published/"
+    tabulate clang -filter '/n:4096 .unit:sec/op' -col '/kernels@(clang avx512 avx2 neon scalar)'
+  fi
+}
+
+for part in "$@"; do
+  echo "== $part ($SECONDS s)" >&2
+  "$part"
+done
