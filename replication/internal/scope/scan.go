@@ -29,7 +29,7 @@ func (g *Grid) Scan(v *Viewer, s *Scanner, flips []uint32) []uint32 {
 	}
 	for i, id := range v.cells {
 		c := &g.cells[id]
-		if c.size == 0 || !(v.moved && c.shape <= Ball || c.moved == g.tick || v.fresh || c.shape == External) {
+		if due := v.moved && c.shape <= Ball || c.moved == g.tick || v.fresh || c.shape == External; !due || c.size == 0 {
 			continue
 		}
 		if c.shape > Ball || s.reaches(c) {

@@ -73,6 +73,17 @@ func (w *worker) packDeltas(c *conn, deltas []item) {
 	c.gapBits = min(gapBits/total+1, 16)
 }
 
+// shortGaps holds the codes of the usual gaps, by order.
+var shortGaps = func() (table [maxGapOrder + 1][32]struct{ code, bits uint16 }) {
+	for order := range table {
+		for gap := range table[order] {
+			code, n := wire.GapCode(uint32(gap), uint(order))
+			table[order][gap].code, table[order][gap].bits = uint16(code), uint16(n)
+		}
+	}
+	return table
+}()
+
 // join writes to w.run as many deltas as fit in room bits, each after its gap. It
 // returns their number, the bits written and those of the bodies alone.
 func (w *worker) join(deltas []item, order, room uint) (count, size, bodies int) {
@@ -83,10 +94,16 @@ func (w *worker) join(deltas []item, order, room uint) (count, size, bodies int)
 		binary.LittleEndian.PutUint64(w.run[at>>3:], partial)
 		partial, at = partial>>((at&7+n)&56), at+n
 	}
-	long, next := w.bodies.Bytes(), uint32(0)
+	long, short, next := w.bodies.Bytes(), &shortGaps[order], uint32(0)
 	for ; count < len(deltas); count++ {
 		it := &deltas[count]
-		gap, n := wire.GapCode(it.slot-next, order)
+		var gap uint64
+		var n uint
+		if skipped := it.slot - next; skipped < uint32(len(short)) {
+			gap, n = uint64(short[skipped].code), uint(short[skipped].bits)
+		} else {
+			gap, n = wire.GapCode(skipped, order)
+		}
 		left := uint(it.bits)
 		if at+n+left > room {
 			break
