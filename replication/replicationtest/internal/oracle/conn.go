@@ -24,6 +24,7 @@ type Conn struct {
 	travels      int    // as far as the client has been told
 	loading      bool
 	owed         []*Object // ended with a last state, which has yet to arrive
+	lastStates   int       // about the bytes of all those that it may have been sent
 	queues       []*queue
 }
 

@@ -87,6 +87,7 @@ func (c *Conn) end(o *Object, t *tie) {
 	sure := t.must && (t.inScope || o.Ending == Temporary) && o.sendsLastState() && o.lastWorld == c.world.Travels
 	if t.may || t.inScope {
 		c.expectCalls(o, t, sure || t.inScope)
+		c.lastStates += o.size()
 	}
 	if sure {
 		c.owed = append(c.owed, o)

@@ -305,12 +305,9 @@ func (w *World) Finish() {
 	})
 }
 
-// Size returns about how many bytes it would take to send every object, and every call that c has yet to run.
+// Size returns about how many bytes it would take to send every object, every last state, and every call that c has yet to run.
 func (w *World) Size(c *Conn) (n int) {
 	for _, o := range w.Objects {
-		n += o.size()
-	}
-	for _, o := range c.owed {
 		n += o.size()
 	}
 	for _, q := range c.queues {
@@ -318,13 +315,14 @@ func (w *World) Size(c *Conn) (n int) {
 			n += 32 + len(e.args) + q.object.size()
 		}
 	}
-	return n
+	return n + c.lastStates
 }
 
+// size is about the most bytes that o has ever taken, since an older state may still be on its way.
 func (o *Object) size() int {
 	n := 32
 	for _, h := range o.history {
-		n += len(h.versions[len(h.versions)-1].value)
+		n += len(slices.MaxFunc(h.versions, func(a, b version) int { return len(a.value) - len(b.value) }).value)
 	}
 	return n
 }
