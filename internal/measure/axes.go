@@ -55,7 +55,7 @@ var axes = []axis{
 	{"rtt", linkAxis(netsim.ParseDelay, showDelay, func(p *netsim.Profile, d time.Duration) { p.RTT = d })},
 	{"jitter", linkAxis(netsim.ParseDelay, showDelay, func(p *netsim.Profile, d time.Duration) { p.Jitter = d })},
 	{"loss", linkAxis(netsim.ParseLoss, showLoss, func(p *netsim.Profile, v float64) { p.Loss = v })},
-	{"bandwidth", linkAxis(netsim.ParseBandwidth, showBandwidth, func(p *netsim.Profile, n int) { p.Bandwidth = n })},
+	{"bandwidth", linkAxis(netsim.ParseBandwidth, showBandwidth, func(p *netsim.Profile, n int) { p.BitsPerSecond = n })},
 	{"transport", named(transports, func(c *cell, name string) { c.transport = name })},
 	{"seed", parsed(parseSeed, func(n uint64) string { return strconv.FormatUint(n, 10) }, func(c *cell, n uint64) { c.open.Seed = n })},
 }

@@ -79,7 +79,7 @@ func NewJob(src *source.Source) (*Job, error) {
 	override(&link.RTT, info.Link.RTT)
 	override(&link.Jitter, info.Link.Jitter)
 	override(&link.Loss, info.Link.Loss)
-	override(&link.Bandwidth, info.Link.Bandwidth)
+	override(&link.BitsPerSecond, info.Link.Bandwidth)
 	return &Job{Name: info.Name, Source: src, Link: link, Transport: simulated, Warmup: info.Warmup, Ticks: info.Ticks}, err
 }
 

@@ -71,7 +71,7 @@ func TestKernelsDefaultToAllUnlessSomethingElseVaries(t *testing.T) {
 func TestFlagsOverrideTheScenariosLink(t *testing.T) {
 	const ms = time.Millisecond
 	for line, want := range map[string]netsim.Profile{
-		"":                       {RTT: 80 * ms, Jitter: 5 * ms, Loss: 0.02, Burst: 2, Bandwidth: 1e6},
+		"":                       {RTT: 80 * ms, Jitter: 5 * ms, Loss: 0.02, Burst: 2, BitsPerSecond: 1e6},
 		"loss=0 bandwidth=none":  {RTT: 80 * ms, Jitter: 5 * ms, Burst: 2},
 		"rtt=100ms link=perfect": {RTT: 100 * ms},
 	} {

@@ -53,7 +53,7 @@ func newRig(job *Job, v *Variant, probe Probe) (*rig, error) {
 		return nil, err
 	}
 	r.applier = source.NewApplier(r.schema, r.server)
-	r.applier.ConnOptions.Bandwidth = job.Link.Bandwidth / 8
+	r.applier.ConnOptions.Bandwidth = job.Link.BitsPerSecond / 8
 	if r.net, err = transports[job.Transport](job, r.server, r.schema.Registry); err != nil {
 		r.server.Close()
 		return nil, err

@@ -42,7 +42,7 @@ func TestPresetsBehaveAsStated(t *testing.T) {
 		"hostile":   {400 * ms, 100 * ms, 0.2, 3, 0.02, 256_000},
 	} {
 		p, err := Preset(name)
-		if err != nil || p.Bandwidth != want.Bandwidth {
+		if err != nil || p.BitsPerSecond != want.BitsPerSecond {
 			t.Fatalf("%s: %+v, %v", name, p, err)
 		}
 		copies, overtaken := make([]int, ticks*perTick), 0
@@ -151,7 +151,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestCheck(t *testing.T) {
-	for _, p := range []Profile{{RTT: -1}, {Jitter: time.Minute}, {Loss: math.NaN()}, {Duplicate: 2}, {Burst: 0.5}, {Bandwidth: -1}} {
+	for _, p := range []Profile{{RTT: -1}, {Jitter: time.Minute}, {Loss: math.NaN()}, {Duplicate: 2}, {Burst: 0.5}, {BitsPerSecond: -1}} {
 		if p.Check() == nil {
 			t.Errorf("%+v passes", p)
 		}
@@ -167,8 +167,8 @@ func FuzzParse(f *testing.F) {
 		var p Profile
 		p.RTT, _ = ParseDelay(text)
 		p.Loss, _ = ParseLoss(text)
-		p.Bandwidth, _ = ParseBandwidth(text)
-		if err := p.Check(); err != nil || p.Bandwidth > 0 && p.Bandwidth < 1000 {
+		p.BitsPerSecond, _ = ParseBandwidth(text)
+		if err := p.Check(); err != nil || p.BitsPerSecond > 0 && p.BitsPerSecond < 1000 {
 			t.Errorf("%q gives %+v: %v", text, p, err)
 		}
 	})

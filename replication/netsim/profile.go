@@ -22,9 +22,9 @@ type Profile struct {
 	Burst float64
 	// Duplicate is the share of the packets not lost that arrive twice, 0 to 1.
 	Duplicate float64
-	// Bandwidth is the budget of the sender in bits a second, or zero for none. A
+	// BitsPerSecond is the budget of the sender, or zero for none. A
 	// Link does not enforce it: give an eighth of it to the server's connection.
-	Bandwidth int
+	BitsPerSecond int
 }
 
 // MaxDelay bounds a round trip and jitter.
@@ -35,9 +35,9 @@ var presets = []struct {
 	Profile
 }{
 	{"perfect", Profile{}},
-	{"broadband", Profile{RTT: 100 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01, Bandwidth: 256_000}},
-	{"mobile", Profile{RTT: 180 * time.Millisecond, Jitter: 40 * time.Millisecond, Loss: 0.04, Burst: 2, Bandwidth: 128_000}},
-	{"hostile", Profile{RTT: 400 * time.Millisecond, Jitter: 100 * time.Millisecond, Loss: 0.2, Burst: 3, Duplicate: 0.02, Bandwidth: 256_000}},
+	{"broadband", Profile{RTT: 100 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01, BitsPerSecond: 256_000}},
+	{"mobile", Profile{RTT: 180 * time.Millisecond, Jitter: 40 * time.Millisecond, Loss: 0.04, Burst: 2, BitsPerSecond: 128_000}},
+	{"hostile", Profile{RTT: 400 * time.Millisecond, Jitter: 100 * time.Millisecond, Loss: 0.2, Burst: 3, Duplicate: 0.02, BitsPerSecond: 256_000}},
 }
 
 // Preset returns the profile named perfect, broadband, mobile or hostile, in any case.
@@ -61,8 +61,8 @@ func (p Profile) Check() error {
 		return fmt.Errorf("a loss of %v with %v duplicated: keep each between 0 and 1", p.Loss, p.Duplicate)
 	case !(p.Burst == 0 || p.Burst >= 1 && p.Burst <= math.MaxInt32):
 		return fmt.Errorf("bursts of %v packets: give at least 1, or 0 for independent losses", p.Burst)
-	case p.Bandwidth < 0:
-		return fmt.Errorf("a bandwidth of %d: give bits a second, or 0 for no budget", p.Bandwidth)
+	case p.BitsPerSecond < 0:
+		return fmt.Errorf("a bandwidth of %d: give bits a second, or 0 for no budget", p.BitsPerSecond)
 	}
 	return nil
 }

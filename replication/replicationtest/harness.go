@@ -60,7 +60,7 @@ type JoinOptions struct {
 	Registry *replication.Registry
 	// Views are passed to Server.SetViews. With none, the player sees no object that a grid filters.
 	Views []replication.View
-	// Link is the network both ways, such as a netsim.Preset. Its Bandwidth is the
+	// Link is the network both ways, such as a netsim.Preset. Its BitsPerSecond is the
 	// connection's budget, unless Conn sets one.
 	Link netsim.Profile
 	// Seed varies what the network loses and delays. Players with one seed still differ.
@@ -82,7 +82,7 @@ func (h *Harness) Join(o JoinOptions) *Player {
 	if err := o.Link.Check(); err != nil {
 		h.t.Fatalf("replicationtest: %v", err)
 	}
-	o.Conn.Bandwidth = cmp.Or(o.Conn.Bandwidth, o.Link.Bandwidth/8)
+	o.Conn.Bandwidth = cmp.Or(o.Conn.Bandwidth, o.Link.BitsPerSecond/8)
 	conn, err := h.Server.Connect(o.Conn)
 	if err == nil && len(o.Views) > 0 {
 		err = h.Server.SetViews(conn, o.Views...)
