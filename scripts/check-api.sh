@@ -9,7 +9,8 @@ tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 GOBIN=$tmp go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 module=$(go list -m)
-GOFLAGS=-trimpath "$tmp/apidiff" -m -w "$tmp/now" "$module"
+# A recorded copy must name no folder of this machine.
+GOFLAGS=${1:+-trimpath} "$tmp/apidiff" -m -w "$tmp/now" "$module"
 
 # apidiff exits 0 whatever it finds, so its output is the verdict.
 differences() { "$tmp/apidiff" -m "$@" api/exported.apidiff "$tmp/now" 2>"$tmp/log" || { cat "$tmp/log" >&2; return 1; }; }
