@@ -20,7 +20,7 @@ import (
 // short, both sides run it back to back, and there are as many rounds as the
 // noise calls for.
 const (
-	roundTime = 20 * time.Millisecond
+	roundTime, longestRound = 20 * time.Millisecond, 500 * time.Millisecond
 	// A benchmark gets leastRounds whatever the time limit, and may stop early from enoughRounds on.
 	leastRounds, enoughRounds, mostRounds = 10, 20, 5000
 )
@@ -133,7 +133,7 @@ func (m *match) calibrate(ctx context.Context, d *duel) error {
 		return nil
 	}
 	// A slow set-up is paid in every round, so it earns a longer measurement.
-	d.benchtime = max(roundTime, time.Since(start)/4).String()
+	d.benchtime = min(max(roundTime, time.Since(start)/4), longestRound).String()
 	iters := math.MaxInt
 	for side := range 2 {
 		s, err := m.sample(ctx, d, side)
