@@ -9,7 +9,7 @@
 # is skipped aloud, and its earlier files are removed.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-all=(kernels tiers designs connections idle scale workers deltas traces quality transport peers)
+all=(kernels tiers designs connections idle scale workers deltas traces quality transport profiles peers)
 for part in "$@"; do
   [[ " ${all[*]} " == *" $part "* ]] || { echo "publish.sh: no part is named '$part': use ${all[*]}" >&2; exit 2; }
 done
@@ -84,6 +84,19 @@ traces() {
 quality() { lab quality endgame --bandwidth 128kbit --priority sphere,error --count 1; }
 
 transport() { lab transport royale --transport sim,quic --ticks 150 --count 1; }
+
+profiles() {
+  go run -C "$root" ./scripts/yardstick clustered >clustered.csv
+  profile royale royale
+  profile clustered clustered.csv --precision 0.0382 --angle-bits 16 --link perfect --priority flat --warmup 60
+}
+
+profile() {
+  local name=profile-$1
+  shift
+  { echo "\$ replbench profile $* --out $name"; ./replbench profile "$@" --out "$name" 2>/dev/null; } >"$name.table.txt"
+  cp "$name.table.txt" "$published/"
+}
 
 peers() {
   rm -f "$published"/{colyseus,clang}.* "$root"/plots/{colyseus,clang}.svg

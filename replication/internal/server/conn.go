@@ -196,7 +196,7 @@ func (s *Server) Disconnect(id netid.ConnID, reason string) error {
 	m := &s.memory
 	s.grid.Drop(&c.viewer)
 	c.link.close()
-	c.slotTable.free(m)
+	c.freeSlots(m)
 	m.words.Free(c.recheck)
 	m.words.Free(c.entering)
 	m.words.Free(c.leaving)

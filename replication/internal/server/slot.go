@@ -148,7 +148,7 @@ func (t *slotTable) urge(n, now uint32) {
 	sl.sum = max(sl.sum, 1)
 }
 
-func (t *slotTable) free(m *memory) {
+func (t *slotTable) freeSlots(m *memory) {
 	m.slots.Free(t.slots)
 	m.details.Free(t.details)
 	m.places.Free(t.sentAt)

@@ -87,7 +87,7 @@ func (s *Server) deliver(emit func(netid.ConnID, []byte)) {
 		}
 	}
 	for _, c := range failed {
-		s.expel(c, c.failure)
+		_ = s.expel(c, c.failure) // OnClose is told.
 	}
 	s.sayFarewells(emit)
 	for _, err := range s.missed {

@@ -64,10 +64,11 @@ func lines(file []byte) (all []string, uplink int) {
 	objects, conns, spawns := map[netid.Handle]netid.Handle{}, map[netid.ConnID]netid.ConnID{}, netid.Handle(0)
 	var writes []string
 	visit := func(e *replay.Entry) {
-		if e.Op == observe.OpSpawn {
+		switch e.Op {
+		case observe.OpSpawn:
 			spawns++
 			objects[e.Handle] = spawns
-		} else if e.Op == observe.OpConnect {
+		case observe.OpConnect:
 			conns[e.Conn] = netid.ConnID(len(conns) + 1)
 		}
 		event := e.Event
