@@ -52,25 +52,31 @@ kernels() {
 
 tiers() {
   lab tiers royale
-  figure tiers tiers/plots/*stages*.svg
+  figure tiers tiers/plots/stages-royale.svg
+  figure tiers-distribution tiers/plots/distribution-royale.svg
+  figure bandwidth tiers/plots/bandwidth-royale.svg
 }
 
 designs() {
   lab designs royale --engine legacy,graph,snapshot,pipeline
-  figure designs designs/plots/*stages*.svg
+  figure designs designs/plots/stages-royale.svg
 }
 
 connections() {
   lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,400 --ticks 60 --count 2
+  figure connections connections/plots/royale-sec-op-by-connections.svg
 }
 
 idle() { lab idle royale idle --ticks 150; }
 
-scale() { lab scale royale --scale 1,10 --ticks 60 --count 2; }
+scale() { lab scale royale --scale 1,10 --ticks 60 --count 3; }
 
 workers() { lab workers crowd --workers 1,2 --count 2; }
 
-deltas() { lab deltas royale --deltas predicted,plain --ticks 150; }
+deltas() {
+  lab deltas royale --deltas predicted,plain --ticks 150
+  figure deltas deltas/plots/trade-off-royale-sec-op-by-payload-b-client-tick.svg
+}
 
 traces() {
   rm -f "$published"/{rocketleague,juelich}.*
@@ -81,7 +87,11 @@ traces() {
   lab juelich juelich_corridor.csv --tick-rate 25 "${flags[@]}"
 }
 
-quality() { lab quality endgame --bandwidth 128kbit --priority sphere,error --count 1; }
+quality() {
+  lab quality endgame --bandwidth 128kbit --priority sphere,error --count 1
+  figure quality-error quality/plots/err-m-by-class-endgame.svg
+  figure quality-staleness quality/plots/p99-stale-ticks-by-class-endgame.svg
+}
 
 transport() { lab transport royale --transport sim,quic --ticks 150 --count 1; }
 
@@ -99,12 +109,16 @@ profile() {
 }
 
 peers() {
-  rm -f "$published"/{colyseus,clang}.* "$root"/plots/{colyseus,clang}.svg
+  rm -f "$published"/{colyseus,clang}.* "$root"/plots/{colyseus,clang}-*.svg
   "$root/scripts/peers/run.sh" peers || { echo "skipped the peers" >&2; return; }
   if [[ -e peers/colyseus.txt ]]; then
     cp peers/colyseus.txt "$published/"
     tabulate colyseus -filter '.unit:(sec/op OR payload-B/client/tick OR relevant/client OR p99-stale-ticks OR allocs/op)' -row /engine -col /workload
   fi
+  for file in peers/plots-*/{,plots/}*.svg; do
+    peer=${file#peers/plots-}
+    [[ ! -e $file ]] || cp "$file" "$root/plots/${peer%%/*}-${file##*/}"
+  done
   if [[ -e peers/clang.txt ]]; then
     cp peers/clang.txt "$published/"
     tabulate clang -filter '/n:4096 .unit:sec/op' -col '/kernels@(clang avx512 avx2 neon scalar)'
