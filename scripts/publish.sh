@@ -115,9 +115,9 @@ peers() {
     cp peers/colyseus.txt "$published/"
     tabulate colyseus -filter '.unit:(sec/op OR payload-B/client/tick OR relevant/client OR p99-stale-ticks OR allocs/op)' -row /engine -col /workload
   fi
-  for file in peers/plots-*/{,plots/}*.svg; do
+  for file in peers/plots-*/*.svg; do
     peer=${file#peers/plots-}
-    [[ ! -e $file ]] || cp "$file" "$root/plots/${peer%%/*}-${file##*/}"
+    cp "$file" "$root/plots/${peer%%/*}-${file##*/}"
   done
   if [[ -e peers/clang.txt ]]; then
     cp peers/clang.txt "$published/"
