@@ -171,6 +171,17 @@ func (r *run) drift(s step, _ dice) {
 // longText is the most that a drifter writes to one field.
 const longText = 3000
 
+// driftBytes bounds what one tick of drifting takes to send.
+func (k *class) driftBytes() int {
+	n := 100
+	for _, f := range k.fields[:min(len(k.fields), 8)] {
+		if f.Kind == schema.String || f.Kind == schema.Bytes {
+			n += min(f.MaxLen, longText)
+		}
+	}
+	return n
+}
+
 // moveDrifters changes each drifting object. While the faults have stopped it
 // leaves positions alone, so that scopes settle, and fills text, to try to starve the rest.
 func (r *run) moveDrifters() {

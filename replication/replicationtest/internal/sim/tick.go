@@ -203,9 +203,11 @@ func (r *run) bound(drift bool) uint32 {
 			room = min(room, c.Bandwidth/int(r.world.TickRate)-headers)
 		}
 		bytes := 2 * r.world.Size(c.Conn)
-		if drift {
+		if drift && c.Bandwidth > 0 {
 			// An object of the highest priority is sent up to 500 times for each time that one of the least is.
-			bytes += 500 * longText * len(r.drifting)
+			for _, o := range r.drifting {
+				bytes += 500 * o.class.driftBytes()
+			}
 		}
 		ticks = max(ticks, bytes/room)
 	}
