@@ -58,20 +58,20 @@ tiers() {
 }
 
 designs() {
-  lab designs royale --engine legacy,graph,snapshot,pipeline
+  lab designs royale --engine legacy,graph,snapshot,pipeline --ticks 150
   figure designs designs/plots/stages-royale.svg
 }
 
 connections() {
-  lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,400 --ticks 60 --count 2
+  lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,400 --ticks 60 --count 1
   figure connections connections/plots/royale-sec-op-by-connections.svg
 }
 
 idle() { lab idle royale idle --ticks 150; }
 
-scale() { lab scale royale --scale 1,10 --ticks 60 --count 3; }
+scale() { lab scale royale --scale 1,10 --ticks 60 --count 2; }
 
-workers() { lab workers crowd --workers 1,2 --count 2; }
+workers() { lab workers crowd --workers 1,2 --count 1; }
 
 deltas() {
   lab deltas royale --deltas predicted,plain --ticks 150

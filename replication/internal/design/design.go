@@ -25,6 +25,11 @@ func newCommon(w server.World) common {
 	return common{world: w, scratch: make([]scratch, w.Options().Workers)}
 }
 
+func (c *common) reserve() {
+	c.words.Reserve()
+	c.masks.Reserve()
+}
+
 // scratch is one worker's memory.
 type scratch struct {
 	found []uint32 // objects

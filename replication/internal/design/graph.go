@@ -233,4 +233,11 @@ func (d *graph) Quantized(marked []uint32) {
 	}
 }
 
+func (d *graph) Reserve() {
+	d.reserve()
+	d.spots.Reserve()
+	d.sleepers.Reserve()
+	d.watches.Reserve()
+}
+
 func (d *graph) Join() server.Peer { return &graphPeer{d: d} }

@@ -133,6 +133,12 @@ func (d *legacy) file(i, tick uint32) {
 // Quantized has nothing to do: each connection finds the changes for itself.
 func (*legacy) Quantized([]uint32) {}
 
+func (d *legacy) Reserve() {
+	d.reserve()
+	d.spots.Reserve()
+	d.shadows.Reserve()
+}
+
 func (d *legacy) Join() server.Peer { return &legacyPeer{d: d} }
 
 type legacyPeer struct {

@@ -96,6 +96,11 @@ func (d *snapshot) remove(h *home) {
 // Quantized has nothing to do: the set of changed objects is the version that lets Compare skip the rest.
 func (*snapshot) Quantized([]uint32) {}
 
+func (d *snapshot) Reserve() {
+	d.reserve()
+	d.floats.Reserve()
+}
+
 func (d *snapshot) Join() server.Peer { return &snapshotPeer{d: d} }
 
 type snapshotPeer struct {

@@ -24,13 +24,16 @@ type memory struct {
 // reserve sets memory aside while players are joining, when the server allocates
 // anyway. It covers the slow drift of a steady game, whose ticks then allocate nothing.
 func (s *Server) reserve() {
-	if s.tick-s.lastJoin > s.rows.Keep+s.rows.Keep/2 {
+	if s.tick-s.lastJoin > s.rows.Keep*3/4 {
 		return
 	}
 	m := &s.memory
 	for _, arena := range [...]interface{ Reserve() }{&m.words, &m.masks, &m.slots, &m.details, &m.places, &m.sends, &m.flights,
-		&m.pairs, &m.awaited, &m.calls, &m.streams, s.rows, s.grid} {
+		&m.pairs, &m.awaited, &m.calls, &m.streams, s.grid} {
 		arena.Reserve()
+	}
+	if s.rows.Reserve(s.tick); s.rival != nil {
+		s.rival.design.Reserve()
 	}
 	n := len(s.objects)
 	s.objects, s.states, s.generations, s.marks = mem.Room(s.objects, n), mem.Room(s.states, n), mem.Room(s.generations, n), mem.Room(s.marks, len(s.marks))

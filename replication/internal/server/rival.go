@@ -43,6 +43,8 @@ type Rival interface {
 	Track(edited []uint32)
 	// Quantized is given the objects that changed, have calls or are ending, before any Compare.
 	Quantized(marked []uint32)
+	// Reserve sets memory aside for growth. It is called while players are joining.
+	Reserve()
 	// Join returns the state of a new connection.
 	Join() Peer
 }

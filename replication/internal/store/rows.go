@@ -87,9 +87,24 @@ func (r *Rows) Renew(class int, old Row, now uint32) Row {
 	return row
 }
 
-// Reserve sets memory aside for growth.
-func (r *Rows) Reserve() {
-	r.words = mem.Room(r.words, len(r.words))
+// Reserve sets memory aside for growth, and for as many rows as the rate of change so far will keep at once.
+func (r *Rows) Reserve(now uint32) {
+	const sample = 8 // ticks
+	more := 0
+	for i := range r.classes {
+		c := &r.classes[i]
+		n := c.retired.Len()
+		if n == 0 {
+			continue
+		}
+		extra := n/8 + 16
+		if age := int(now-c.retired.At(0).tick) + 1; age >= sample {
+			extra += max(0, n*(int(r.Keep)+2)/age-n)
+		}
+		c.retired.Reserve(&r.arena, extra)
+		more += extra * c.layout.Words
+	}
+	r.words = mem.Room(r.words, len(r.words)+more)
 	r.Blocks.blocks = mem.Room(r.Blocks.blocks, len(r.Blocks.blocks))
 	r.Blocks.arena.Reserve()
 	r.arena.Reserve()
