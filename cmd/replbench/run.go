@@ -112,20 +112,22 @@ func (c *runCmd) checkFile(flag, path string, jobs []*measure.Job) error {
 	return os.MkdirAll(filepath.Dir(path), 0o777)
 }
 
-// save prints a run and writes its folder. The table comes first, so that a full disk does not lose the figures.
+// save writes a run's folder and then prints it, so that a closed pipe does not lose
+// the files. It prints after a failure too, so that a full disk does not lose the figures.
 func save(e *env, run *results.Run, out string, table func()) error {
 	run.Command, run.Machine.Version = commandLine(e.args), version()
-	table()
 	dir, err := run.Write(out)
-	if err != nil {
+	if err == nil && len(run.Variants) > 0 {
+		if err = report.Write(dir, run); err != nil {
+			err = fmt.Errorf("%w; the figures are saved, and `replbench report` draws them", err)
+		}
+	}
+	if table(); err != nil {
 		return err
 	}
 	if len(run.Variants) == 0 {
 		fmt.Fprintf(e.stdout, "Shard %d/%d is empty: the matrix has fewer worlds and links than shards.\n", run.Shard.Index, run.Shard.Count)
 		return nil
-	}
-	if err := report.Write(dir, run); err != nil {
-		return fmt.Errorf("%w; the figures are saved, and `replbench report` draws them", err)
 	}
 	fmt.Fprintf(e.stdout, "\nEvery client converged. Report: %s\n", filepath.Join(dir, "report.html"))
 	return nil
