@@ -94,6 +94,9 @@ type class struct {
 	constant float32 // the priority, if the class has the same for every object
 	boost    float32
 
+	tracked bool   // its objects can be in lockstep
+	usual   uint32 // the audience of a connection with no tie to the object
+
 	// due holds the awake objects of a polled class, by the tick of the period in which they are polled.
 	due [][]pair // index and generation
 	batch
@@ -124,6 +127,7 @@ func (s *Server) addClass(l *layout.Layout, o ClassOptions) {
 	c.setFilter(builtIn(o.Filter))
 	s.setRanker(&c, builtIn(o.Priority))
 	c.planCopy()
+	s.planLockstep(&c)
 	s.classes, s.constants = append(s.classes, c), append(s.constants, c.constant)
 }
 

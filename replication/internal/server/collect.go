@@ -12,6 +12,7 @@ import (
 func (w *worker) collect(c *conn) {
 	s := w.s
 	if c.link == nil {
+		s.keepStep(c)
 		w.changed, w.special = s.grid.Marked(&c.viewer, w.changed, w.special)
 		w.collectPinned(c)
 	} else {
@@ -82,7 +83,7 @@ func (w *worker) noteMarked(n, i uint32) {
 	if w.s.states[i].changed == w.s.tick {
 		w.changed = append(w.changed, n)
 	}
-	if w.s.objects[i].flags&ending != 0 || w.s.calls.on(i) {
+	if w.s.special.Has(i) {
 		w.special = append(w.special, n)
 	}
 }

@@ -36,7 +36,7 @@ type conn struct {
 
 	// What waits to be sent.
 	due        mem.Bits // the eligible slots, and after serialize those that were sent
-	dueCount   int
+	dueCount   int      // with those in lockstep
 	removals   mem.Queue[uint32]
 	unreliable []delivery
 	control    stream   // calls, endings and travel
@@ -56,6 +56,8 @@ type conn struct {
 	deliveredTick uint32 // of the newest known to have arrived
 	flights       mem.Queue[flight]
 	sends         mem.Queue[send]
+	resolved      flight // of packet known
+	lockstep
 
 	// What it sends up.
 	upSeq       uint16
@@ -202,6 +204,9 @@ func (s *Server) Disconnect(id netid.ConnID, reason string) error {
 	m.words.Free(c.leaving)
 	m.masks.Free(c.due)
 	m.calls.Free(c.unreliable)
+	m.masks.Free(c.inStep)
+	m.words.Free(c.follows)
+	m.late.Free(c.late)
 	c.lingering.Free(&m.pairs)
 	c.removals.Free(&m.words)
 	c.flights.Free(&m.flights)

@@ -12,11 +12,14 @@ import (
 // item is one encoded update. A full one includes its tag and its slot.
 type item struct {
 	// code is the bits themselves if they are at most wordBits, and else where they start in worker.bodies.
-	code       uint64
-	bits, slot uint32
-	row        store.Row
-	full       bool
+	code uint64
+	bits uint32
+	slot uint32 // with sentFull for a full update
 }
+
+func (it *item) full() bool { return it.slot&sentFull != 0 }
+
+func (it *item) number() uint32 { return it.slot &^ sentFull }
 
 const wordBits = 56
 
@@ -37,6 +40,11 @@ type sharedBody struct {
 	code uint64
 }
 
+// needsFull reports whether a slot has no baseline that both sides can use.
+func (s *Server) needsFull(sl *slot) bool {
+	return sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep
+}
+
 // key returns what a slot's next delta depends on.
 func (s *Server) key(sl *slot) deltaKey {
 	older, slope := sl.older, wire.Slope(s.tick-sl.baseTick, uint32(sl.gap&s.gapMask))
@@ -54,7 +62,7 @@ func (w *worker) takeShared(c *conn, list []uint32, items []item) (count, bits i
 	for j, n := range list {
 		sl := &slots[n]
 		st := &states[sl.object]
-		if st.changed != s.tick || sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep {
+		if st.changed != s.tick || s.needsFull(sl) {
 			return j, bits
 		}
 		body := &shared[st.ordinal]
@@ -62,7 +70,7 @@ func (w *worker) takeShared(c *conn, list []uint32, items []item) (count, bits i
 			return j, bits
 		}
 		it := &items[j]
-		it.code, it.bits, it.slot, it.row, it.full = body.code, body.bits, n, st.row, false
+		it.code, it.bits, it.slot = body.code, body.bits, n
 		bits += int(body.bits)
 	}
 	return len(list), bits
@@ -73,19 +81,20 @@ func (w *worker) takeShared(c *conn, list []uint32, items []item) (count, bits i
 func (w *worker) encode(c *conn, n uint32, it *item) bool {
 	s, sl := w.s, &c.slots[n]
 	st := &s.states[sl.object]
-	it.slot, it.row, it.full = n, st.row, sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep
+	it.slot = n
 	switch key := s.key(sl); {
-	case it.full:
+	case s.needsFull(sl):
+		it.slot |= sentFull
 		w.scratch.Reset()
 		w.untraced(func() { w.writeFullEntry(&w.scratch, c, n) })
 		it.code, it.bits = w.stash()
 	case st.changed != s.tick || s.rival != nil && !s.rival.sharesBits:
-		it.code, it.bits = w.encodeDelta(sl, st.row, key)
+		it.code, it.bits = w.encodeDelta(sl.class, st.row, key)
 	default:
 		shared := &w.shared[st.ordinal]
 		if shared.deltaKey != key {
 			shared.deltaKey = key
-			shared.code, shared.bits = w.encodeDelta(sl, st.row, key)
+			shared.code, shared.bits = w.encodeDelta(sl.class, st.row, key)
 		}
 		it.code, it.bits = shared.code, shared.bits
 	}
@@ -98,15 +107,15 @@ func (w *worker) encode(c *conn, n uint32, it *item) bool {
 	return false
 }
 
-func (w *worker) encodeDelta(sl *slot, row store.Row, key deltaKey) (code uint64, bits uint32) {
+func (w *worker) encodeDelta(class uint16, row store.Row, key deltaKey) (code uint64, bits uint32) {
 	w.encoded++
 	w.scratch.Reset()
-	w.writeDelta(&w.scratch, sl, row, key)
+	w.writeDelta(&w.scratch, class, row, key)
 	return w.stash()
 }
 
-func (w *worker) writeDelta(out *bitstream.Writer, sl *slot, row store.Row, key deltaKey) {
-	l, rows := w.s.set.Classes[sl.class], w.s.rows
+func (w *worker) writeDelta(out *bitstream.Writer, class uint16, row store.Row, key deltaKey) {
+	l, rows := w.s.set.Classes[class], w.s.rows
 	w.encoder.Delta(out, l, rows.Get(row, l.Words), rows.Get(key.base(), l.Words), rows.Get(key.older(), l.Words), key.slope(), key.audience())
 }
 

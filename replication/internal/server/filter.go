@@ -156,6 +156,9 @@ func (w *worker) reconsider(c *conn, i uint32) {
 	entry := c.viewer.Find(o.place)
 	verdict := s.judge(c, o, entry.Passed() || c.link != nil && c.link.decides(i))
 	n, known := c.byObject.Get(i)
+	if known && c.inStep.Has(n) {
+		s.stepOut(c, n)
+	}
 	isOpen := known && c.slots[n].flags&open != 0
 	was := isOpen && c.slots[n].flags&leaving == 0
 	in := verdict >= observe.Always

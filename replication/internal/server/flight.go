@@ -6,7 +6,10 @@ import (
 )
 
 // flight is a packet whose fate is not yet known. It carried the next sends of its connection's queue.
-type flight struct{ tick, sends uint32 }
+type flight struct {
+	tick, sends uint32
+	below       uint32 // it, or an earlier packet of its tick, had the deltas of all slots below this
+}
 
 // send is an update or a removal in flight.
 type send struct {
@@ -20,13 +23,13 @@ const (
 	sentRemoval = 1 << 30
 )
 
-// launch records that updates of a kind are in the open packet.
-func (w *worker) launch(c *conn, items []item, kind uint32) {
+// launch records that updates are in the open packet.
+func (w *worker) launch(c *conn, items []item) {
 	c.sends.Reserve(&w.s.memory.sends, len(items))
 	for rest := items; len(rest) > 0; {
 		sends := c.sends.Extend(len(rest))
 		for i := range sends {
-			sends[i] = send{rest[i].slot | kind, rest[i].row}
+			sends[i] = send{rest[i].slot, w.s.states[c.slots[rest[i].number()].object].row}
 		}
 		rest = rest[len(sends):]
 	}
@@ -37,14 +40,20 @@ func (w *worker) launch(c *conn, items []item, kind uint32) {
 func (w *worker) markSent(c *conn, items []item) {
 	slots, pending, tick := c.slots, c.pending, w.s.tick
 	for i := range items {
-		n := items[i].slot
+		n := items[i].number()
 		sl := &slots[n]
+		if sl.streak = min(sl.streak, 254) + 1; sl.sentTick != tick-1 || items[i].full() {
+			sl.streak = 0
+		}
+		if sl.streak >= minStreak && w.s.classes[sl.class].tracked {
+			w.steady = append(w.steady, n)
+		}
 		sl.sentTick, sl.sum, sl.flags = tick, 0, sl.flags&^resend|inFlight|told
 		pending.Clear(n)
 	}
 	if w.updates += len(items); w.s.keepsSent {
 		for i := range items {
-			c.sentAt[items[i].slot] = w.s.states[slots[items[i].slot].object].at
+			c.sentAt[items[i].number()] = w.s.states[slots[items[i].number()].object].at
 		}
 	}
 }
@@ -59,7 +68,11 @@ func (s *Server) resolve(c *conn, fates *ack.Fates, latest uint32) {
 			c.arrived(f)
 		} else {
 			c.lost, c.loss = c.lost+1, c.loss+0.01
+			s.breakStep(c)
 			s.wasLost(c, f)
+		}
+		if c.resolved = f; len(c.late) > 0 {
+			s.resolveLate(c, f, delivered)
 		}
 		if c.control.Backlog() > 0 || c.bulk.Backlog() > 0 {
 			c.control.Resolve(c.known, delivered)
@@ -90,9 +103,7 @@ func (c *conn) arrived(f flight) {
 		for _, sent := range sends {
 			switch {
 			case sent.slot < sentRemoval:
-				sl := &slots[sent.slot]
-				sl.older, sl.gap = sl.base, uint8(min(f.tick-sl.baseTick, 255))
-				sl.rebase(sent.row, f.tick)
+				slots[sent.slot].deltaArrived(sent.row, f.tick)
 			case sent.slot&sentRemoval != 0:
 				c.finish(sent.slot &^ sentRemoval >> removalShift)
 			default:
@@ -100,6 +111,11 @@ func (c *conn) arrived(f flight) {
 			}
 		}
 	}
+}
+
+func (sl *slot) deltaArrived(row store.Row, tick uint32) {
+	sl.older, sl.gap = sl.base, uint8(min(tick-sl.baseTick, 255))
+	sl.rebase(row, tick)
 }
 
 func (sl *slot) rebase(row store.Row, tick uint32) {
@@ -125,10 +141,13 @@ func (s *Server) wasLost(c *conn, f flight) {
 			c.removals.Push(&s.memory.words, sent.slot&^sentRemoval)
 			continue
 		}
-		n := sent.slot &^ sentFull
-		if sl := &c.slots[n]; sl.flags&open != 0 && sl.sentTick == f.tick {
-			sl.flags = sl.flags&^inFlight | resend
-			c.urge(n, s.tick+1)
-		}
+		s.updateLost(c, sent.slot&^sentFull, f.tick)
+	}
+}
+
+func (s *Server) updateLost(c *conn, n, tick uint32) {
+	if sl := &c.slots[n]; sl.flags&open != 0 && sl.sentTick == tick {
+		sl.flags = sl.flags&^inFlight | resend
+		c.urge(n, s.tick+1)
 	}
 }

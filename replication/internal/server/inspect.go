@@ -24,7 +24,7 @@ func (s *Server) ConnStats(id netid.ConnID) (observe.ConnStats, error) {
 	}
 	waiting := st.Backlog + c.closing + c.sends.Len() + c.control.Backlog() + c.bulk.Backlog() + c.lingering.Len() + len(c.recheck)
 	untold := len(s.dirty) + len(s.recheck) + len(s.ending) + len(s.calls.queued) + len(s.gone) - c.goneTold
-	st.Settled = st.Ready && waiting == 0 && untold == 0 && !c.owesAck && c.known > 0 && (c.link == nil || c.link.peer.Settled(c.link))
+	st.Settled = st.Ready && waiting == 0 && untold == 0 && !c.owesAck && !c.awaitsFate() && c.known > 0 && (c.link == nil || c.link.peer.Settled(c.link))
 	return st, nil
 }
 
@@ -49,9 +49,12 @@ func (s *Server) AppendUpdates(dst []observe.Update, id netid.ConnID) ([]observe
 		return dst, err
 	}
 	for page, due := range c.due {
+		if page < len(c.inStep) {
+			due |= c.inStep[page]
+		}
 		for word := due | c.pending[page]; word != 0; word &= word - 1 {
 			n := 64*page + bits.TrailingZeros64(word)
-			sl := &c.slots[n]
+			sl := c.slotNow(uint32(n))
 			dst = append(dst, observe.Update{Handle: c.details[n].handle, Class: netid.ClassID(sl.class),
 				Waited: max(0, int(int32(s.tick-sl.since))), Sent: sl.sentTick == s.tick, Spawn: sl.flags&spawned == 0})
 		}
@@ -72,7 +75,7 @@ func (s *Server) Explain(h netid.Handle, id netid.ConnID) (e observe.Explanation
 	o := &s.objects[i]
 	e.Verdict = s.judge(c, o, c.viewer.Find(o.place).Passed() || c.link != nil && c.link.explains(i))
 	if n, ok := c.byObject.Get(i); ok && c.slots[n].flags&open != 0 {
-		sl := &c.slots[n]
+		sl := c.slotNow(n)
 		e.InScope, e.Pending, e.Priority, e.LastSent, e.LastAcked = true, c.pending.Has(n), sl.sum, sl.sentTick, sl.baseTick
 		if e.Verdict == observe.Filtered && c.details[n].expires > s.tick {
 			e.Verdict = observe.Hysteresis

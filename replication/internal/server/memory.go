@@ -3,6 +3,7 @@ package server
 import (
 	"github.com/replbench/replbench/replication/internal/ack"
 	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/store"
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -18,6 +19,9 @@ type memory struct {
 	pairs   mem.Arena[pair]
 	awaited mem.Arena[awaited]
 	calls   mem.Arena[delivery]
+	late    mem.Arena[lateSend]
+	tracks  mem.Arena[track]
+	rows    mem.Arena[store.Row]
 	streams ack.Memory
 }
 
@@ -29,7 +33,7 @@ func (s *Server) reserve() {
 	}
 	m := &s.memory
 	for _, arena := range [...]interface{ Reserve() }{&m.words, &m.masks, &m.slots, &m.details, &m.places, &m.sends, &m.flights,
-		&m.pairs, &m.awaited, &m.calls, &m.streams, s.grid} {
+		&m.pairs, &m.awaited, &m.calls, &m.late, &m.tracks, &m.rows, &m.streams, s.grid} {
 		arena.Reserve()
 	}
 	if s.rows.Reserve(s.tick); s.rival != nil {
@@ -37,6 +41,7 @@ func (s *Server) reserve() {
 	}
 	n := len(s.objects)
 	s.objects, s.states, s.generations, s.marks = mem.Room(s.objects, n), mem.Room(s.states, n), mem.Room(s.generations, n), mem.Room(s.marks, len(s.marks))
+	s.special, s.trackOf = mem.Room(s.special, len(s.special)), mem.Room(s.trackOf, n)
 	s.ending, s.reaped, s.recheck = mem.Room(s.ending, 0), mem.Room(s.reaped, len(s.reaped)), mem.Room(s.recheck, 0)
 	for id := range s.classes {
 		c := &s.classes[id]

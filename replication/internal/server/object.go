@@ -154,7 +154,7 @@ func (s *Server) newObject(class int) (i uint32) {
 	} else {
 		i = uint32(len(s.objects))
 		s.objects, s.states, s.generations = append(s.objects, object{}), append(s.states, state{}), append(s.generations, 0)
-		s.marks = s.marks.With(i, false)
+		s.marks, s.special, s.trackOf = s.marks.With(i, false), s.special.With(i, false), append(s.trackOf, 0)
 	}
 	c := &s.classes[class]
 	s.generations[i]++

@@ -52,7 +52,7 @@ func (w *worker) fit(c *conn, need int) bool {
 
 // seal ends the open packet.
 func (w *worker) seal(c *conn) {
-	c.flights.Push(&w.s.memory.flights, flight{w.s.tick, uint32(c.sends.Len() - w.firstSend)})
+	c.flights.Push(&w.s.memory.flights, flight{w.s.tick, uint32(c.sends.Len() - w.firstSend), w.below})
 	w.isOpen = false
 	w.emit(c, c.seq)
 }

@@ -144,6 +144,7 @@ func (w *worker) rank(c *conn) {
 		c.due[f.a/64] |= eligible(sl.sum) << (f.a % 64)
 	}
 	w.active, w.followers = w.active[:0], w.followers[:0]
+	c.dueCount = c.steppers
 	for _, word := range c.due {
 		c.dueCount += bits.OnesCount64(word)
 	}
@@ -181,7 +182,7 @@ func (w *worker) leader(c *conn, n uint32) uint32 {
 		return 0
 	}
 	root := w.s.objects[sl.object].root()
-	if at, ok := c.byObject.Get(root); ok && c.pending.Has(at) && c.slots[at].flags&(blocked|inBulk) == 0 {
+	if at, ok := c.byObject.Get(root); ok && (c.pending.Has(at) || c.inStep.Has(at)) && c.slots[at].flags&(blocked|inBulk) == 0 {
 		w.followers = append(w.followers, pair{n, at})
 		return 0
 	}

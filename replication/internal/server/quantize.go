@@ -10,6 +10,7 @@ import (
 
 // quantize turns what poll copied into integers, and gives each object that differs from its row a new one.
 func (s *Server) quantize() {
+	s.startTracks()
 	for id := range s.classes {
 		c := &s.classes[id]
 		if len(c.polled) == 0 {
@@ -29,6 +30,7 @@ func (s *Server) quantize() {
 	for _, call := range s.calls.queued {
 		s.mark(call.object, true)
 	}
+	s.findBroken()
 }
 
 func view[T int32 | float32](words []uint32) []T {
@@ -94,6 +96,9 @@ func (s *Server) commit(c *class) {
 		if st.row != 0 {
 			s.rows.Retire(c.ID, st.row, s.tick)
 		}
+		if c.tracked {
+			s.follow(c, i, row, sections)
+		}
 		st.prev, st.row = st.row, row
 		st.changed, st.sections, st.ordinal = s.tick, sections, uint32(s.stats.Changed)
 		s.stats.Changed++
@@ -126,6 +131,10 @@ func (s *Server) mark(i uint32, special bool) {
 	o := &s.objects[i]
 	if o.viewers == 0 {
 		return
+	}
+	if special {
+		s.special.Set(i)
+		s.breakTrack(i)
 	}
 	if o.place.Cell != 0 {
 		s.grid.Mark(o.place, special)

@@ -155,7 +155,7 @@ func (r *rival) prioritize() {
 		if s.states[i].changed == s.tick {
 			r.changed.Set(i)
 		}
-		if s.objects[i].flags&ending != 0 || s.calls.on(i) {
+		if s.special.Has(i) {
 			r.special = append(r.special, i)
 		}
 	}

@@ -169,8 +169,7 @@ func (l *Link) compare(w *worker) {
 		return
 	}
 	for n := range c.slots {
-		sl := &c.slots[n]
-		if i := sl.object; s.marks.Has(i) && sl.flags&open != 0 && (s.objects[i].flags&ending != 0 || s.calls.on(i)) {
+		if sl := &c.slots[n]; s.special.Has(sl.object) && sl.flags&open != 0 {
 			w.special = append(w.special, uint32(n))
 		}
 	}

@@ -11,13 +11,14 @@ import (
 // selection is a worker's memory for choosing one connection's updates.
 type selection struct {
 	items, fulls []item // the deltas and the full updates, each in order of slot
+	deltas       []item // items, and those of the slots in lockstep
 	inBulk       []uint32
 	dropped      int // of items, those that no packet could take after all
 	keys         []uint64
 	bySlot       []item
 }
 
-func (s *selection) chosen() int { return len(s.items) + len(s.fulls) }
+func (s *selection) chosen() int { return len(s.deltas) + len(s.fulls) }
 
 // fewUpdates is how many are worth prefetching a connection early, before it is known which will be sent.
 const fewUpdates = 128
@@ -28,27 +29,33 @@ func (w *worker) choose(c *conn, room int) int {
 	if c.dueCount == 0 {
 		return 0
 	}
-	w.list = c.due.Append(w.list[:0])
 	if c.dueCount*c.meanBits <= room && c.caution == 0 {
 		if used := w.chooseAll(c); used <= room {
 			return used
 		}
-		w.fulls, w.list = w.fulls[:0], c.due.Append(w.list[:0])
+		w.fulls = w.fulls[:0]
 	}
+	// The budget binds, so the slots in lockstep must compete like any others.
+	if c.steppers > 0 {
+		w.list = c.inStep.Append(w.list[:0])
+		w.s.stepOutDue(c, w.list)
+	}
+	w.list = c.due.Append(w.list[:0])
 	return w.chooseTop(c, room)
 }
 
 // cost returns about how many bits an update takes in a packet.
 func (c *conn) cost(it *item) int {
-	if it.full {
+	if it.full() {
 		return int(it.bits)
 	}
 	return int(it.bits) + c.gapBits
 }
 
 func (w *worker) chooseAll(c *conn) (used int) {
-	items, count := sized(w.items, c.dueCount), 0
-	if c.dueCount > fewUpdates {
+	w.list = c.due.Append(w.list[:0])
+	items, count := sized(w.items, len(w.list)), 0
+	if len(w.list) > fewUpdates {
 		w.prefetchBaselines(c, w.list)
 	}
 	for list := w.list; len(list) > 0; list = list[1:] {
@@ -60,13 +67,16 @@ func (w *worker) chooseAll(c *conn) (used int) {
 		if !w.encode(c, list[0], it) {
 			continue
 		}
-		if used += c.cost(it); it.full {
+		if used += c.cost(it); it.full() {
 			w.fulls = append(w.fulls, *it)
 		} else {
 			count++
 		}
 	}
-	if w.items = items[:count]; w.chosen() > 0 {
+	if w.items, w.deltas = items[:count], items[:count]; c.steppers > 0 {
+		used += w.addSteppers(c) + c.steppers*c.gapBits
+	}
+	if w.chosen() > 0 {
 		c.meanBits = used/w.chosen() + 1
 	}
 	return used
@@ -107,7 +117,7 @@ func (w *worker) chooseTop(c *conn, room int) (used int) {
 			// The first may take all the room, so that caution cannot hold it back for ever.
 			if cost := c.cost(it); used+cost <= wary || count == 0 && int(it.bits)+it.idBits() <= room {
 				used, count = used+cost, count+1
-				c.due.Set(it.slot)
+				c.due.Set(it.number())
 			} else {
 				break
 			}
@@ -116,14 +126,14 @@ func (w *worker) chooseTop(c *conn, room int) (used int) {
 	w.items = sized(w.items, count)[:0]
 	for page, due := range c.due {
 		for ; due != 0; due &= due - 1 {
-			if it := &w.bySlot[64*page+bits.TrailingZeros64(due)]; it.full {
+			if it := &w.bySlot[64*page+bits.TrailingZeros64(due)]; it.full() {
 				w.fulls = append(w.fulls, *it)
 			} else {
 				w.items = append(w.items, *it)
 			}
 		}
 	}
-	if count > 0 {
+	if w.deltas = w.items; count > 0 {
 		c.meanBits = used/count + 1
 	}
 	return min(used, room)
@@ -131,7 +141,7 @@ func (w *worker) chooseTop(c *conn, room int) (used int) {
 
 // idBits bounds what a packet that holds only this update spends to name it.
 func (it *item) idBits() int {
-	if it.full {
+	if it.full() {
 		return 0
 	}
 	_, n := wire.GapCode(it.slot, 0)

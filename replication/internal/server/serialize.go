@@ -40,6 +40,7 @@ func (s *Server) serialize() {
 func (w *worker) startTick() {
 	w.out.Reset()
 	w.bodies.Reset()
+	w.lags = 0
 	if w.packets = w.packets[:0]; len(w.shared) < w.s.stats.Changed {
 		w.shared = make([]sharedBody, 2*w.s.stats.Changed)
 	}
@@ -52,7 +53,8 @@ func (w *worker) serialize(c *conn) {
 	if c.tokens += c.perTick; c.tokens > c.burst {
 		c.tokens = c.burst
 	}
-	w.items, w.fulls, w.inBulk = w.items[:0], w.fulls[:0], w.inBulk[:0]
+	w.items, w.fulls, w.deltas, w.inBulk = w.items[:0], w.fulls[:0], nil, w.inBulk[:0]
+	w.steady, w.below = w.steady[:0], 0
 	w.relevant += c.inScope
 	if c.greeted {
 		w.fill(c)
@@ -60,6 +62,7 @@ func (w *worker) serialize(c *conn) {
 	c.droppedCalls, c.unreliable = c.droppedCalls+uint64(len(c.unreliable)), c.unreliable[:0]
 	c.lastPacket = len(w.packets)
 	c.link.withdrawRepeats()
+	w.s.stepIn(c, w.steady)
 }
 
 // fill shares out a connection's budget. Updates and the rest each get half if they need it.

@@ -70,8 +70,10 @@ type Server struct {
 	calls                             callQueue
 
 	// marked lists the objects that changed or are special in this tick, and marks holds the same as a set.
-	marked []uint32
-	marks  mem.Bits
+	marked  []uint32
+	marks   mem.Bits
+	special mem.Bits // those that have calls or are ending
+	tracking
 
 	conns     []*conn // those open, oldest first
 	connSlots []connSlot
@@ -104,12 +106,13 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		opt: o, set: set, objects: make([]object, 1), states: make([]state, 1), generations: make([]uint32, 1), marks: mem.Bits{0},
+		opt: o, set: set, objects: make([]object, 1), states: make([]state, 1), generations: make([]uint32, 1), marks: mem.Bits{0}, special: mem.Bits{0},
 		placed: map[uint32]uint32{}, grid: scope.NewGrid(), greeting: wire.NewGreeting(set),
 		// A baseline outlives a round trip of two seconds.
 		rows: store.NewRows(set.Classes, max(wire.PredictTicks+4, uint32(2*o.TickRate))),
 	}
 	s.objects[0].flags = ending | dead
+	s.tracks, s.trackOf = s.memory.tracks.Resize(nil, 1), []uint32{0}
 	if !o.PlainDeltas {
 		s.gapMask = 0xFF
 	}

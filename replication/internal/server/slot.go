@@ -24,6 +24,7 @@ type slot struct {
 	flags       slotFlags
 	class       uint16
 	gap         uint8 // ticks from older to base, or 0 if older is of no use
+	streak      uint8 // deltas sent in consecutive ticks, up to sentTick
 }
 
 // detail is the part of a slot that an ordinary update does not touch.

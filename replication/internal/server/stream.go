@@ -155,7 +155,7 @@ func (w *worker) sendInBulk(c *conn, n uint32) {
 	w.writeFull(&w.scratch, c, n, row, true)
 	w.endMessage(c, &c.bulk)
 	c.bulk.awaited.Push(&s.memory.awaited, awaited{c.bulk.End(), n, s.tick, row})
-	w.markSent(c, []item{{slot: n}})
+	w.markSent(c, []item{{slot: n | sentFull}})
 	sl.flags |= inBulk
 	w.inBulk = append(w.inBulk, n)
 }

@@ -64,8 +64,10 @@ func (s *Server) finish() {
 	}
 	for _, i := range s.marked {
 		s.marks.Clear(i)
+		s.special.Clear(i)
 	}
 	s.marked = s.marked[:0]
+	s.freeBroken()
 	s.calls.reset()
 	s.reap()
 	s.reserve()

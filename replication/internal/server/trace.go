@@ -125,14 +125,14 @@ func (w *worker) traceFields(out *bitstream.Writer, row []uint32) {
 
 // writeTraced encodes an update again, straight into the packet.
 func (w *worker) writeTraced(c *conn, it *item) {
-	s, sl := w.s, &c.slots[it.slot]
-	if w.tracer.about(s, c, it.slot, cause(sl, it.full)); it.full {
-		w.writeFullEntry(&w.out, c, it.slot)
+	s, sl := w.s, &c.slots[it.number()]
+	if w.tracer.about(s, c, it.number(), cause(sl, it.full())); it.full() {
+		w.writeFullEntry(&w.out, c, it.number())
 		return
 	}
 	w.tracer.field(&w.out, observe.BitsID, "", "")
 	row := s.states[sl.object].row
 	w.traceFields(&w.out, s.rows.Get(row, s.classes[sl.class].Words))
-	w.writeDelta(&w.out, sl, row, s.key(sl))
+	w.writeDelta(&w.out, sl.class, row, s.key(sl))
 	w.encoder.OnField = nil
 }

@@ -15,13 +15,13 @@ func (w *worker) packUpdates(c *conn) {
 	for i := range w.fulls {
 		if it := &w.fulls[i]; w.fit(c, int(it.bits)) {
 			w.writeItem(c, it)
-			w.launch(c, w.fulls[i:i+1], sentFull)
+			w.launch(c, w.fulls[i:i+1])
 		} else {
 			w.drop(c, w.fulls[i:i+1])
 		}
 	}
-	if len(w.items) > 0 {
-		w.packDeltas(c, w.items)
+	if len(w.deltas) > 0 {
+		w.packDeltas(c, w.deltas)
 	}
 	for _, n := range w.inBulk {
 		c.due.Set(n)
@@ -34,8 +34,15 @@ func (w *worker) packUpdates(c *conn) {
 }
 
 func (w *worker) drop(c *conn, items []item) {
+	w.list = w.list[:0]
 	for i := range items {
-		c.due.Clear(items[i].slot)
+		if n := items[i].number(); c.inStep.Has(n) {
+			w.list = append(w.list, n)
+		}
+	}
+	w.s.stepOutDue(c, w.list)
+	for i := range items {
+		c.due.Clear(items[i].number())
 	}
 	w.dropped += len(items)
 }
@@ -54,6 +61,7 @@ func gapOrder(deltas []item) uint {
 
 func (w *worker) packDeltas(c *conn, deltas []item) {
 	order, gapBits, total := gapOrder(deltas), 0, len(deltas)
+	queued := w.items // all but those in lockstep
 	for len(deltas) > 0 {
 		if _, n := wire.GapCode(deltas[0].slot, order); !w.fit(c, wire.MaxCountBits+int(n)+int(deltas[0].bits)) {
 			w.drop(c, deltas)
@@ -66,7 +74,13 @@ func (w *worker) packDeltas(c *conn, deltas []item) {
 		} else {
 			w.traceDeltas(c, deltas[:count], order)
 		}
-		w.launch(c, deltas[:count], 0)
+		w.below = deltas[count-1].slot + 1
+		n := 0
+		for n < len(queued) && queued[n].slot < w.below {
+			n++
+		}
+		w.launch(c, queued[:n])
+		w.updates, queued = w.updates+count-n, queued[n:]
 		w.seal(c)
 		deltas, gapBits = deltas[count:], gapBits+size-bodies
 	}

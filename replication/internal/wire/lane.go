@@ -9,8 +9,10 @@ import (
 )
 
 // escape is the run of zeros that starts a plain value in place of a Golomb code.
-// It keeps every code within 44 bits.
 const escape = 12
+
+// MaxLaneBits bounds the code of one lane.
+const MaxLaneBits = escape + 32
 
 var errRange = errors.New("a value is out of range")
 
