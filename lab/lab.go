@@ -116,6 +116,7 @@ func (v Variant) labels(workload string, all []Variant) results.Labels {
 	}
 	add("priority-kernels", tier(k.Priority), tier(k.Priority) != tier(k.Filter))
 	add("quantize-kernels", tier(k.Quantize), tier(k.Quantize) != tier(k.Filter))
+	add("serialize-kernels", tier(k.Serialize), tier(k.Serialize) != tier(k.Filter))
 	add("workers", strconv.Itoa(max(v.Server.Workers, 1)), slices.ContainsFunc(all, func(o Variant) bool { return o.Server.Workers > 1 }))
 	add("variant", cmp.Or(v.Name, "default"), slices.ContainsFunc(all, func(o Variant) bool { return o.Name != "" }))
 	return l

@@ -60,7 +60,7 @@ type ServerOptions struct {
 }
 
 // Kernels holds a tier for each stage that has kernels. The zero value is the best that the CPU runs.
-type Kernels struct{ Filter, Priority, Quantize simd.Tier }
+type Kernels struct{ Filter, Priority, Quantize, Serialize simd.Tier }
 
 // Design is a way to replicate. The zero Design is the five-stage pipeline.
 type Design = server.Design
@@ -90,7 +90,8 @@ func NewServer(r *Registry, o ServerOptions) (*Server, error) {
 	var err error
 	s.core, err = server.New(&r.set, classes, server.Options{
 		TickRate: o.TickRate, FilterKernels: o.Kernels.Filter, PriorityKernels: o.Kernels.Priority, QuantizeKernels: o.Kernels.Quantize,
-		Workers: o.Workers, Hysteresis: o.Hysteresis, CallRate: o.CallRate, PlainDeltas: o.PlainDeltas, Design: o.Design,
+		SerializeKernels: o.Kernels.Serialize,
+		Workers:          o.Workers, Hysteresis: o.Hysteresis, CallRate: o.CallRate, PlainDeltas: o.PlainDeltas, Design: o.Design,
 		CheckDirty: o.CheckDirty, OnCall: s.table.run, OnError: o.OnError, OnClose: o.OnClose, OnStage: o.OnStage,
 		OnEvent: o.OnEvent, OnPacket: o.OnPacket, OnFate: o.OnFate,
 	})

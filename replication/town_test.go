@@ -126,7 +126,7 @@ func playTown(t *testing.T, o servOpt) string {
 
 func TestSameBytesOnEveryTierAndWorkerCount(t *testing.T) {
 	kernels := func(tier simd.Tier) replication.Kernels {
-		return replication.Kernels{Filter: tier, Priority: tier, Quantize: tier}
+		return replication.Kernels{Filter: tier, Priority: tier, Quantize: tier, Serialize: tier}
 	}
 	want := playTown(t, servOpt{Kernels: kernels(simd.Scalar)})
 	for _, tier := range simd.Tiers() {

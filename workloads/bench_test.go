@@ -51,7 +51,7 @@ func builtIn(b *testing.B) (all []*workloads.Source) {
 func tiersFor(w *workloads.Source) (variants []lab.Variant) {
 	for _, t := range simd.Tiers() {
 		if w.Name() == "royale" || t == simd.Best() {
-			variants = append(variants, lab.Variant{Server: replication.ServerOptions{Kernels: replication.Kernels{Filter: t, Priority: t, Quantize: t}}})
+			variants = append(variants, lab.Variant{Server: replication.ServerOptions{Kernels: replication.Kernels{Filter: t, Priority: t, Quantize: t, Serialize: t}}})
 		}
 	}
 	return variants

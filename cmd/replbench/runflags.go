@@ -13,14 +13,15 @@ import (
 
 // runFlags are the flags that run, capacity and profile share.
 type runFlags struct {
-	Engine          list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"pipeline (default), legacy, graph or snapshot."`
-	Kernels         list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"all, auto, scalar, avx2, avx512 or neon. Default: all when nothing else varies, else auto."`
-	FilterKernels   list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the filter stage."`
-	PriorityKernels list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the prioritize stage."`
-	QuantizeKernels list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the quantize stage."`
-	Priority        list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"flat, sphere, view or error, for every class with a position. Default: the source's own."`
-	Deltas          list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"predicted (default), or plain, which spends bits to save time."`
-	Workers         list `group:"What replicates (comma lists multiply)" placeholder:"N" help:"Goroutines that share a tick's connections (default 1)."`
+	Engine           list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"pipeline (default), legacy, graph or snapshot."`
+	Kernels          list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"all, auto, scalar, avx2, avx512 or neon. Default: all when nothing else varies, else auto."`
+	FilterKernels    list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the filter stage."`
+	PriorityKernels  list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the prioritize stage."`
+	QuantizeKernels  list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the quantize stage."`
+	SerializeKernels list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the serialize stage."`
+	Priority         list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"flat, sphere, view or error, for every class with a position. Default: the source's own."`
+	Deltas           list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"predicted (default), or plain, which spends bits to save time."`
+	Workers          list `group:"What replicates (comma lists multiply)" placeholder:"N" help:"Goroutines that share a tick's connections (default 1)."`
 
 	Connections list `group:"World and link (comma lists multiply)" placeholder:"N" help:"Players. Default: the source's own."`
 	Scale       list `group:"World and link (comma lists multiply)" placeholder:"X" help:"Multiplies a scenario's players, objects and area."`
@@ -49,7 +50,8 @@ func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 	m := measure.Matrix{Sources: sources, Warmup: f.Warmup, Ticks: f.Ticks, Axes: map[string][]string{}}
 	for key, items := range map[string]list{
 		"engine": f.Engine, "kernels": f.Kernels, "filter-kernels": f.FilterKernels, "priority-kernels": f.PriorityKernels,
-		"quantize-kernels": f.QuantizeKernels, "priority": f.Priority, "deltas": f.Deltas, "workers": f.Workers,
+		"quantize-kernels": f.QuantizeKernels, "serialize-kernels": f.SerializeKernels,
+		"priority": f.Priority, "deltas": f.Deltas, "workers": f.Workers,
 		"connections": f.Connections, "scale": f.Scale, "seed": f.Seed, "link": f.Link, "rtt": f.RTT, "jitter": f.Jitter,
 		"loss": f.Loss, "bandwidth": f.Bandwidth, "transport": f.Transport,
 	} {

@@ -41,11 +41,12 @@ type axis struct {
 var axes = []axis{
 	{"engine", named(engines, func(c *cell, name string) { c.server.Design = engines[name] })},
 	{"kernels", tiers(func(k *replication.Kernels, t simd.Tier) {
-		*k = replication.Kernels{Filter: t, Priority: t, Quantize: t}
+		*k = replication.Kernels{Filter: t, Priority: t, Quantize: t, Serialize: t}
 	})},
 	{"filter-kernels", tiers(func(k *replication.Kernels, t simd.Tier) { k.Filter = t })},
 	{"priority-kernels", tiers(func(k *replication.Kernels, t simd.Tier) { k.Priority = t })},
 	{"quantize-kernels", tiers(func(k *replication.Kernels, t simd.Tier) { k.Quantize = t })},
+	{"serialize-kernels", tiers(func(k *replication.Kernels, t simd.Tier) { k.Serialize = t })},
 	{"priority", named(priorities, func(c *cell, name string) { c.priority = priorities[name] })},
 	{"deltas", named(plainDeltas, func(c *cell, name string) { c.server.PlainDeltas = plainDeltas[name] })},
 	{"workers", parsed(count(maxWorkers), strconv.Itoa, func(c *cell, n int) { c.server.Workers = n })},

@@ -64,7 +64,7 @@ type Variant struct {
 
 // packets is equal for the variants of a Job that must send the same bytes.
 func (v *Variant) packets() string {
-	return v.Labels.Without("kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "workers").String()
+	return v.Labels.Without("kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "workers").String()
 }
 
 // Alike reports whether all the variants send the same packets.

@@ -62,7 +62,7 @@ func TestKernelsDefaultToAllUnlessSomethingElseVaries(t *testing.T) {
 		t.Fatalf("got %s", names(t, matrixOf("link=mobile filter-kernels=scalar")))
 	}
 	for i, tier := range simd.Tiers() {
-		if got := jobs[0].Variants[i].Server.Kernels; got != (replication.Kernels{Filter: simd.Scalar, Priority: tier, Quantize: tier}) {
+		if got := jobs[0].Variants[i].Server.Kernels; got != (replication.Kernels{Filter: simd.Scalar, Priority: tier, Quantize: tier, Serialize: tier}) {
 			t.Errorf("variant %d has %v", i, got)
 		}
 	}

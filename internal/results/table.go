@@ -133,7 +133,7 @@ func cells(samples []Sample, units ...string) []string {
 }
 
 // KernelStages are the stages whose inner loops are kernels.
-var KernelStages = []string{"filter", "quantize", "prioritize"}
+var KernelStages = []string{"filter", "quantize", "prioritize", "serialize"}
 
 // Gains sets the speed-up of the stages that call kernels beside the whole
 // tick's, for the variants that differ from their baseline only in kernels.

@@ -27,6 +27,7 @@ var layers = [][]string{
 	{"replication/internal/server", "replication/internal/client"},
 	{"replication/internal/scope", "replication/internal/rank", "replication/internal/wire"},
 	{"replication/internal/ack", "replication/internal/store"},
+	{"replication/internal/vec"},
 	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk"},
 	{"replication/filter", "replication/priority", "replication/observe"},
 	{"replication/schema"},

@@ -10,6 +10,7 @@ import (
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/scope"
 	"github.com/replbench/replbench/replication/internal/store"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/priority"
 )
 
@@ -94,8 +95,9 @@ type class struct {
 	constant float32 // the priority, if the class has the same for every object
 	boost    float32
 
-	tracked bool   // its objects can be in lockstep
-	usual   uint32 // the audience of a connection with no tie to the object
+	plan    *vec.Plan // nil if its deltas are scalar
+	tracked bool      // its objects can be in lockstep
+	usual   uint32    // the audience of a connection with no tie to the object
 
 	// due holds the awake objects of a polled class, by the tick of the period in which they are polled.
 	due [][]pair // index and generation
@@ -127,6 +129,7 @@ func (s *Server) addClass(l *layout.Layout, o ClassOptions) {
 	c.setFilter(builtIn(o.Filter))
 	s.setRanker(&c, builtIn(o.Priority))
 	c.planCopy()
+	c.plan = vec.NewPlan(l, s.opt.SerializeKernels)
 	s.planLockstep(&c)
 	s.classes, s.constants = append(s.classes, c), append(s.constants, c.constant)
 }

@@ -109,9 +109,15 @@ func (w *worker) encode(c *conn, n uint32, it *item) bool {
 
 func (w *worker) encodeDelta(class uint16, row store.Row, key deltaKey) (code uint64, bits uint32) {
 	w.encoded++
-	w.scratch.Reset()
-	w.writeDelta(&w.scratch, class, row, key)
-	return w.stash()
+	c, rows := &w.s.classes[class], w.s.rows
+	if c.plan == nil {
+		w.scratch.Reset()
+		w.writeDelta(&w.scratch, class, row, key)
+		return w.stash()
+	}
+	var n int
+	w.bodies, n = c.plan.Delta(w.bodies, rows.Get(row, 0), rows.Get(key.base(), 0), rows.Get(key.older(), 0), key.slope(), key.audience())
+	return w.keep(n)
 }
 
 func (w *worker) writeDelta(out *bitstream.Writer, class uint16, row store.Row, key deltaKey) {
@@ -119,17 +125,20 @@ func (w *worker) writeDelta(out *bitstream.Writer, class uint16, row store.Row, 
 	w.encoder.Delta(out, l, rows.Get(row, l.Words), rows.Get(key.base(), l.Words), rows.Get(key.older(), l.Words), key.slope(), key.audience())
 }
 
-// stash keeps what is in scratch until the end of the tick.
+// stash is keep for what is in scratch.
 func (w *worker) stash() (code uint64, bits uint32) {
-	n, data := w.scratch.Len(), w.scratch.Bytes()
-	switch {
-	case n == 0:
+	at, data := len(w.bodies), w.scratch.Bytes()
+	w.bodies = binary.LittleEndian.AppendUint64(append(w.bodies, data[:min(len(data), wire.MaxPacket)]...), 0)[:at]
+	return w.keep(w.scratch.Len())
+}
+
+// keep holds until the end of the tick the n bits that have been written after the end of w.bodies, and padded with zeros.
+func (w *worker) keep(n int) (code uint64, bits uint32) {
+	switch at := len(w.bodies); {
 	case n <= wordBits:
-		code = binary.LittleEndian.Uint64(data[:8]) & (1<<n - 1)
+		code = binary.LittleEndian.Uint64(w.bodies[at : at+8])
 	case n <= 8*wire.MaxPacket:
-		code = uint64(w.bodies.Len() / 8)
-		w.bodies.WriteRun(data, n)
-		w.bodies.Align()
+		code, w.bodies = uint64(at), w.bodies[:at+(n+7)/8]
 	}
 	return code, uint32(n)
 }

@@ -63,15 +63,15 @@ func (w *worker) prefetchPending() {
 		mem.Prefetch(c.pinned[:min(len(c.pinned), 64)])
 	}
 	if c := w.next; c != nil {
-		w.prefetchSet(c, c.pending, c.dueCount)
-		w.prefetchSet(c, c.due, c.dueCount)
+		w.prefetchSet(c, c.pending, c.dueCount-c.steppers)
+		w.prefetchSet(c, c.due, c.dueCount-c.steppers)
 	}
 }
 
 // prefetchDue asks for the slots that the connection after next will send, and for the baselines of the next.
 func (w *worker) prefetchDue() {
 	if c := w.after; c != nil && c.dueCount > 0 {
-		w.prefetchSet(c, c.due, c.dueCount)
+		w.prefetchSet(c, c.due, c.dueCount-c.steppers)
 	}
 	c := w.next
 	if c == nil {
@@ -80,7 +80,12 @@ func (w *worker) prefetchDue() {
 	if mem.Prefetch(c.flights.Run(c.flights.Len(), 1)); c.dueCount == 0 {
 		return
 	}
-	if mem.Prefetch(c.sends.Run(c.sends.Len(), min(c.dueCount, 512))); c.dueCount <= fewUpdates {
+	if c.steppers > 0 {
+		mem.Prefetch(c.inStep)
+		mem.Prefetch(c.follows)
+	}
+	count := c.dueCount - c.steppers
+	if mem.Prefetch(c.sends.Run(c.sends.Len(), min(count, 512))); count <= fewUpdates {
 		w.list = c.due.Append(w.list[:0])
 		w.prefetchBaselines(c, w.list)
 	}

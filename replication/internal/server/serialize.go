@@ -39,8 +39,7 @@ func (s *Server) serialize() {
 
 func (w *worker) startTick() {
 	w.out.Reset()
-	w.bodies.Reset()
-	w.lags = 0
+	w.bodies, w.lags = w.bodies[:0], 0
 	if w.packets = w.packets[:0]; len(w.shared) < w.s.stats.Changed {
 		w.shared = make([]sharedBody, 2*w.s.stats.Changed)
 	}

@@ -28,11 +28,11 @@ const (
 
 // Options is replication.ServerOptions, which documents it.
 type Options struct {
-	TickRate                                        float64
-	FilterKernels, PriorityKernels, QuantizeKernels simd.Tier
-	Workers, Hysteresis, CallRate                   int
-	PlainDeltas, CheckDirty                         bool
-	Design                                          Design
+	TickRate                                                          float64
+	FilterKernels, PriorityKernels, QuantizeKernels, SerializeKernels simd.Tier
+	Workers, Hysteresis, CallRate                                     int
+	PlainDeltas, CheckDirty                                           bool
+	Design                                                            Design
 
 	OnCall           func(call *layout.Call, h netid.Handle, from netid.ConnID, args unsafe.Pointer)
 	OnError, OnClose func(netid.ConnID, error)
@@ -141,8 +141,8 @@ func (o *Options) check() error {
 	case o.CallRate < 0:
 		return fmt.Errorf("a call rate of %d: use a positive one", o.CallRate)
 	}
-	var errs [3]error
-	for i, tier := range []*simd.Tier{&o.FilterKernels, &o.PriorityKernels, &o.QuantizeKernels} {
+	var errs [4]error
+	for i, tier := range []*simd.Tier{&o.FilterKernels, &o.PriorityKernels, &o.QuantizeKernels, &o.SerializeKernels} {
 		if errs[i] = tier.Check(); *tier == simd.Auto {
 			*tier = simd.Best()
 		}

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"encoding/binary"
 	"math/bits"
 
 	"github.com/replbench/replbench/replication/internal/wire"
@@ -67,10 +66,10 @@ func (w *worker) packDeltas(c *conn, deltas []item) {
 			w.drop(c, deltas)
 			break
 		}
-		count, size, bodies := w.join(deltas[:min(len(deltas), wire.MaxDeltas)], order, uint(w.free()-wire.MaxCountBits))
+		count, size, bodies := w.run.join(deltas[:min(len(deltas), wire.MaxDeltas)], w.bodies, order, uint(w.free()-wire.MaxCountBits))
 		wire.WriteCount(&w.out, count, order)
 		if w.tracer == nil {
-			w.out.WriteRun(w.run[:], size)
+			w.out.WriteRun(w.run.bytes[:], size)
 		} else {
 			w.traceDeltas(c, deltas[:count], order)
 		}
@@ -85,59 +84,6 @@ func (w *worker) packDeltas(c *conn, deltas []item) {
 		deltas, gapBits = deltas[count:], gapBits+size-bodies
 	}
 	c.gapBits = min(gapBits/total+1, 16)
-}
-
-// shortGaps holds the codes of the usual gaps, by order.
-var shortGaps = func() (table [maxGapOrder + 1][32]struct{ code, bits uint16 }) {
-	for order := range table {
-		for gap := range table[order] {
-			code, n := wire.GapCode(uint32(gap), uint(order))
-			table[order][gap].code, table[order][gap].bits = uint16(code), uint16(n)
-		}
-	}
-	return table
-}()
-
-// join writes to w.run as many deltas as fit in room bits, each after its gap. It
-// returns their number, the bits written and those of the bodies alone.
-func (w *worker) join(deltas []item, order, room uint) (count, size, bodies int) {
-	var partial uint64 // the bits of the last byte
-	var at uint
-	put := func(code uint64, n uint) {
-		partial |= code << (at & 7)
-		binary.LittleEndian.PutUint64(w.run[at>>3:], partial)
-		partial, at = partial>>((at&7+n)&56), at+n
-	}
-	long, short, next := w.bodies.Bytes(), &shortGaps[order], uint32(0)
-	for ; count < len(deltas); count++ {
-		it := &deltas[count]
-		var gap uint64
-		var n uint
-		if skipped := it.slot - next; skipped < uint32(len(short)) {
-			gap, n = uint64(short[skipped].code), uint(short[skipped].bits)
-		} else {
-			gap, n = wire.GapCode(skipped, order)
-		}
-		left := uint(it.bits)
-		if at+n+left > room {
-			break
-		}
-		next, bodies = it.slot+1, bodies+int(left)
-		if n+left <= wordBits {
-			put(gap|it.code<<(n&63), n+left)
-			continue
-		}
-		if put(gap, n); left <= wordBits {
-			put(it.code, left)
-			continue
-		}
-		for from := it.code; left > 0; from += wordBits / 8 {
-			n = min(left, wordBits)
-			put(binary.LittleEndian.Uint64(long[from:from+8])&(1<<(n&63)-1), n) // A Writer has 8 bytes to spare.
-			left -= n
-		}
-	}
-	return count, int(at), bodies
 }
 
 func (w *worker) traceDeltas(c *conn, deltas []item, order uint) {
@@ -158,6 +104,6 @@ func (w *worker) writeItem(c *conn, it *item) {
 	case it.bits <= wordBits:
 		w.out.WriteBits(it.code, int(it.bits))
 	default:
-		w.out.WriteRun(w.bodies.Bytes()[it.code:], int(it.bits))
+		w.out.WriteRun(w.bodies[it.code:], int(it.bits))
 	}
 }

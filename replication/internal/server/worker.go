@@ -38,16 +38,16 @@ type worker struct {
 	stepEncoder
 	encoder         wire.Encoder
 	scratch         bitstream.Writer // one body or message
-	bodies          bitstream.Writer // those too long for a word, for the whole tick
+	bodies          []byte           // those too long for a word, for the whole tick
 	wanted, encoded int              // deltas, for the last connection
 	shared          []sharedBody     // by the ordinal of a changed object
 	out             bitstream.Writer // every packet of the tick
 	packets         []pair           // their bounds in out, in bytes
 	packer
-	below  uint32                   // the slot after the last delta that this connection has sent in the tick
-	steady []uint32                 // of those sent, the slots that may join lockstep
-	run    [wire.MaxPacket + 8]byte // the deltas of one packet
-	tracer *tracer                  // nil unless there is an OnPacket
+	below  uint32   // the slot after the last delta that this connection has sent in the tick
+	steady []uint32 // of those sent, the slots that may join lockstep
+	run    run
+	tracer *tracer // nil unless there is an OnPacket
 
 	updates, limited, relevant int
 

@@ -3,6 +3,7 @@ package store
 import (
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/vec"
 )
 
 // Row names one immutable version of an object's quantized state. Zero names none.
@@ -42,7 +43,7 @@ func NewRows(classes []*layout.Layout, keep uint32) *Rows {
 	return r
 }
 
-// Get returns the n words of a row. The slice lasts until the next New.
+// Get returns the n words of a row, with the spare capacity that package vec needs. The slice lasts until the next New.
 func (r *Rows) Get(row Row, n int) []uint32 { return r.words[row : int(row)+n] }
 
 // Prefetch asks for the memory of rows, or for the start of long ones.
@@ -71,7 +72,7 @@ func (r *Rows) New(class int, now uint32) (Row, []uint32) {
 		return row, words
 	}
 	row, end := len(r.words), len(r.words)+max(n, 1)
-	if end > cap(r.words) {
+	if end+vec.Slack > cap(r.words) {
 		r.words = append(make([]uint32, 0, end+end/2), r.words...)
 	}
 	r.words = r.words[:end]

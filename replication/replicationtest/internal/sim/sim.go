@@ -133,7 +133,7 @@ func (r *run) start() {
 		Kernels: replication.Kernels{Filter: d.tier(), Priority: d.tier(), Quantize: d.tier()},
 	}
 	if r.twin {
-		o.Workers, o.Kernels = o.Workers%3+1, replication.Kernels{Filter: simd.Scalar, Priority: simd.Scalar, Quantize: simd.Scalar}
+		o.Workers, o.Kernels = o.Workers%3+1, replication.Kernels{Filter: simd.Scalar, Priority: simd.Scalar, Quantize: simd.Scalar, Serialize: simd.Scalar}
 	}
 	r.logf("server: %v Hz, hysteresis %d, plain deltas %v, %d workers, kernels %v", o.TickRate, o.Hysteresis, o.PlainDeltas, o.Workers, o.Kernels)
 	o.OnCall, o.OnClose = r.serverRan, r.closed
