@@ -10,12 +10,16 @@ tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
 
 echo "== generated files"
-mkdir "$tmp/gen"
+mkdir "$tmp/gen" "$tmp/vec"
 go vet -C gen .
-go run -C gen . -dir "$tmp/gen"
-for file in "$tmp"/gen/*; do
-  diff -u "${file##*/}" "$file" || { echo "check-kernels.sh: run go generate ./simd" >&2; exit 1; }
-done
+go run -C gen . -dir "$tmp/gen" -vec "$tmp/vec"
+same() {
+  for file in "$1"/*; do
+    diff -u "$2/${file##*/}" "$file" || { echo "check-kernels.sh: run go generate ./simd" >&2; exit 1; }
+  done
+}
+same "$tmp/gen" .
+same "$tmp/vec" ../replication/internal/vec
 
 # SIMD_TIERS makes a test fail unless exactly those tiers are found.
 echo "== purego"
@@ -41,3 +45,6 @@ scalar max,-avx
 scalar max,-xsave
 scalar,avx2 max,-fma,-bmi1,-bmi2,-popcnt,-abm
 EOF
+
+echo "== the delta kernel needs only AVX2"
+GOAMD64=v1 go test -exec "qemu-x86_64 -cpu max,-fma,-bmi1,-bmi2,-popcnt,-abm" ../replication/internal/vec

@@ -86,13 +86,15 @@ func (w *Writer) WriteRun(p []byte, n int) {
 	if n > 2*maxRun && n <= 8*len(p) {
 		// Whole words, each shifted past the partial byte.
 		w.Grow(n/8 + 8)
-		used, acc, out := w.n&7, w.acc, w.buf[w.n>>3:]
-		for ; n >= 64; n, p, out, w.n = n-64, p[8:], out[8:], w.n+64 {
-			v := binary.LittleEndian.Uint64(p)
-			binary.LittleEndian.PutUint64(out, acc|v<<used)
+		whole := n / 64 * 8
+		used, acc, out := w.n&7, w.acc, w.buf[w.n>>3:][:whole+1]
+		for i := 0; i+8 <= whole; i += 8 {
+			v := binary.LittleEndian.Uint64(p[i : i+8 : i+8])
+			binary.LittleEndian.PutUint64(out[i:i+8:i+8], acc|v<<used)
 			acc = v >> 1 >> (63 - used)
 		}
-		out[0], w.acc = byte(acc), acc
+		out[whole], w.acc = byte(acc), acc
+		n, p, w.n = n%64, p[whole:], w.n+8*uint(whole)
 	}
 	for ; n > 0; n -= maxRun {
 		w.WriteBits(load(p), min(n, maxRun))

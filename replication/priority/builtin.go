@@ -8,7 +8,8 @@ import (
 	"github.com/replbench/replbench/simd"
 )
 
-// chunk is how many objects a further view is ranked for at a time, on the stack.
+// chunk is how many objects a further view is ranked for at a time, on the stack. Sphere and
+// View each have that loop, since a buffer passed to a function value would move to the heap.
 const chunk = 128
 
 func fill(p []float32, v float32) {

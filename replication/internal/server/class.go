@@ -91,9 +91,7 @@ type class struct {
 	distance   float32
 	custom     *customFilter
 
-	ranker   int
-	constant float32 // the priority, if the class has the same for every object
-	boost    float32
+	boost float32
 
 	plan    *vec.Plan // nil if its deltas are scalar
 	tracked bool      // its objects can be in lockstep
@@ -127,11 +125,11 @@ func (s *Server) addClass(l *layout.Layout, o ClassOptions) {
 		o.Priority = byDefault.Priority
 	}
 	c.setFilter(builtIn(o.Filter))
-	s.setRanker(&c, builtIn(o.Priority))
+	s.rankings = append(s.rankings, s.rankBy(l.ID, builtIn(o.Priority)))
 	c.planCopy()
 	c.plan = vec.NewPlan(l, s.opt.SerializeKernels)
 	s.planLockstep(&c)
-	s.classes, s.constants = append(s.classes, c), append(s.constants, c.constant)
+	s.classes = append(s.classes, c)
 }
 
 func (c *class) setFilter(f filter.Filter) {

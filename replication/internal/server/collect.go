@@ -56,7 +56,7 @@ func (s *Server) pend(c *conn, changed []uint32) {
 		// A client that is up to date holds all that it may see of the row just
 		// replaced, which the store keeps however old its real baseline is.
 		if sl.flags&(inFlight|needFull) == 0 {
-			sl.base, sl.fresh = st.prev, tick
+			sl.base, sl.fresh = st.prev, tick-1
 		}
 	}
 }
@@ -67,20 +67,20 @@ func (w *worker) collectPinned(c *conn) {
 	if len(c.pinned) <= 8*len(s.marked) {
 		for _, p := range c.pinned {
 			if s.marks.Has(p.b) {
-				w.noteMarked(p.a, p.b)
+				w.noteMarked(c, p.a, p.b)
 			}
 		}
 		return
 	}
 	for _, i := range s.marked {
 		if n, ok := c.byObject.Get(i); ok && c.details[n].pin != 0 {
-			w.noteMarked(n, i)
+			w.noteMarked(c, n, i)
 		}
 	}
 }
 
-func (w *worker) noteMarked(n, i uint32) {
-	if w.s.states[i].changed == w.s.tick {
+func (w *worker) noteMarked(c *conn, n, i uint32) {
+	if w.s.states[i].changed == w.s.tick && !c.inStep.Has(n) {
 		w.changed = append(w.changed, n)
 	}
 	if w.s.special.Has(i) {

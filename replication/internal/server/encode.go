@@ -45,13 +45,20 @@ func (s *Server) needsFull(sl *slot) bool {
 	return sl.flags&needFull != 0 || s.tick-sl.fresh > s.rows.Keep
 }
 
+func newKey(base, older store.Row, slope int32, audience uint32) deltaKey {
+	if slope == 0 {
+		older = base
+	}
+	return deltaKey{uint64(base) | uint64(older)<<32, uint64(audience) | uint64(slope)<<32}
+}
+
+func (s *Server) slope(baseTick uint32, gap uint8) int32 {
+	return wire.Slope(s.tick-baseTick, uint32(gap&s.gapMask))
+}
+
 // key returns what a slot's next delta depends on.
 func (s *Server) key(sl *slot) deltaKey {
-	older, slope := sl.older, wire.Slope(s.tick-sl.baseTick, uint32(sl.gap&s.gapMask))
-	if slope == 0 {
-		older = sl.base
-	}
-	return deltaKey{uint64(sl.base) | uint64(older)<<32, uint64(sl.audience) | uint64(slope)<<32}
+	return newKey(sl.base, sl.older, s.slope(sl.baseTick, sl.gap), sl.audience)
 }
 
 // takeShared is encode for the slots at the start of a list whose deltas are short
@@ -66,7 +73,7 @@ func (w *worker) takeShared(c *conn, list []uint32, items []item) (count, bits i
 			return j, bits
 		}
 		body := &shared[st.ordinal]
-		if key := s.key(sl); body.rows != key.rows || body.coding != key.coding || body.bits > wordBits {
+		if key := newKey(sl.base, sl.older, s.slope(sl.baseTick, sl.gap), sl.audience); body.rows != key.rows || body.coding != key.coding || body.bits > wordBits {
 			return j, bits
 		}
 		it := &items[j]

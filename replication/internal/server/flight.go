@@ -45,7 +45,7 @@ func (w *worker) markSent(c *conn, items []item) {
 		if sl.streak = min(sl.streak, 254) + 1; sl.sentTick != tick-1 || items[i].full() {
 			sl.streak = 0
 		}
-		if sl.streak >= minStreak && w.s.classes[sl.class].tracked {
+		if sl.streak > 1 && w.s.classes[sl.class].tracked {
 			w.steady = append(w.steady, n)
 		}
 		sl.sentTick, sl.sum, sl.flags = tick, 0, sl.flags&^resend|inFlight|told

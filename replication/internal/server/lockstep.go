@@ -1,7 +1,6 @@
 package server
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/replbench/replbench/replication/internal/mem"
@@ -17,10 +16,36 @@ import (
 // lockstep is a connection's slots that are in lockstep. They are in neither pending nor due.
 type lockstep struct {
 	inStep   mem.Bits
-	steppers int
-	follows  []uint32 // by slot: its track, or zero
-	stepped  uint32   // the tick in which they were last sent
+	steppers []stepper // in order of slot; it includes those in strays
+	strays   []uint32  // slots that have stepped out since the list was last warm
+	stepped  uint32    // the tick in which they were last sent
 	late     []lateSend
+}
+
+type stepper struct{ slot, track uint32 }
+
+func (l *lockstep) stepping() int { return len(l.steppers) - len(l.strays) }
+
+// stepperAt returns how many steppers are below a slot.
+func stepperAt(steppers []stepper, n uint32) (at int) {
+	// Unlike slices.BinarySearchFunc, this has no branch to mispredict.
+	for size := len(steppers); size > 0; size /= 2 {
+		at += (size + 1) / 2 & int(int32(steppers[at+(size-1)/2].slot-n)>>31)
+	}
+	return at
+}
+
+// tidySteppers drops the strays.
+func (l *lockstep) tidySteppers() {
+	if len(l.strays) > 8 {
+		l.steppers = slices.DeleteFunc(l.steppers, func(p stepper) bool { return !l.inStep.Has(p.slot) })
+	} else {
+		for _, n := range l.strays {
+			at := stepperAt(l.steppers, n)
+			l.steppers = append(l.steppers[:at], l.steppers[at+1:]...)
+		}
+	}
+	l.strays = l.strays[:0]
 }
 
 // lateSend is an update that went out in lockstep, and was still in flight when its slot stepped out.
@@ -30,8 +55,8 @@ type lateSend struct {
 }
 
 const (
-	// minStreak is the ticks in a row that make it worth stepping in.
-	minStreak = 8
+	// minTrack is the ticks for which an object must have kept changing before stepping in is worth it.
+	minTrack = 8
 	// maxLag is the ticks of round trip that a track covers, with one more for a slot to step out in.
 	maxLag = trackTicks - 4
 )
@@ -44,25 +69,38 @@ func (c *conn) ackedTick(n uint32) uint32 {
 	return c.resolved.tick - 1
 }
 
-// stepIn ends a connection's tick. Of some slots just sent, it adds those that hold only what lockstep implies.
+// stepIn ends a connection's tick. It is given slots just sent, in order, and adds those that it can.
 func (s *Server) stepIn(c *conn, sent []uint32) {
-	if c.stepped = s.tick; s.tick-c.resolved.tick > maxLag {
+	if c.stepped = s.tick; len(sent)+len(c.strays) == 0 {
 		return
 	}
-	for _, n := range sent {
-		sl, acked := &c.slots[n], c.ackedTick(n)
-		k, class := s.trackOf[sl.object], &s.classes[sl.class]
-		if s.rowsAt(s.tick)[k] == 0 || s.tracks[k].since >= acked || sl.flags&(passed|subobject|needFull) != passed ||
-			sl.audience != class.usual || sl.baseTick != acked || sl.gap != 1 || uint32(sl.streak) < s.tick-acked {
-			continue
-		}
-		c.inStep, c.follows = s.memory.masks.Resize(c.inStep, len(c.pending)), s.memory.words.Resize(c.follows, len(c.slots))
+	c.tidySteppers()
+	joining := slices.DeleteFunc(sent, func(n uint32) bool { return !s.inPace(c, n) })
+	// Both lists are in order, so they merge from the back.
+	old := len(c.steppers)
+	c.steppers = s.memory.steppers.Resize(c.steppers, old+len(joining))
+	for j, n := range slices.Backward(joining) {
+		sl, at := &c.slots[n], stepperAt(c.steppers[:old], n)
+		copy(c.steppers[at+j+1:], c.steppers[at:old])
+		c.steppers[at+j], old = stepper{n, s.trackOf[sl.object]}, at
+		c.inStep = s.memory.masks.Resize(c.inStep, len(c.pending))
 		c.inStep.Set(n)
-		c.follows[n], c.steppers = k, c.steppers+1
 		c.viewer.Find(s.objects[sl.object].place).Release()
 		// It keeps the sum that each tick would give it, which its subobjects follow.
-		s.accumulate(c, n, class.constant)
+		s.accumulate(c, n, s.rankings[sl.class].constant)
 	}
+}
+
+// inPace reports whether a slot that was just sent holds only what lockstep implies.
+func (s *Server) inPace(c *conn, n uint32) bool {
+	sl, acked := &c.slots[n], c.ackedTick(n)
+	if s.tick-c.resolved.tick > maxLag || sl.baseTick != acked || sl.gap != 1 || uint32(sl.streak) < s.tick-acked ||
+		sl.flags&(subobject|needFull) != 0 || sl.audience != s.classes[sl.class].usual {
+		return false
+	}
+	k := s.trackOf[sl.object]
+	since := s.tracks[k].since
+	return s.rowsAt(s.tick)[k] != 0 && since < acked && s.tick-since >= minTrack
 }
 
 // keepStep starts a connection's prioritize stage. Only the slots whose objects have simply changed again stay in lockstep.
@@ -70,38 +108,37 @@ func (s *Server) keepStep(c *conn) {
 	if s.tick-c.resolved.tick > maxLag || c.travels != s.travels {
 		s.breakStep(c)
 	}
-	if c.steppers == 0 || len(s.broken) == 0 {
+	if len(s.broken) == 0 {
 		return
 	}
 	rows := s.rowsAt(s.tick)
-	for page, word := range c.inStep {
-		for ; word != 0; word &= word - 1 {
-			if n := uint32(64*page + bits.TrailingZeros64(word)); rows[c.follows[n]] == 0 {
-				s.stepOut(c, n)
-			}
+	for _, p := range c.steppers {
+		if rows[p.track] == 0 && c.inStep.Has(p.slot) {
+			s.stepOut(c, p.slot)
 		}
 	}
 }
 
 // breakStep takes all of a connection's slots out of lockstep.
 func (s *Server) breakStep(c *conn) {
-	for page := 0; c.steppers > 0; page++ {
-		for c.inStep[page] != 0 {
-			s.stepOut(c, uint32(64*page+bits.TrailingZeros64(c.inStep[page])))
+	for _, p := range c.steppers {
+		if c.inStep.Has(p.slot) {
+			s.stepOut(c, p.slot)
 		}
 	}
+	c.steppers, c.strays = c.steppers[:0], c.strays[:0]
 }
 
 // stepOut writes to a slot all that it missed since it stepped in, in the tick that sentTick still holds.
 func (s *Server) stepOut(c *conn, n uint32) {
-	sl, k := &c.slots[n], c.follows[n]
+	sl := &c.slots[n]
 	c.inStep.Clear(n)
-	c.follows[n], c.steppers = 0, c.steppers-1
-	if entry := c.viewer.Find(s.objects[sl.object].place); entry.Passed() {
+	c.strays = s.memory.words.Append(c.strays, n)
+	if entry := c.viewer.Find(s.objects[sl.object].place); sl.flags&passed != 0 && entry.Passed() {
 		entry.Hold(n)
 	}
-	joined, acked := sl.sentTick, c.ackedTick(n)
-	if sl.sum, sl.streak = 0, 0; joined == c.stepped {
+	k, joined, acked := s.trackOf[sl.object], sl.sentTick, c.ackedTick(n)
+	if sl.sum, sl.streak = 0, uint8(min(uint32(sl.streak)+c.stepped-joined, 255)); joined == c.stepped {
 		return
 	}
 	sl.flags, sl.sentTick, sl.since = sl.flags|inFlight, c.stepped, c.stepped
@@ -118,7 +155,7 @@ func (s *Server) stepOut(c *conn, n uint32) {
 func (s *Server) stepOutDue(c *conn, slots []uint32) {
 	for _, n := range slots {
 		s.stepOut(c, n)
-		s.accumulate(c, n, s.constants[c.slots[n].class])
+		s.accumulate(c, n, s.rankings[c.slots[n].class].constant)
 	}
 	s.pend(c, slots)
 }
@@ -134,12 +171,7 @@ func (c *conn) slotNow(n uint32) slot {
 
 // awaitsFate reports whether any update that went out in lockstep is in flight.
 func (c *conn) awaitsFate() bool {
-	for page, word := range slices.Backward(c.inStep) {
-		if word != 0 {
-			return len(c.late) > 0 || c.ackedTick(uint32(64*page+bits.Len64(word)-1)) != c.stepped
-		}
-	}
-	return len(c.late) > 0
+	return len(c.late) > 0 || slices.ContainsFunc(c.steppers, func(p stepper) bool { return c.ackedTick(p.slot) != c.stepped })
 }
 
 // resolveLate applies the fate of a packet to the late sends that it carried.

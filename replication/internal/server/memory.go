@@ -9,20 +9,21 @@ import (
 
 // memory is what the slices of all connections grow from.
 type memory struct {
-	words   mem.Arena[uint32]
-	masks   mem.Arena[uint64]
-	slots   mem.Arena[slot]
-	details mem.Arena[detail]
-	places  mem.Arena[netid.Vec3]
-	sends   mem.Arena[send]
-	flights mem.Arena[flight]
-	pairs   mem.Arena[pair]
-	awaited mem.Arena[awaited]
-	calls   mem.Arena[delivery]
-	late    mem.Arena[lateSend]
-	tracks  mem.Arena[track]
-	rows    mem.Arena[store.Row]
-	streams ack.Memory
+	words    mem.Arena[uint32]
+	masks    mem.Arena[uint64]
+	slots    mem.Arena[slot]
+	details  mem.Arena[detail]
+	places   mem.Arena[netid.Vec3]
+	sends    mem.Arena[send]
+	flights  mem.Arena[flight]
+	pairs    mem.Arena[pair]
+	awaited  mem.Arena[awaited]
+	calls    mem.Arena[delivery]
+	steppers mem.Arena[stepper]
+	late     mem.Arena[lateSend]
+	tracks   mem.Arena[track]
+	rows     mem.Arena[store.Row]
+	streams  ack.Memory
 }
 
 // reserve sets memory aside while players are joining, when the server allocates
@@ -33,7 +34,7 @@ func (s *Server) reserve() {
 	}
 	m := &s.memory
 	for _, arena := range [...]interface{ Reserve() }{&m.words, &m.masks, &m.slots, &m.details, &m.places, &m.sends, &m.flights,
-		&m.pairs, &m.awaited, &m.calls, &m.late, &m.tracks, &m.rows, &m.streams, s.grid} {
+		&m.pairs, &m.awaited, &m.calls, &m.steppers, &m.late, &m.tracks, &m.rows, &m.streams, s.grid} {
 		arena.Reserve()
 	}
 	if s.rows.Reserve(s.tick); s.rival != nil {

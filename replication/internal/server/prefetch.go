@@ -10,6 +10,9 @@ import (
 // miss after another. Each stage therefore asks for its memory in batches, where it
 // can a connection or two ahead. Nothing here changes a result.
 
+// usualRow is the words to ask for of a row whose class is not at hand.
+const usualRow = 8
+
 // prefetchSlots asks for what reconsider will read of some objects.
 func (w *worker) prefetchSlots(c *conn, objects []uint32) {
 	objects = objects[:min(len(objects), 256)]
@@ -63,15 +66,15 @@ func (w *worker) prefetchPending() {
 		mem.Prefetch(c.pinned[:min(len(c.pinned), 64)])
 	}
 	if c := w.next; c != nil {
-		w.prefetchSet(c, c.pending, c.dueCount-c.steppers)
-		w.prefetchSet(c, c.due, c.dueCount-c.steppers)
+		w.prefetchSet(c, c.pending, c.dueCount-c.stepping())
+		w.prefetchSet(c, c.due, c.dueCount-c.stepping())
 	}
 }
 
 // prefetchDue asks for the slots that the connection after next will send, and for the baselines of the next.
 func (w *worker) prefetchDue() {
 	if c := w.after; c != nil && c.dueCount > 0 {
-		w.prefetchSet(c, c.due, c.dueCount-c.steppers)
+		w.prefetchSet(c, c.due, c.dueCount-c.stepping())
 	}
 	c := w.next
 	if c == nil {
@@ -80,11 +83,8 @@ func (w *worker) prefetchDue() {
 	if mem.Prefetch(c.flights.Run(c.flights.Len(), 1)); c.dueCount == 0 {
 		return
 	}
-	if c.steppers > 0 {
-		mem.Prefetch(c.inStep)
-		mem.Prefetch(c.follows)
-	}
-	count := c.dueCount - c.steppers
+	mem.Prefetch(c.steppers)
+	count := c.dueCount - c.stepping()
 	if mem.Prefetch(c.sends.Run(c.sends.Len(), min(count, 512))); count <= fewUpdates {
 		w.list = c.due.Append(w.list[:0])
 		w.prefetchBaselines(c, w.list)
@@ -104,7 +104,7 @@ func (w *worker) prefetchBaselines(c *conn, slots []uint32) {
 		rows[3*j], rows[3*j+1], rows[3*j+2] = uint32(sl.base), uint32(sl.older), uint32(w.s.states[sl.object].row)
 	}
 	w.hints = rows
-	w.s.rows.Prefetch(rows, 6)
+	w.s.rows.Prefetch(rows, usualRow)
 }
 
 func (s *Server) prefetchSends(c *conn, f flight) {

@@ -23,22 +23,32 @@ type ranker struct {
 	custom bool
 }
 
-func (s *Server) setRanker(c *class, p priority.Prioritizer) {
-	r := ranker{Prioritizer: p, class: c.ID, floor: priority.Floor}
+// classRanking is how the objects of a class get their priority.
+type classRanking struct {
+	constant float32 // if it is the same for all, and else zero
+	ranker   int32
+}
+
+// rankBy returns the ranking of a class with a prioritizer, and adds a ranker for it if need be.
+func (s *Server) rankBy(class int, p priority.Prioritizer) classRanking {
+	r := ranker{Prioritizer: p, class: class, floor: priority.Floor}
 	switch p := p.(type) {
 	case priority.Flat:
-		c.constant = clampPriority(cmp.Or(p.Priority, 1), r.floor)
-		return
+		return classRanking{constant: clampPriority(cmp.Or(p.Priority, 1), r.floor)}
 	case priority.Sphere, priority.View:
 		r.byPlace = true
 	case priority.CountLimit:
 		r.floor = 0
+	case priority.Error:
+	default:
+		r.custom = true
 	}
-	_, isError := p.(priority.Error)
-	r.custom, s.keepsSent = !isError && r.floor != 0, s.keepsSent || !r.byPlace
-	if c.ranker = slices.IndexFunc(s.rankers, func(other ranker) bool { return r.byPlace && other.byPlace && other.Prioritizer == p }); c.ranker < 0 {
-		c.ranker, s.rankers = len(s.rankers), append(s.rankers, r)
+	s.keepsSent = s.keepsSent || !r.byPlace
+	at := slices.IndexFunc(s.rankers, func(other ranker) bool { return r.byPlace && other.byPlace && other.Prioritizer == p })
+	if at < 0 {
+		at, s.rankers = len(s.rankers), append(s.rankers, r)
 	}
+	return classRanking{ranker: int32(at)}
 }
 
 // clampPriority also turns NaN into the floor.
@@ -56,7 +66,7 @@ func clampPriority(p, floor float32) float32 {
 type ranking struct {
 	groups    []rankGroup // by ranker
 	expiring  []*slot     // pending, with a baseline that the store is about to drop
-	active    []int       // the rankers whose group is not empty
+	active    []int32     // the rankers whose group is not empty
 	followers []pair      // subobjects and their roots, as slots, where both are pending
 	batch     priority.Batch
 	columns   []float32 // of its positions and priorities
@@ -114,12 +124,12 @@ func (w *worker) rank(c *conn) {
 		if s.tick-sl.fresh == s.rows.Keep && sl.flags&needFull == 0 {
 			w.expiring = append(w.expiring, sl)
 		}
-		i, class := sl.object, &s.classes[sl.class]
+		i, class := sl.object, s.rankings[sl.class]
 		if sl.flags&(blocked|inBulk|subobject) != 0 {
 			if i = w.leader(c, n); i == 0 {
 				continue
 			}
-			class = &s.classes[s.objects[i].class]
+			class = s.rankings[s.objects[i].class]
 		}
 		if class.constant != 0 {
 			s.accumulate(c, n, class.constant)
@@ -144,7 +154,7 @@ func (w *worker) rank(c *conn) {
 		c.due[f.a/64] |= eligible(sl.sum) << (f.a % 64)
 	}
 	w.active, w.followers = w.active[:0], w.followers[:0]
-	c.dueCount = c.steppers
+	c.dueCount = c.stepping()
 	for _, word := range c.due {
 		c.dueCount += bits.OnesCount64(word)
 	}
@@ -153,7 +163,7 @@ func (w *worker) rank(c *conn) {
 // rankPlain deals with the pending slots whose priority is just their class's constant, and returns the others.
 func (w *worker) rankPlain(c *conn) []uint32 {
 	w.list = sized(w.list, len(c.slots))
-	others, count, constants, expiring := w.list, 0, w.s.constants, w.s.tick-w.s.rows.Keep
+	others, count, rankings, expiring := w.list, 0, w.s.rankings, w.s.tick-w.s.rows.Keep
 	for page, pending := range c.pending {
 		if pending == 0 {
 			continue
@@ -162,7 +172,7 @@ func (w *worker) rankPlain(c *conn) []uint32 {
 		for ; pending != 0; pending &= pending - 1 {
 			bit := bits.TrailingZeros64(pending) & 63
 			sl := &slots[bit]
-			if p := constants[sl.class]; p != 0 && sl.flags&(blocked|inBulk|subobject|owned) == 0 && sl.fresh != expiring {
+			if p := rankings[sl.class].constant; p != 0 && sl.flags&(blocked|inBulk|subobject|owned) == 0 && sl.fresh != expiring {
 				sl.sum += p
 				due |= eligible(sl.sum) << bit
 			} else {

@@ -28,9 +28,9 @@ var shortGaps = func() (table [maxGapOrder + 1][128]uint32) {
 	return table
 }()
 
-// join replaces r with as many deltas as fit in room bits. It returns their number, the bits
-// written and those of the bodies alone. long holds the bodies of more than wordBits.
-func (r *run) join(deltas []item, long []byte, order, room uint) (count, size, bodies int) {
+// join replaces r with as many deltas as fit in room bits. It returns their number and
+// the bits written. long holds the bodies of more than wordBits.
+func (r *run) join(deltas []item, long []byte, order, room uint) (count, size int) {
 	r.partial, r.at, r.next = 0, 0, 0
 	for {
 		count += r.joinShort(deltas[count:], &shortGaps[order], room)
@@ -39,10 +39,7 @@ func (r *run) join(deltas []item, long []byte, order, room uint) (count, size, b
 		}
 		count++
 	}
-	for i := range deltas[:count] {
-		bodies += int(deltas[i].bits)
-	}
-	return count, int(r.at), bodies
+	return count, int(r.at)
 }
 
 // joinShort adds deltas for as long as each fits in a word with its gap. It calls nothing, so it stays in registers.

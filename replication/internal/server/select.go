@@ -12,6 +12,7 @@ import (
 type selection struct {
 	items, fulls []item // the deltas and the full updates, each in order of slot
 	deltas       []item // items, and those of the slots in lockstep
+	stepBits     int    // of the latter
 	inBulk       []uint32
 	dropped      int // of items, those that no packet could take after all
 	keys         []uint64
@@ -33,10 +34,10 @@ func (w *worker) choose(c *conn, room int) int {
 		if used := w.chooseAll(c); used <= room {
 			return used
 		}
-		w.fulls = w.fulls[:0]
+		w.fulls, w.stepBits = w.fulls[:0], 0
 	}
 	// The budget binds, so the slots in lockstep must compete like any others.
-	if c.steppers > 0 {
+	if c.stepping() > 0 {
 		w.list = c.inStep.Append(w.list[:0])
 		w.s.stepOutDue(c, w.list)
 	}
@@ -55,13 +56,17 @@ func (c *conn) cost(it *item) int {
 func (w *worker) chooseAll(c *conn) (used int) {
 	w.list = c.due.Append(w.list[:0])
 	items, count := sized(w.items, len(w.list)), 0
-	if len(w.list) > fewUpdates {
+	// A connection that gets many updates is in a crowd, where others have encoded most of them.
+	crowded := len(w.list) > fewUpdates
+	if crowded {
 		w.prefetchBaselines(c, w.list)
 	}
 	for list := w.list; len(list) > 0; list = list[1:] {
-		n, bits := w.takeShared(c, list, items[count:])
-		if count, used, list = count+n, used+bits+n*c.gapBits, list[n:]; len(list) == 0 {
-			break
+		if crowded {
+			n, bits := w.takeShared(c, list, items[count:])
+			if count, used, list = count+n, used+bits+n*c.gapBits, list[n:]; len(list) == 0 {
+				break
+			}
 		}
 		it := &items[count]
 		if !w.encode(c, list[0], it) {
@@ -73,8 +78,9 @@ func (w *worker) chooseAll(c *conn) (used int) {
 			count++
 		}
 	}
-	if w.items, w.deltas = items[:count], items[:count]; c.steppers > 0 {
-		used += w.addSteppers(c) + c.steppers*c.gapBits
+	if w.items, w.deltas = items[:count], items[:count]; c.stepping() > 0 {
+		w.stepBits = w.addSteppers(c)
+		used += w.stepBits + c.stepping()*c.gapBits
 	}
 	if w.chosen() > 0 {
 		c.meanBits = used/w.chosen() + 1

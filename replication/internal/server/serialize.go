@@ -53,7 +53,7 @@ func (w *worker) serialize(c *conn) {
 		c.tokens = c.burst
 	}
 	w.items, w.fulls, w.deltas, w.inBulk = w.items[:0], w.fulls[:0], nil, w.inBulk[:0]
-	w.steady, w.below = w.steady[:0], 0
+	w.steady, w.below, w.stepBits = w.steady[:0], 0, 0
 	w.relevant += c.inScope
 	if c.greeted {
 		w.fill(c)

@@ -49,9 +49,9 @@ type Server struct {
 	rival     *rival // nil for the pipeline
 	tick      uint32 // the running one, or between ticks the last
 	classes   []class
-	constants []float32 // of each class, side by side
-	gapMask   uint8     // zero for plain deltas, which turns every slope to zero
-	keepsSent bool      // some ranker reads the position last sent
+	rankings  []classRanking // by class
+	gapMask   uint8          // zero for plain deltas, which turns every slope to zero
+	keepsSent bool           // some ranker reads the position last sent
 	rankers   []ranker
 
 	// Objects, by index. Index 0 is unused.

@@ -59,8 +59,9 @@ func (s *Server) finish() {
 		for _, i := range w.left {
 			s.objects[i].viewers--
 		}
-		s.stats.Updates, s.stats.Limited, s.stats.Relevant = s.stats.Updates+w.updates, s.stats.Limited+w.limited, s.stats.Relevant+w.relevant
-		w.left, w.updates, w.limited, w.relevant = w.left[:0], 0, 0, 0
+		s.stats.Updates, s.stats.Lockstep = s.stats.Updates+w.updates+w.lockstep, s.stats.Lockstep+w.lockstep
+		s.stats.Limited, s.stats.Relevant = s.stats.Limited+w.limited, s.stats.Relevant+w.relevant
+		w.left, w.updates, w.lockstep, w.limited, w.relevant = w.left[:0], 0, 0, 0, 0
 	}
 	for _, i := range s.marked {
 		s.marks.Clear(i)

@@ -31,7 +31,7 @@ func (s *Server) planLockstep(c *class) {
 	const most = 8*wire.MinPacket - packetOverheadBits - wordBits
 	c.usual = s.standing(&conn{id: 1}, &object{class: uint16(c.ID)}).Audience
 	// A rival keeps to its own design, and OnPacket reads the slots.
-	c.tracked = c.constant >= 1 && c.Words*(1+wire.MaxLaneBits) <= most && s.opt.Design.make == nil && s.opt.OnPacket == nil
+	c.tracked = s.rankings[c.ID].constant >= 1 && c.Words*(1+wire.MaxLaneBits) <= most && s.opt.Design.make == nil && s.opt.OnPacket == nil
 }
 
 func (t *tracking) rowsAt(tick uint32) []store.Row { return t.trail[tick%trackTicks] }

@@ -58,15 +58,23 @@ func gapOrder(deltas []item) uint {
 	return uint(min(max(0, (2*widths-count)/(2*count)), maxGapOrder))
 }
 
+func bitsOf(items []item) (n int) {
+	for i := range items {
+		n += int(items[i].bits)
+	}
+	return n
+}
+
 func (w *worker) packDeltas(c *conn, deltas []item) {
-	order, gapBits, total := gapOrder(deltas), 0, len(deltas)
+	order, gapBits, total := gapOrder(deltas), -w.stepBits-bitsOf(w.items), len(deltas)
 	queued := w.items // all but those in lockstep
 	for len(deltas) > 0 {
 		if _, n := wire.GapCode(deltas[0].slot, order); !w.fit(c, wire.MaxCountBits+int(n)+int(deltas[0].bits)) {
 			w.drop(c, deltas)
+			gapBits += bitsOf(deltas)
 			break
 		}
-		count, size, bodies := w.run.join(deltas[:min(len(deltas), wire.MaxDeltas)], w.bodies, order, uint(w.free()-wire.MaxCountBits))
+		count, size := w.run.join(deltas[:min(len(deltas), wire.MaxDeltas)], w.bodies, order, uint(w.free()-wire.MaxCountBits))
 		wire.WriteCount(&w.out, count, order)
 		if w.tracer == nil {
 			w.out.WriteRun(w.run.bytes[:], size)
@@ -79,9 +87,9 @@ func (w *worker) packDeltas(c *conn, deltas []item) {
 			n++
 		}
 		w.launch(c, queued[:n])
-		w.updates, queued = w.updates+count-n, queued[n:]
+		w.lockstep, queued = w.lockstep+count-n, queued[n:]
 		w.seal(c)
-		deltas, gapBits = deltas[count:], gapBits+size-bodies
+		deltas, gapBits = deltas[count:], gapBits+size
 	}
 	c.gapBits = min(gapBits/total+1, 16)
 }

@@ -49,7 +49,7 @@ type worker struct {
 	run    run
 	tracer *tracer // nil unless there is an OnPacket
 
-	updates, limited, relevant int
+	updates, lockstep, limited, relevant int // updates leaves out those in lockstep
 
 	_ [64]byte // keeps the next worker off this one's cache lines
 }

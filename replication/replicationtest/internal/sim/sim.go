@@ -58,14 +58,14 @@ func Run(seed uint64, ticks int, registry *replication.Registry, design replicat
 	return ran, fmt.Errorf("seed %d breaks %q: %s\n%s", seed, failure.Rule, failure.Text, &log)
 }
 
-// attempt plays a script, and for one seed in eight plays it again on other kernels and workers.
+// attempt plays a script, and for one seed in eight plays it again on other kernels, workers and hooks.
 func attempt(seed uint64, registry *replication.Registry, design replication.Design, steps []step, log *strings.Builder) (int, *oracle.Violation) {
 	first := &run{seed: seed, registry: registry, design: design, log: log}
 	failure := first.play(steps)
 	if failure == nil && seed%8 == 0 {
 		second := &run{seed: seed, registry: registry, design: design, twin: true}
 		if failure = second.play(steps); failure == nil && second.bytes.Sum32() != first.bytes.Sum32() {
-			failure = &oracle.Violation{Rule: ruleSame, Text: "the packets differ on the scalar kernels with another number of workers"}
+			failure = &oracle.Violation{Rule: ruleSame, Text: "the packets differ on the scalar kernels with other workers and hooks"}
 		}
 	}
 	return int(first.world.Tick), failure
@@ -132,7 +132,7 @@ func (r *run) start() {
 		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10), Design: r.design,
 		Kernels: replication.Kernels{Filter: d.tier(), Priority: d.tier(), Quantize: d.tier()},
 	}
-	if r.twin {
+	if o.Kernels.Serialize = o.Kernels.Quantize; r.twin {
 		o.Workers, o.Kernels = o.Workers%3+1, replication.Kernels{Filter: simd.Scalar, Priority: simd.Scalar, Quantize: simd.Scalar, Serialize: simd.Scalar}
 	}
 	r.logf("server: %v Hz, hysteresis %d, plain deltas %v, %d workers, kernels %v", o.TickRate, o.Hysteresis, o.PlainDeltas, o.Workers, o.Kernels)
@@ -142,7 +142,8 @@ func (r *run) start() {
 			oracle.Fail(ruleAPI, "every write was marked, and yet: %v", err)
 		}
 	}
-	if d.chance(8) {
+	// Tracing turns lockstep off, so half of the twins differ in that too.
+	if d.chance(8) != (r.twin && r.seed%16 == 0) {
 		o.OnPacket = checkTrace
 	}
 	r.world = oracle.World{TickRate: o.TickRate, Hysteresis: uint32(max(cmp.Or(o.Hysteresis, 6), 0))}
