@@ -101,7 +101,7 @@ func (d *delta) emit() {
 	load := func(arg string) reg.Register { return d.pointer(arg).(reg.Register) }
 	out, n, rows := load("dst"), load("n"), []reg.Register{load("row"), load("base"), load("older")}
 	d.group = load("groups")
-	slope, audience, zero := d.argument("slope").(operand.Op), d.argument("audience").(operand.Op), d.YMM()
+	slope, audience, zero := d.argument("slope"), d.argument("audience"), d.YMM()
 	d.VPXOR(zero, zero, zero)
 	// partial holds the used bits of the word at out.
 	partial, used := d.GP64(), d.GP64()
