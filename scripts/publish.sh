@@ -63,15 +63,15 @@ designs() {
 }
 
 connections() {
-  lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,400 --ticks 60 --count 1
+  lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,400 --ticks 60 --count 3
   figure connections connections/plots/royale-sec-op-by-connections.svg
 }
 
 idle() { lab idle royale idle --ticks 150; }
 
-scale() { lab scale royale --scale 1,10 --ticks 60 --count 2; }
+scale() { lab scale royale --scale 1,10 --ticks 60 --count 3; }
 
-workers() { lab workers crowd --workers 1,2 --count 1; }
+workers() { lab workers crowd --workers 1,2 --count 2; }
 
 deltas() {
   lab deltas royale --deltas predicted,plain --ticks 150

@@ -6,9 +6,9 @@ import (
 	"github.com/replbench/replbench/replication/internal/mem"
 )
 
-// A tick starts with cold caches, and most of its time would go in waiting for one
-// miss after another. Each stage therefore asks for its memory in batches, where it
-// can a connection or two ahead. Nothing here changes a result.
+// A tick reads more memory than a core's caches hold, and most of its time would go in
+// waiting for one miss after another. Each stage therefore asks for its memory in
+// batches, where it can a connection or two ahead. Nothing here changes a result.
 
 // usualRow is the words to ask for of a row whose class is not at hand.
 const usualRow = 8
