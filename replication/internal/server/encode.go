@@ -73,7 +73,7 @@ func (w *worker) takeShared(c *conn, list []uint32, items []item) (count, bits i
 			return j, bits
 		}
 		body := &shared[st.ordinal]
-		if key := newKey(sl.base, sl.older, s.slope(sl.baseTick, sl.gap), sl.audience); body.rows != key.rows || body.coding != key.coding || body.bits > wordBits {
+		if key := s.key(sl); body.rows != key.rows || body.coding != key.coding || body.bits > wordBits {
 			return j, bits
 		}
 		it := &items[j]

@@ -26,6 +26,9 @@ type stepper struct{ slot, track uint32 }
 
 func (l *lockstep) stepping() int { return len(l.steppers) - len(l.strays) }
 
+// dueSlots returns how many of the updates that are due will touch their slots.
+func (c *conn) dueSlots() int { return c.dueCount - c.stepping() }
+
 // stepperAt returns how many steppers are below a slot.
 func stepperAt(steppers []stepper, n uint32) (at int) {
 	// Unlike slices.BinarySearchFunc, this has no branch to mispredict.

@@ -66,15 +66,15 @@ func (w *worker) prefetchPending() {
 		mem.Prefetch(c.pinned[:min(len(c.pinned), 64)])
 	}
 	if c := w.next; c != nil {
-		w.prefetchSet(c, c.pending, c.dueCount-c.stepping())
-		w.prefetchSet(c, c.due, c.dueCount-c.stepping())
+		w.prefetchSet(c, c.pending, c.dueSlots())
+		w.prefetchSet(c, c.due, c.dueSlots())
 	}
 }
 
 // prefetchDue asks for the slots that the connection after next will send, and for the baselines of the next.
 func (w *worker) prefetchDue() {
 	if c := w.after; c != nil && c.dueCount > 0 {
-		w.prefetchSet(c, c.due, c.dueCount-c.stepping())
+		w.prefetchSet(c, c.due, c.dueSlots())
 	}
 	c := w.next
 	if c == nil {
@@ -84,7 +84,7 @@ func (w *worker) prefetchDue() {
 		return
 	}
 	mem.Prefetch(c.steppers)
-	count := c.dueCount - c.stepping()
+	count := c.dueSlots()
 	if mem.Prefetch(c.sends.Run(c.sends.Len(), min(count, 512))); count <= fewUpdates {
 		w.list = c.due.Append(w.list[:0])
 		w.prefetchBaselines(c, w.list)
