@@ -135,9 +135,7 @@ func (h *herd) disturb() {
 
 // observed is all that the outside can see of a tick.
 func (h *herd) observed() (seen []string) {
-	stats := h.Server.Stats()
-	stats.Lockstep = 0
-	seen = append(seen, fmt.Sprintf("%+v", stats))
+	seen = append(seen, fmt.Sprintf("%+v", h.Server.Stats()))
 	for _, p := range h.players {
 		seen = append(seen, fmt.Sprintf("%x", p.Down.Sent), fmt.Sprintf("%+v", must(h.Server.ConnStats(p.Conn))), fmt.Sprint(must(h.Server.AppendUpdates(nil, p.Conn))))
 		for _, m := range h.members[:10] {
@@ -163,8 +161,8 @@ func TestLockstepChangesNothing(t *testing.T) {
 					t.Fatalf("seed %d, tick %d:\n got %s\nwant %s", seed, tick+1, got, want[i])
 				}
 			}
-			equal(t, "updates in lockstep with OnPacket", plain.Server.Stats().Lockstep, 0)
-			updates, inStep = updates+fast.Server.Stats().Updates, inStep+fast.Server.Stats().Lockstep
+			equal(t, "updates in lockstep with OnPacket", plain.Server.InStep(), 0)
+			updates, inStep = updates+fast.Server.Stats().Updates, inStep+fast.Server.InStep()
 		}
 	}
 	between(t, "the percentage of updates in lockstep", 100*inStep/updates, 25, 95)
@@ -177,7 +175,7 @@ func TestAnUpdateInLockstepIsAwaited(t *testing.T) {
 		k.edit(h).N++
 		w.Step()
 	}
-	equal(t, "updates in lockstep", w.Server.Stats().Lockstep, 1)
+	equal(t, "updates in lockstep", w.Server.InStep(), 1)
 	equal(t, "settled before the ack", must(w.Server.ConnStats(p.Conn)).Settled, false)
 	check(w.Server.Receive(p.Conn, p.Client.Packet()))
 	equal(t, "settled after it", must(w.Server.ConnStats(p.Conn)).Settled, true)
@@ -204,7 +202,7 @@ func TestLockstepThatDoesNotFitAfterAll(t *testing.T) {
 				check(w.Server.SetBandwidth(p.Conn, (sentBytes(p)+28*len(p.Down.Sent))*2975/100))
 			}
 			w.Step()
-			if stats := w.Server.Stats(); stats.Lockstep > 0 && stats.Updates < len(objects) {
+			if w.Server.InStep() > 0 && w.Server.Stats().Updates < len(objects) {
 				cutShort++
 			}
 			packets = append(packets, fmt.Sprintf("%x %v", p.Down.Sent, must(w.Server.AppendUpdates(nil, p.Conn))))

@@ -38,8 +38,6 @@ type Stats struct {
 	Updates  int // object updates sent, summed over connections
 	Relevant int // objects in scope, summed over connections
 	Limited  int // connections whose budget held something back
-	// Lockstep counts those of the Updates that took the fast path for objects that are sent in every tick.
-	Lockstep int
 }
 
 // ConnStats describes one connection.

@@ -11,6 +11,9 @@ import (
 // Stats describes the last tick.
 func (s *Server) Stats() observe.Stats { return s.stats }
 
+// InStep returns how many of the last tick's updates went in lockstep.
+func (s *Server) InStep() int { return s.inStep }
+
 // ConnStats describes one connection.
 func (s *Server) ConnStats(id netid.ConnID) (observe.ConnStats, error) {
 	c, err := s.findConn(id)

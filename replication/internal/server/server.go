@@ -93,6 +93,7 @@ type Server struct {
 	memory    memory
 	quantizer layout.Quantizer
 	stats     observe.Stats
+	inStep    int     // those of stats.Updates that went in lockstep
 	missed    []error // what CheckDirty found in this tick
 	event     observe.Event
 	eventArgs []uint32

@@ -34,7 +34,7 @@ func (s *Server) enter(stage observe.Stage) {
 // begin adds the tick's own operations to those of the game.
 func (s *Server) begin() {
 	s.tick++
-	s.stats = observe.Stats{Tick: s.tick}
+	s.stats, s.inStep = observe.Stats{Tick: s.tick}, 0
 	for _, i := range s.temporary {
 		if o := &s.objects[i]; o.flags&ending == 0 {
 			_ = s.End(o.handle, observe.OpTearOff) // The handle is live.
@@ -59,7 +59,7 @@ func (s *Server) finish() {
 		for _, i := range w.left {
 			s.objects[i].viewers--
 		}
-		s.stats.Updates, s.stats.Lockstep = s.stats.Updates+w.updates+w.lockstep, s.stats.Lockstep+w.lockstep
+		s.stats.Updates, s.inStep = s.stats.Updates+w.updates+w.lockstep, s.inStep+w.lockstep
 		s.stats.Limited, s.stats.Relevant = s.stats.Limited+w.limited, s.stats.Relevant+w.relevant
 		w.left, w.updates, w.lockstep, w.limited, w.relevant = w.left[:0], 0, 0, 0, 0
 	}
