@@ -12,5 +12,5 @@
 //
 // [Dial] verifies the server's certificate against the system's roots, or against
 // a pin from [SelfSigned]. Server.Disconnect removes a player, who is told the
-// reason. The manual is docs/game.md.
+// reason. The manual is docs/network.md.
 package quicnet
