@@ -1,19 +1,13 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"math"
-	"os"
 	"path/filepath"
-	"reflect"
 	"time"
 
 	"github.com/replbench/replbench/internal/profile"
 	"github.com/replbench/replbench/internal/results"
-	"github.com/replbench/replbench/replication/capture"
 )
 
 func init() {
@@ -40,13 +34,8 @@ func (*profileCmd) Help() string {
   replbench profile --diff royale my.toml`
 }
 
-const (
-	cpuFile       = "cpu.pprof"
-	allocsFile    = "allocs.pprof"
-	bandwidthFile = "bandwidth.pprof"
-	// With fewer CPU samples than this, a share can be wrong by more than ten points.
-	fewSamples = 100
-)
+// With fewer CPU samples than this, a share can be wrong by more than ten points.
+const fewSamples = 100
 
 func (c *profileCmd) Run(e *env) error {
 	switch {
@@ -77,15 +66,6 @@ func (c *profileCmd) Run(e *env) error {
 	return nil
 }
 
-func isCapture(path string) bool {
-	f, err := os.Open(path)
-	if err != nil {
-		return false // Opening it as a source says why.
-	}
-	defer f.Close()
-	return capture.Is(f)
-}
-
 func (c *profileCmd) subjects(sources ...string) (subjects []profile.Subject, err error) {
 	jobs, err := c.plan(sources...)
 	for _, job := range jobs {
@@ -106,23 +86,6 @@ func folderNames(subjects []profile.Subject) (names []string) {
 		names = append(names, filepath.FromSlash(labels.Only(results.Varying(sets)...).String()))
 	}
 	return names
-}
-
-// checkOut refuses a folder that cannot be written, or whose profiles would be lost.
-func (c *profileCmd) checkOut(sub string) error {
-	if c.Out == "" {
-		return results.CheckOut("")
-	}
-	dir := filepath.Join(c.Out, sub)
-	for _, name := range []string{cpuFile, allocsFile, bandwidthFile} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return fmt.Errorf("%s already holds a profile (%s), which is never overwritten; choose another folder with --out", dir, name)
-		}
-	}
-	if results.IsFolder(dir) { // Profiles may join the results of a run.
-		return nil
-	}
-	return results.CheckOut(dir)
 }
 
 func (c *profileCmd) ofSubject(e *env, s profile.Subject, sub string) error {
@@ -149,50 +112,14 @@ func (c *profileCmd) printStages(e *env, s profile.Subject, cpu, allocs profile.
 	fmt.Fprintf(e.stdout, "%s: %d ticks after %d of warm-up\n", results.Printable(s.Variant.Labels.Short()), s.Job.Ticks, s.Job.Warmup)
 	printNotes(e, s)
 	fmt.Fprintln(e.stdout)
-	if printGrids(e, cpu.TopCPU(c.Top)); cpu.Samples() < fewSamples {
+	printGrids(e, cpu.TopCPU(c.Top))
+	if cpu.Samples() < fewSamples {
 		fmt.Fprintf(e.stdout, "Warning: %d CPU samples are too few to trust: raise --duration.\n\n", cpu.Samples())
 	}
-	if printGrids(e, allocs.TopAllocs(c.Top)); allocs.Samples() == 0 {
+	printGrids(e, allocs.TopAllocs(c.Top))
+	if allocs.Samples() == 0 {
 		fmt.Fprintf(e.stdout, "Allocations: none in %d ticks\n\n", allocs.Ticks)
 	}
-}
-
-func (c *profileCmd) ofCapture(e *env, path string) error {
-	if err := cmp.Or(c.checkCaptureFlags(), c.checkOut("")); err != nil {
-		return err
-	}
-	bandwidth, err := c.readCapture(e, path)
-	if err != nil {
-		return err
-	}
-	return c.finish(e, "", bandwidth, func() {})
-}
-
-func (c *profileCmd) checkCaptureFlags() error {
-	if !reflect.DeepEqual(c.runFlags, runFlags{Warmup: c.Warmup, Ticks: c.Ticks}) {
-		return errors.New("packets that were already sent cannot be run another way: of the flags of run, a capture takes only --warmup and --ticks")
-	}
-	return nil
-}
-
-// readCapture adds up the packets of --ticks ticks, after the first --warmup.
-func (c *profileCmd) readCapture(e *env, path string) (b *profile.Bandwidth, err error) {
-	err = withCapture(e, path, func(file *capture.Capture) error {
-		first, last := file.Ticks()
-		from, to := int64(first), int64(last)
-		if c.Warmup != nil {
-			from += int64(min(*c.Warmup, math.MaxInt32))
-		}
-		if c.Ticks != nil {
-			to = from + int64(min(*c.Ticks, math.MaxInt32)) - 1
-		}
-		if from < int64(first) || to < from || to > int64(last) {
-			return fmt.Errorf("it has ticks %d to %d: keep --warmup and --ticks within those", first, last)
-		}
-		b, err = profile.FromCapture(e.ctx, file, capture.Selection{From: uint32(from), To: uint32(to)})
-		return err
-	})
-	return b, err
 }
 
 func printNotes(e *env, s profile.Subject) {
@@ -211,47 +138,4 @@ func printGrids(e *env, grids []results.Grid) {
 	for _, g := range grids {
 		g.Write(e.stdout)
 	}
-}
-
-type output struct {
-	name  string
-	write func(io.Writer) error
-}
-
-// finish writes the files, and then prints the tables even if that failed, so
-// that neither a closed pipe nor a full disk loses both.
-func (c *profileCmd) finish(e *env, sub string, bandwidth *profile.Bandwidth, printFirst func(), files ...output) error {
-	files = append(files, output{bandwidthFile, bandwidth.Write})
-	dir, err := c.write(sub, files)
-	printFirst()
-	if printGrids(e, bandwidth.Top(c.Top)); err != nil {
-		return err
-	}
-	for _, f := range files {
-		fmt.Fprintln(e.stdout, "Wrote", results.Printable(filepath.Join(dir, f.name)))
-	}
-	fmt.Fprintln(e.stdout, "For a flame graph: go tool pprof -http localhost:8080 FILE")
-	return nil
-}
-
-// write writes all of the files or none.
-func (c *profileCmd) write(sub string, files []output) (dir string, err error) {
-	if c.Out == "" {
-		if c.Out, err = results.NewDir("results"); err != nil {
-			return "", err
-		}
-	}
-	dir = filepath.Join(c.Out, sub)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", err
-	}
-	for i, f := range files {
-		if err := results.WriteFile(filepath.Join(dir, f.name), f.write); err != nil {
-			for _, done := range files[:i] {
-				_ = os.Remove(filepath.Join(dir, done.name)) // The first error is the one to report.
-			}
-			return "", err
-		}
-	}
-	return dir, nil
 }
