@@ -28,7 +28,7 @@ var layers = [][]string{
 	{"replication/internal/scope", "replication/internal/rank", "replication/internal/wire"},
 	{"replication/internal/ack", "replication/internal/store"},
 	{"replication/internal/vec"},
-	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk"},
+	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk", "replication/internal/condition"},
 	{"replication/filter", "replication/priority", "replication/observe"},
 	{"replication/schema"},
 	{"replication/bitstream", "replication/netid"},
