@@ -91,7 +91,7 @@ func (c *remote) join(t *source.Tick, joining []*peer, applier *source.Applier) 
 	o := order{Tick: &source.Tick{Uplink: t.Uplink, Joined: t.Joined, Left: t.Left, Writes: t.Writes, Words: t.Words, Text: t.Text},
 		Spawned: map[source.Object]netid.Handle{}}
 	for _, op := range t.Ops {
-		if op.Code == source.OpSpawn || op.Code == source.OpPlace {
+		if op.Code == source.OpSpawn {
 			o.Spawned[op.Object] = applier.Handle(op.Object)
 		}
 		if op.Code != source.OpWrite {

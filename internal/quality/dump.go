@@ -40,7 +40,7 @@ func NewDump(w *World, out io.Writer) *Dump {
 // Write adds the rows of a tick that the World has taken in. The client is nil while it is not connected.
 func (d *Dump) Write(t *source.Tick, client *replication.Client) error {
 	for _, op := range t.Ops {
-		if op.Code == source.OpSpawn || op.Code == source.OpPlace {
+		if op.Code == source.OpSpawn {
 			d.serials[d.world.objects[op.Object].handle] = op.Arg
 		}
 	}

@@ -104,7 +104,7 @@ func NewWorld(info *source.Info, filters map[string]filter.Filter) *World {
 func (w *World) Update(t *source.Tick, handle func(source.Object) netid.Handle) {
 	for i := range t.Ops {
 		switch op := &t.Ops[i]; op.Code {
-		case source.OpSpawn, source.OpPlace:
+		case source.OpSpawn:
 			w.spawn(op, handle(op.Object))
 		case source.OpTravel:
 			w.travel(t.Words[op.Span.From:op.Span.To])

@@ -51,7 +51,7 @@ func (a *Applier) Conn(p Player) netid.ConnID { return a.conns[p] }
 func (a *Applier) Apply(t *Tick) error {
 	for i := range t.Ops {
 		var err error
-		if op := &t.Ops[i]; op.Code == OpWrite {
+		if op := &t.Ops[i]; op.Code == observe.OpWrite {
 			err = a.write(t, op)
 		} else {
 			err = a.do(t, op)
@@ -144,23 +144,23 @@ func (a *Applier) resolve(words, refs []uint32) []uint32 {
 func (a *Applier) do(t *Tick, op *Op) (err error) {
 	s := a.server
 	switch op.Code {
-	case OpViews:
+	case observe.OpViews:
 		return s.SetViews(a.conns[op.Player], t.Views[op.Span.From:op.Span.To]...)
-	case OpSpawn, OpPlace:
+	case observe.OpSpawn:
 		return a.spawn(t, op)
-	case OpConnect:
+	case observe.OpConnect:
 		o := a.ConnOptions
 		o.Replay = op.On
 		*slot(&a.conns, op.Player), err = s.Connect(o)
-	case OpDisconnect:
+	case observe.OpDisconnect:
 		return s.Disconnect(a.conns[op.Player], "the player left")
-	case OpNewGroup:
+	case observe.OpNewGroup:
 		*slot(&a.groups, op.Arg) = s.NewGroup(observe.GroupKind(op.Index))
-	case OpDeleteGroup:
+	case observe.OpDeleteGroup:
 		a.groups[op.Arg].Delete()
-	case OpAllow:
+	case observe.OpAllow:
 		return a.groups[op.Arg].Allow(a.conns[op.Player], op.On)
-	case OpTravel:
+	case observe.OpTravel:
 		var keep []netid.Handle
 		for _, o := range t.Words[op.Span.From:op.Span.To] {
 			keep = append(keep, a.handles[o])
@@ -175,7 +175,7 @@ func (a *Applier) do(t *Tick, op *Op) (err error) {
 func (a *Applier) spawn(t *Tick, op *Op) (err error) {
 	class, o := netid.ClassID(op.Index), replication.SpawnOptions{Root: a.handles[op.Other]}
 	h := slot(&a.handles, op.Object)
-	if op.Code == OpPlace {
+	if op.On {
 		return a.place(t, op, h, o)
 	}
 	var r replication.Record
@@ -195,47 +195,47 @@ func (a *Applier) place(t *Tick, op *Op, h *netid.Handle, o replication.SpawnOpt
 func (a *Applier) onObject(t *Tick, op *Op, h netid.Handle) error {
 	s := a.server
 	switch op.Code {
-	case OpDestroy:
+	case observe.OpDestroy:
 		return s.Destroy(h)
-	case OpFlushDestroy:
+	case observe.OpFlushDestroy:
 		return s.FlushAndDestroy(h)
-	case OpTearOff:
+	case observe.OpTearOff:
 		return s.TearOff(h)
-	case OpCall:
+	case observe.OpCall:
 		if err := a.set(a.args[op.Index], t, op.Span); err != nil {
 			return err
 		}
 		return s.Call(netid.CallID(op.Index), h, a.args[op.Index])
-	case OpDormant:
+	case observe.OpDormant:
 		if op.On {
 			return s.Sleep(h)
 		}
 		return s.Wake(h)
-	case OpOwner:
+	case observe.OpOwner:
 		if op.Player != 0 {
 			return s.SetOwnerConn(h, a.conns[op.Player])
 		}
 		return s.SetOwner(h, a.handles[op.Other])
-	case OpAutonomous:
+	case observe.OpAutonomous:
 		return s.SetAutonomous(h, op.On)
-	case OpPhysics:
+	case observe.OpPhysics:
 		return s.SetPhysics(h, op.On)
-	case OpCondition:
+	case observe.OpCondition:
 		r, err := s.Get(h)
 		if err != nil {
 			return err
 		}
 		return s.SetCondition(h, a.classes[r.Class()].Fields[op.Index].Name, schema.Condition(op.Arg))
-	case OpCullDistance:
+	case observe.OpCullDistance:
 		return s.SetCullDistance(h, math.Float32frombits(op.Arg))
-	case OpHidden:
+	case observe.OpHidden:
 		return s.SetHidden(h, a.conns[op.Player], op.On)
-	case OpDependent:
+	case observe.OpDependent:
 		if op.On {
 			return s.AddDependent(h, a.handles[op.Other])
 		}
 		return s.RemoveDependent(h, a.handles[op.Other])
-	case OpMember:
+	case observe.OpMember:
 		if op.On {
 			return a.groups[op.Arg].Add(h)
 		}

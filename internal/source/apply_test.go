@@ -92,11 +92,11 @@ func checkFilled(t *testing.T, r replication.Record, first netid.Handle) {
 
 func TestEveryFormOfWrite(t *testing.T) {
 	r := newRig(t, replication.ServerOptions{})
-	r.tick.Add(Op{Code: OpSpawn, Object: 1})
-	r.tick.Add(Op{Code: OpSpawn, Object: 2})
+	r.tick.Add(Op{Code: observe.OpSpawn, Object: 1})
+	r.tick.Add(Op{Code: observe.OpSpawn, Object: 2})
 	r.apply()
 	r.tick.Reset()
-	r.tick.Add(Op{Code: OpWrite, Object: 2})
+	r.tick.Add(Op{Code: observe.OpWrite, Object: 2})
 	r.fill()
 	r.apply()
 	checkFilled(t, r.get(2), r.applier.Handle(1))
@@ -110,33 +110,33 @@ func TestEveryOperationReachesTheJournal(t *testing.T) {
 		}
 	}})
 	for o := range Object(6) {
-		r.tick.Add(Op{Code: OpSpawn, Object: o + 1})
+		r.tick.Add(Op{Code: observe.OpSpawn, Object: o + 1})
 	}
 	r.apply()
 	for _, c := range []struct {
 		op   Op
 		want observe.Op
 	}{
-		{Op{Code: OpConnect, Player: 1}, observe.OpConnect},
-		{Op{Code: OpViews, Player: 1}, observe.OpViews},
-		{Op{Code: OpDormant, Object: 1, On: true}, observe.OpDormant},
-		{Op{Code: OpOwner, Object: 1, Player: 1}, observe.OpOwner},
-		{Op{Code: OpOwner, Object: 2, Other: 1}, observe.OpOwner},
-		{Op{Code: OpAutonomous, Object: 1, On: true}, observe.OpAutonomous},
-		{Op{Code: OpPhysics, Object: 1, On: true}, observe.OpPhysics},
-		{Op{Code: OpCondition, Object: 1, Index: heat, Arg: uint32(schema.Never)}, observe.OpCondition},
-		{Op{Code: OpCullDistance, Object: 1, Arg: math.Float32bits(9)}, observe.OpCullDistance},
-		{Op{Code: OpHidden, Object: 3, Player: 1, On: true}, observe.OpHidden},
-		{Op{Code: OpDependent, Object: 1, Other: 3, On: true}, observe.OpDependent},
-		{Op{Code: OpNewGroup, Arg: 1}, observe.OpNewGroup},
-		{Op{Code: OpMember, Arg: 1, Object: 1, On: true}, observe.OpMember},
-		{Op{Code: OpAllow, Arg: 1, Player: 1, On: true}, observe.OpAllow},
-		{Op{Code: OpDeleteGroup, Arg: 1}, observe.OpDeleteGroup},
-		{Op{Code: OpCall, Object: 1}, observe.OpCall},
-		{Op{Code: OpDestroy, Object: 4}, observe.OpDestroy},
-		{Op{Code: OpFlushDestroy, Object: 5}, observe.OpFlushDestroy},
-		{Op{Code: OpTearOff, Object: 6}, observe.OpTearOff},
-		{Op{Code: OpDisconnect, Player: 1}, observe.OpDisconnect},
+		{Op{Code: observe.OpConnect, Player: 1}, observe.OpConnect},
+		{Op{Code: observe.OpViews, Player: 1}, observe.OpViews},
+		{Op{Code: observe.OpDormant, Object: 1, On: true}, observe.OpDormant},
+		{Op{Code: observe.OpOwner, Object: 1, Player: 1}, observe.OpOwner},
+		{Op{Code: observe.OpOwner, Object: 2, Other: 1}, observe.OpOwner},
+		{Op{Code: observe.OpAutonomous, Object: 1, On: true}, observe.OpAutonomous},
+		{Op{Code: observe.OpPhysics, Object: 1, On: true}, observe.OpPhysics},
+		{Op{Code: observe.OpCondition, Object: 1, Index: heat, Arg: uint32(schema.Never)}, observe.OpCondition},
+		{Op{Code: observe.OpCullDistance, Object: 1, Arg: math.Float32bits(9)}, observe.OpCullDistance},
+		{Op{Code: observe.OpHidden, Object: 3, Player: 1, On: true}, observe.OpHidden},
+		{Op{Code: observe.OpDependent, Object: 1, Other: 3, On: true}, observe.OpDependent},
+		{Op{Code: observe.OpNewGroup, Arg: 1}, observe.OpNewGroup},
+		{Op{Code: observe.OpMember, Arg: 1, Object: 1, On: true}, observe.OpMember},
+		{Op{Code: observe.OpAllow, Arg: 1, Player: 1, On: true}, observe.OpAllow},
+		{Op{Code: observe.OpDeleteGroup, Arg: 1}, observe.OpDeleteGroup},
+		{Op{Code: observe.OpCall, Object: 1}, observe.OpCall},
+		{Op{Code: observe.OpDestroy, Object: 4}, observe.OpDestroy},
+		{Op{Code: observe.OpFlushDestroy, Object: 5}, observe.OpFlushDestroy},
+		{Op{Code: observe.OpTearOff, Object: 6}, observe.OpTearOff},
+		{Op{Code: observe.OpDisconnect, Player: 1}, observe.OpDisconnect},
 	} {
 		got = nil
 		r.tick.Reset()
@@ -147,10 +147,10 @@ func TestEveryOperationReachesTheJournal(t *testing.T) {
 	}
 	r.tick.Reset()
 	r.tick.Travel("next", []Object{1})
-	r.tick.Add(Op{Code: OpWrite, Object: 1})
+	r.tick.Add(Op{Code: observe.OpWrite, Object: 1})
 	r.apply()
 	r.tick.Reset()
-	r.tick.Add(Op{Code: OpWrite, Object: 2})
+	r.tick.Add(Op{Code: observe.OpWrite, Object: 2})
 	if err := r.applier.Apply(&r.tick); !errors.Is(err, replication.ErrStale) {
 		t.Errorf("a write to an object that did not travel gave %v", err)
 	}
@@ -159,8 +159,8 @@ func TestEveryOperationReachesTheJournal(t *testing.T) {
 func TestLateClientLoadsTheLevel(t *testing.T) {
 	r := newRig(t, replication.ServerOptions{})
 	var level Level
-	r.tick.Add(Op{Code: OpPlace, Object: 1, Arg: 70})
-	r.tick.Add(Op{Code: OpPlace, Object: 2, Arg: 71})
+	r.tick.Add(Op{Code: observe.OpSpawn, On: true, Object: 1, Arg: 70})
+	r.tick.Add(Op{Code: observe.OpSpawn, On: true, Object: 2, Arg: 71})
 	r.fill()
 	r.apply()
 	level.Update(&r.tick)
@@ -181,16 +181,16 @@ func TestLateClientLoadsTheLevel(t *testing.T) {
 
 func TestSteadyTickAllocatesNothing(t *testing.T) {
 	r := newRig(t, replication.ServerOptions{})
-	r.tick.Add(Op{Code: OpConnect, Player: 1})
-	r.tick.Add(Op{Code: OpSpawn, Object: 1})
+	r.tick.Add(Op{Code: observe.OpConnect, Player: 1})
+	r.tick.Add(Op{Code: observe.OpSpawn, Object: 1})
 	r.apply()
 	r.tick.Reset()
-	r.tick.Add(Op{Code: OpWrite, Object: 1, On: true})
+	r.tick.Add(Op{Code: observe.OpWrite, Object: 1, On: true})
 	r.fill()
 	r.tick.SetViews(1, netid.View{})
-	r.tick.Add(Op{Code: OpSpawn, Object: 2})
-	r.tick.Add(Op{Code: OpCall, Object: 2})
-	r.tick.Add(Op{Code: OpDestroy, Object: 2})
+	r.tick.Add(Op{Code: observe.OpSpawn, Object: 2})
+	r.tick.Add(Op{Code: observe.OpCall, Object: 2})
+	r.tick.Add(Op{Code: observe.OpDestroy, Object: 2})
 	step := func() {
 		for range 100 {
 			r.apply()

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 )
 
 // Add appends an operation. For one that has writes, the Set methods that follow add them.
@@ -11,16 +12,16 @@ func (t *Tick) Add(op Op) { t.begin(&t.Ops, op) }
 
 // Send appends a call that a player's client makes. The Set methods that follow add its arguments.
 func (t *Tick) Send(p Player, call netid.CallID, on Object) {
-	t.begin(&t.Uplink, Op{Code: OpCall, Index: uint16(call), Object: on, Player: p})
+	t.begin(&t.Uplink, Op{Code: observe.OpCall, Index: uint16(call), Object: on, Player: p})
 }
 
 func (t *Tick) begin(list *[]Op, op Op) {
 	switch op.Code {
-	case OpConnect:
+	case observe.OpConnect:
 		t.Joined = append(t.Joined, op.Player)
-	case OpDisconnect:
+	case observe.OpDisconnect:
 		t.Left = append(t.Left, op.Player)
-	case OpWrite, OpSpawn, OpPlace, OpCall:
+	case observe.OpWrite, observe.OpSpawn, observe.OpCall:
 		op.Span = Span{uint32(len(t.Writes)), uint32(len(t.Writes))}
 	}
 	*list = append(*list, op)
@@ -29,7 +30,7 @@ func (t *Tick) begin(list *[]Op, op Op) {
 
 // DropEmpty takes back the last of Ops if it is a write that set nothing.
 func (t *Tick) DropEmpty() {
-	if op := &t.Ops[len(t.Ops)-1]; op.Code == OpWrite && op.Span.From == op.Span.To {
+	if op := &t.Ops[len(t.Ops)-1]; op.Code == observe.OpWrite && op.Span.From == op.Span.To {
 		t.Ops = t.Ops[:len(t.Ops)-1]
 	}
 }
@@ -38,7 +39,7 @@ func (t *Tick) DropEmpty() {
 func (t *Tick) SetViews(p Player, views ...netid.View) {
 	from := len(t.Views)
 	t.Views = append(t.Views, views...)
-	t.Add(Op{Code: OpViews, Player: p, Span: Span{uint32(from), uint32(len(t.Views))}})
+	t.Add(Op{Code: observe.OpViews, Player: p, Span: Span{uint32(from), uint32(len(t.Views))}})
 }
 
 // Travel appends an OpTravel.
@@ -48,7 +49,7 @@ func (t *Tick) Travel(world string, keep []Object) {
 		t.Words = append(t.Words, uint32(o))
 	}
 	t.Text = append(t.Text, world)
-	t.Add(Op{Code: OpTravel, Arg: uint32(len(t.Text) - 1), Span: Span{uint32(words), uint32(len(t.Words))}})
+	t.Add(Op{Code: observe.OpTravel, Arg: uint32(len(t.Text) - 1), Span: Span{uint32(words), uint32(len(t.Words))}})
 }
 
 // Moved records the true position of the object that is being spawned or written.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 )
 
 // Level follows a run and keeps the objects placed in its current world, which
@@ -19,11 +20,13 @@ type Level struct {
 func (l *Level) Update(t *Tick) {
 	for i := range t.Ops {
 		switch op := &t.Ops[i]; op.Code {
-		case OpTravel:
+		case observe.OpTravel:
 			l.placed.Reset()
-		case OpSpawn:
-			*slot(&l.handles, op.Object) = 0
-		case OpPlace:
+		case observe.OpSpawn:
+			if !op.On {
+				*slot(&l.handles, op.Object) = 0
+				continue
+			}
 			*slot(&l.handles, op.Object) = netid.Placed(op.Arg)
 			l.placed.Add(*op)
 			l.placed.copyWrites(t, op.Span)

@@ -2,6 +2,7 @@ package source
 
 import (
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 )
 
 // Object names a live object of a run, from 1. Numbers are dense and index
@@ -47,9 +48,35 @@ type Move struct {
 	Position netid.Vec3
 }
 
-// Op is one operation. Each Code says which members it reads.
+// Op is one operation. Its Code is one of those in a server's journal, but it names
+// things by a run's own numbers, which are the same for every engine. Where an object
+// ends, its subobjects end too, with no Op of their own. Each Code reads these members:
+//
+//	OpSpawn         Object, Index (class), Arg (serial), Span, and Other if it has a root.
+//	                On marks an object placed in the level, whose Arg is also its stable id.
+//	OpWrite         Object, Span, Arg (0 or Unmarked). On flushes a dormant object afterwards.
+//	OpDestroy       Object
+//	OpFlushDestroy  Object
+//	OpTearOff       Object
+//	OpDormant       Object, On
+//	OpOwner         Object, and Other or Player or neither
+//	OpAutonomous    Object, On
+//	OpPhysics       Object, On
+//	OpCondition     Object, Index (field), Arg (schema.Condition)
+//	OpCullDistance  Object, Arg (the bits of a float32)
+//	OpHidden        Object, Player, On
+//	OpDependent     Object is the parent and Other the dependent. On adds.
+//	OpNewGroup      Arg (Group), Index (observe.GroupKind)
+//	OpDeleteGroup   Arg (Group)
+//	OpMember        Arg (Group), Object. On adds.
+//	OpAllow         Arg (Group), Player, On
+//	OpConnect       Player, and On for a replay connection
+//	OpDisconnect    Player
+//	OpViews         Player, Span of Views
+//	OpCall          Object, Index (call), Span (arguments), and Player in Uplink
+//	OpTravel        Span of Words (the Objects kept), and Text[Arg] (the world's name)
 type Op struct {
-	Code   Code
+	Code   observe.Op
 	On     bool
 	Index  uint16 // of a class, call or field, or a kind of group
 	Object Object
@@ -58,36 +85,6 @@ type Op struct {
 	Arg    uint32
 	Span   Span // of Writes, unless the Code says otherwise
 }
-
-// Code is the kind of an Op.
-type Code uint8
-
-// The operations. Where an object ends, its subobjects end too, with no Op of their own.
-const (
-	OpWrite        Code = iota // Object, Span, Arg (0 or Unmarked); On flushes a dormant object afterwards
-	OpSpawn                    // Object, Index (class), Arg (serial), Span, and Other if it is a subobject's root
-	OpPlace                    // Object, Index (class), Arg (stable id in the level, also its serial), Span
-	OpDestroy                  // Object
-	OpFlushDestroy             // Object
-	OpTearOff                  // Object
-	OpDormant                  // Object, On
-	OpOwner                    // Object, and Other or Player or neither
-	OpAutonomous               // Object, On
-	OpPhysics                  // Object, On
-	OpCondition                // Object, Index (field), Arg (schema.Condition)
-	OpCullDistance             // Object, Arg (the bits of a float32)
-	OpHidden                   // Object, Player, On
-	OpDependent                // Object is the parent, Other the dependent; On adds
-	OpNewGroup                 // Arg (Group), Index (observe.GroupKind)
-	OpDeleteGroup              // Arg (Group)
-	OpMember                   // Arg (Group), Object; On adds
-	OpAllow                    // Arg (Group), Player, On
-	OpConnect                  // Player; On for a replay connection
-	OpDisconnect               // Player
-	OpViews                    // Player, Span of Views
-	OpCall                     // Object, Index (call), Span (arguments); Player in Uplink
-	OpTravel                   // Span of Words (the Objects kept), and Text[Arg] (the world's name)
-)
 
 // Unmarked is the Arg of an OpWrite that marks nothing dirty, and leaves the change for a poll to find.
 const Unmarked = 1

@@ -56,28 +56,18 @@ func (s *stream) Next(t *source.Tick) error {
 	return err
 }
 
-var codes = [...]source.Code{
-	observe.OpSpawn: source.OpSpawn, observe.OpWrite: source.OpWrite, observe.OpDestroy: source.OpDestroy,
-	observe.OpFlushDestroy: source.OpFlushDestroy, observe.OpTearOff: source.OpTearOff, observe.OpDormant: source.OpDormant,
-	observe.OpOwner: source.OpOwner, observe.OpAutonomous: source.OpAutonomous, observe.OpPhysics: source.OpPhysics,
-	observe.OpCondition: source.OpCondition, observe.OpCullDistance: source.OpCullDistance, observe.OpHidden: source.OpHidden,
-	observe.OpDependent: source.OpDependent, observe.OpNewGroup: source.OpNewGroup, observe.OpDeleteGroup: source.OpDeleteGroup,
-	observe.OpMember: source.OpMember, observe.OpAllow: source.OpAllow, observe.OpConnect: source.OpConnect,
-	observe.OpDisconnect: source.OpDisconnect, observe.OpViews: source.OpViews, observe.OpCall: source.OpCall, observe.OpTravel: source.OpTravel,
-}
-
 func (s *stream) translate(t *source.Tick, e *replay.Entry) {
-	op := source.Op{Code: codes[e.Op], On: e.On, Object: s.objects[e.Handle], Other: s.objects[e.Other],
+	op := source.Op{Code: e.Op, On: e.On, Object: s.objects[e.Handle], Other: s.objects[e.Other],
 		Player: s.players[e.Conn], Arg: uint32(s.groups[e.Group])}
 	if !s.complete(&op, e) {
 		return
 	}
 	switch {
-	case op.Code == source.OpViews:
+	case op.Code == observe.OpViews:
 		t.SetViews(op.Player, e.Views...)
-	case op.Code == source.OpTravel:
+	case op.Code == observe.OpTravel:
 		t.Travel(e.World, s.kept(e.Keep))
-	case op.Code == source.OpCall && op.Player != 0:
+	case op.Code == observe.OpCall && op.Player != 0:
 		t.Send(op.Player, e.Call, op.Object)
 	default:
 		t.Add(op)
@@ -104,39 +94,39 @@ func (s *stream) move(t *source.Tick, o source.Object, to netid.Vec3) {
 // complete fills in what is particular to an operation, and reports whether to play it.
 func (s *stream) complete(op *source.Op, e *replay.Entry) bool {
 	switch op.Code {
-	case source.OpSpawn:
+	case observe.OpSpawn:
 		s.spawn(op, e)
-	case source.OpWrite:
+	case observe.OpWrite:
 		op.On = s.facts[op.Object].dormant // The journal shows a dormant object's change when it is flushed.
-	case source.OpDormant:
+	case observe.OpDormant:
 		s.facts[op.Object].dormant = e.On
-	case source.OpCondition:
+	case observe.OpCondition:
 		op.Index, op.Arg = uint16(e.Field), uint32(e.Condition)
-	case source.OpCullDistance:
+	case observe.OpCullDistance:
 		op.Arg = math.Float32bits(e.Distance)
-	case source.OpCall:
+	case observe.OpCall:
 		op.Index = uint16(e.Call)
 		return e.Conn == 0 || op.Player != 0
-	case source.OpNewGroup:
+	case observe.OpNewGroup:
 		s.made++
 		s.groups[e.Group], op.Arg, op.Index = s.made, uint32(s.made), uint16(e.GroupKind)
-	case source.OpDeleteGroup:
+	case observe.OpDeleteGroup:
 		delete(s.groups, e.Group)
 		return op.Arg != 0
-	case source.OpMember:
+	case observe.OpMember:
 		return op.Arg != 0
-	case source.OpAllow:
+	case observe.OpAllow:
 		return op.Arg != 0 && op.Player != 0
-	case source.OpConnect:
+	case observe.OpConnect:
 		if int(s.joined) == s.keep {
 			return false
 		}
 		s.joined++
 		s.players[e.Conn], op.Player = s.joined, s.joined
-	case source.OpDisconnect:
+	case observe.OpDisconnect:
 		delete(s.players, e.Conn)
 		return op.Player != 0
-	case source.OpHidden, source.OpViews:
+	case observe.OpHidden, observe.OpViews:
 		return op.Player != 0
 	}
 	return true
@@ -148,9 +138,9 @@ func (s *stream) spawn(op *source.Op, e *replay.Entry) {
 	}
 	s.objects[e.Handle], s.facts[op.Object].dormant, op.Index = op.Object, s.classes[e.Class].Dormant, uint16(e.Class)
 	if id, placed := e.Handle.LevelID(); placed {
-		op.Code, op.Arg = source.OpPlace, id
+		op.On, op.Arg = true, id
 	} else {
-		op.Arg = s.serial
+		op.On, op.Arg = false, s.serial
 		s.serial++
 	}
 }
