@@ -2,6 +2,9 @@ module github.com/replbench/replbench
 
 go 1.26.0
 
+// Some npm packages hold Go files.
+ignore node_modules
+
 require (
 	github.com/alecthomas/kong v1.17.0
 	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
