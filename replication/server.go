@@ -22,6 +22,8 @@ type ServerOptions struct {
 	TickRate float64
 	// Kernels chooses the kernels of each stage. Every choice gives the same bytes.
 	Kernels Kernels
+	// CustomKernels holds kernels of your own, which run in place of those of Kernels. It may be nil.
+	CustomKernels *simd.Custom
 	// Workers is how many goroutines share the connections in a tick, 1 by
 	// default. Any number gives the same bytes. Close stops them.
 	Workers int
@@ -90,8 +92,8 @@ func NewServer(r *Registry, o ServerOptions) (*Server, error) {
 	var err error
 	s.core, err = server.New(&r.set, classes, server.Options{
 		TickRate: o.TickRate, FilterKernels: o.Kernels.Filter, PriorityKernels: o.Kernels.Priority, QuantizeKernels: o.Kernels.Quantize,
-		SerializeKernels: o.Kernels.Serialize,
-		Workers:          o.Workers, Hysteresis: o.Hysteresis, CallRate: o.CallRate, PlainDeltas: o.PlainDeltas, Design: o.Design,
+		SerializeKernels: o.Kernels.Serialize, CustomKernels: o.CustomKernels,
+		Workers: o.Workers, Hysteresis: o.Hysteresis, CallRate: o.CallRate, PlainDeltas: o.PlainDeltas, Design: o.Design,
 		CheckDirty: o.CheckDirty, OnCall: s.table.run, OnError: o.OnError, OnClose: o.OnClose, OnStage: o.OnStage,
 		OnEvent: o.OnEvent, OnPacket: o.OnPacket, OnFate: o.OnFate,
 	})

@@ -4,13 +4,20 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/simd"
 )
 
-// chunk is how many objects a further view is ranked for at a time, on the stack. Sphere and
-// View each have that loop, since a buffer passed to a function value would move to the heap.
+// chunk is how many objects a further view is ranked for at a time.
 const chunk = 128
+
+// chosenKernels returns the kernels that the batch names.
+func (b *Batch) chosenKernels() *kernel.Set {
+	b.kernels.Tier = b.Kernels
+	b.kernels.Custom = b.CustomKernels
+	return &b.kernels
+}
 
 func fill(p []float32, v float32) {
 	for i := range p {
@@ -40,14 +47,14 @@ func (s Sphere) Prioritize(b *Batch) {
 		return
 	}
 	k.Eye = array(b.Views[0].Position)
-	b.Kernels.Sphere(b.Priority, b.X, b.Y, b.Z, &k)
+	kernels := b.chosenKernels()
+	kernels.Sphere(b.Priority, b.X, b.Y, b.Z, &k)
 	for _, view := range b.Views[1:] {
 		k.Eye = array(view.Position)
-		var more [chunk]float32
 		for i := 0; i < len(b.X); i += chunk {
 			j := min(i+chunk, len(b.X))
-			b.Kernels.Sphere(more[:j-i], b.X[i:j], b.Y[i:j], b.Z[i:j], &k)
-			raise(b.Priority[i:], more[:j-i])
+			kernels.Sphere(b.further[:j-i], b.X[i:j], b.Y[i:j], b.Z[i:j], &k)
+			raise(b.Priority[i:], b.further[:j-i])
 		}
 	}
 }
@@ -66,14 +73,14 @@ func (v View) Prioritize(b *Batch) {
 		return
 	}
 	k.Eye, k.Forward = array(b.Views[0].Position), array(b.Views[0].Forward)
-	b.Kernels.View(b.Priority, b.X, b.Y, b.Z, &k)
+	kernels := b.chosenKernels()
+	kernels.View(b.Priority, b.X, b.Y, b.Z, &k)
 	for _, view := range b.Views[1:] {
 		k.Eye, k.Forward = array(view.Position), array(view.Forward)
-		var more [chunk]float32
 		for i := 0; i < len(b.X); i += chunk {
 			j := min(i+chunk, len(b.X))
-			b.Kernels.View(more[:j-i], b.X[i:j], b.Y[i:j], b.Z[i:j], &k)
-			raise(b.Priority[i:], more[:j-i])
+			kernels.View(b.further[:j-i], b.X[i:j], b.Y[i:j], b.Z[i:j], &k)
+			raise(b.Priority[i:], b.further[:j-i])
 		}
 	}
 }

@@ -7,6 +7,7 @@
 package priority
 
 import (
+	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/simd"
 )
@@ -33,6 +34,8 @@ type Batch struct {
 	Class netid.ClassID
 	// Kernels is the server's tier for this stage.
 	Kernels simd.Tier
+	// CustomKernels is the server's option of that name. Sphere and View prefer it to Kernels.
+	CustomKernels *simd.Custom
 
 	Handles []netid.Handle
 	// X, Y and Z are zero for a class with no position.
@@ -53,6 +56,9 @@ type Batch struct {
 
 	// Priority is the result.
 	Priority []float32
+
+	kernels kernel.Set
+	further [chunk]float32 // Priorities from a view other than the first.
 }
 
 // Flat gives every object the same priority. It is the default for a class with no position.

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
 	"github.com/replbench/replbench/replication/internal/server"
@@ -17,12 +18,14 @@ const chunkWidth = 1
 // until it does. The ring of world states is the server's store of past rows.
 func Snapshot() server.Design {
 	return server.NewDesign("snapshot", false, func(w server.World) (server.Rival, error) {
-		return &snapshot{common: newCommon(w), grid: newGrid[chunk](chunkWidth)}, nil
+		kernels := kernel.Set{Tier: w.Options().FilterKernels, Custom: w.Options().CustomKernels}
+		return &snapshot{common: newCommon(w), grid: newGrid[chunk](chunkWidth), kernels: kernels}, nil
 	})
 }
 
 type snapshot struct {
 	common
+	kernels     kernel.Set
 	grid[chunk]        // Chunk 0 has the objects with no place.
 	homes       []home // by object
 	edited      uint32 // the last tick in which an object with a place was edited
@@ -149,7 +152,7 @@ func (d *snapshot) cull(s *scratch, c *chunk, eye *[3]float32, threeD bool) {
 	}
 	words := (len(c.objects) + 63) / 64
 	s.mask = grown(s.mask, words)
-	d.world.Options().FilterKernels.Cull(s.mask[:words], c.x, c.y, z, c.radiusSq, *eye)
+	d.kernels.Cull(s.mask[:words], c.x, c.y, z, c.radiusSq, *eye)
 	n := len(s.found)
 	found := slices.Grow(s.found, len(c.objects))[:n+len(c.objects)]
 	for word, mask := range s.mask[:words] {

@@ -3,13 +3,13 @@ package scope
 import (
 	"math/bits"
 
+	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/internal/mem"
-	"github.com/replbench/replbench/simd"
 )
 
 // Scanner is one goroutine's means to scan.
 type Scanner struct {
-	Kernels simd.Tier
+	Kernels kernel.Set
 	// External sets the bit of each entry of an External cell that passes. The mask starts out zero.
 	External func(number int32, mask []uint64)
 
@@ -90,7 +90,7 @@ func (g *Grid) scanCell(v *Viewer, s *Scanner, i int) {
 	var z []float32
 	switch c.shape {
 	case Always:
-		s.Kernels.Cull(mask, c.column(0), c.column(1), nil, c.column(2), [3]float32{})
+		s.Kernels.Tier.Cull(mask, c.column(0), c.column(1), nil, c.column(2), [3]float32{})
 	case External:
 		clear(mask)
 		s.External(g.layers[g.rosters[id].key.layer].band, mask)

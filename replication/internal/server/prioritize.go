@@ -217,6 +217,7 @@ func (s *Server) accumulate(c *conn, n uint32, p float32) {
 func (w *worker) rankGroup(c *conn, r *ranker, g *rankGroup) {
 	s, b, slots := w.s, &w.batch, g.slots[:g.n]
 	b.Tick, b.Conn, b.Views, b.Class, b.Kernels = s.tick, c.id, c.viewer.Views, netid.ClassID(r.class), s.opt.PriorityKernels
+	b.CustomKernels = s.opt.CustomKernels
 	n := len(slots)
 	w.columns = sized(w.columns, 4*n)
 	x, y, z, priorities, states := w.columns[:n:n], w.columns[n:][:n:n], w.columns[2*n:][:n:n], w.columns[3*n:][:n:n], s.states

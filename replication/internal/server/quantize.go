@@ -43,7 +43,7 @@ func (s *Server) quantizeColumns(f *layout.Field, columns []uint32, n int) (clam
 	out, in := view[int32](words), view[float32](words)
 	switch {
 	case f.Kind == schema.Quaternion:
-		s.opt.QuantizeKernels.Quaternion(&[4][]int32{out[:n], out[n : 2*n], out[2*n : 3*n], out[3*n:]},
+		s.kernels.Quaternion(&[4][]int32{out[:n], out[n : 2*n], out[2*n : 3*n], out[3*n:]},
 			&[4][]float32{in[:n], in[n : 2*n], in[2*n : 3*n], in[3*n:]}, f.Bits)
 	case f.Kind == schema.Int:
 		lo, hi, _ := f.Bounds()
@@ -55,7 +55,7 @@ func (s *Server) quantizeColumns(f *layout.Field, columns []uint32, n int) (clam
 		}
 	case f.Scale != 0:
 		lo, hi, mask := f.Bounds()
-		if clamped = s.opt.QuantizeKernels.Quantize(out, in, f.Scale, lo, hi); mask != math.MaxUint32 {
+		if clamped = s.kernels.Quantize(out, in, f.Scale, lo, hi); mask != math.MaxUint32 {
 			for i := range words {
 				words[i] &= mask
 			}

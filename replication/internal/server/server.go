@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
@@ -30,6 +31,7 @@ const (
 type Options struct {
 	TickRate                                                          float64
 	FilterKernels, PriorityKernels, QuantizeKernels, SerializeKernels simd.Tier
+	CustomKernels                                                     *simd.Custom
 	Workers, Hysteresis, CallRate                                     int
 	PlainDeltas, CheckDirty                                           bool
 	Design                                                            Design
@@ -92,6 +94,7 @@ type Server struct {
 	crew      crew
 	memory    memory
 	quantizer layout.Quantizer
+	kernels   kernel.Set // Those of the quantize stage.
 	stats     observe.Stats
 	inStep    int     // those of stats.Updates that went in lockstep
 	missed    []error // what CheckDirty found in this tick
@@ -112,6 +115,7 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 		// A baseline outlives a round trip of two seconds.
 		rows: store.NewRows(set.Classes, max(wire.PredictTicks+4, uint32(2*o.TickRate))),
 	}
+	s.kernels = kernel.Set{Tier: o.QuantizeKernels, Custom: o.CustomKernels}
 	s.objects[0].flags = ending | dead
 	s.tracks, s.trackOf = s.memory.tracks.Resize(nil, 1), []uint32{0}
 	if !o.PlainDeltas {

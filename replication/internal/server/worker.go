@@ -5,6 +5,7 @@ import (
 
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
 	"github.com/replbench/replbench/replication/internal/wire"
@@ -66,7 +67,8 @@ type crew struct {
 func (s *Server) hire() {
 	for i := range s.opt.Workers {
 		w := &worker{s: s, index: i, encoder: wire.Encoder{Blocks: &s.rows.Blocks}}
-		w.scanner = scope.Scanner{Kernels: s.opt.FilterKernels, External: w.runCustomFilter}
+		kernels := kernel.Set{Tier: s.opt.FilterKernels, Custom: s.opt.CustomKernels}
+		w.scanner = scope.Scanner{Kernels: kernels, External: w.runCustomFilter}
 		w.groups = make([]rankGroup, len(s.rankers))
 		if s.opt.OnPacket != nil {
 			w.tracer = new(tracer)
