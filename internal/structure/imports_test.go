@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"replication/internal/vec"},
 	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk", "replication/internal/condition"},
 	{"replication/filter", "replication/priority", "replication/observe"},
-	{"replication/schema"},
+	{"replication/schema", "replication/internal/kernel"},
 	{"replication/bitstream", "replication/netid"},
 	{"simd"},
 }
