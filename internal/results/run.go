@@ -26,6 +26,8 @@ type Run struct {
 	Variants []Variant  `json:"variants"`
 	Maps     []WorldMap `json:"maps,omitempty"`
 	Capacity []Capacity `json:"capacity,omitempty"`
+	// Failures are the cells that are not among the Variants, because they failed.
+	Failures []Failure `json:"failures,omitempty"`
 	// Notes holds the measurer's own remarks; Analyze adds the standard ones.
 	Notes []Note `json:"notes,omitempty"`
 	// Extra holds the other lines of bench.txt, such as kernel benchmarks and peers.
@@ -51,6 +53,8 @@ type Method struct {
 	Count      int  `json:"count"`                 // samples of each variant
 	SliceTicks int  `json:"slice_ticks,omitempty"` // ticks that a variant runs before the next takes its turn
 	Paced      bool `json:"paced,omitempty"`       // ticks ran in real time
+	// Clock is "cpu" if times are CPU time, and empty if they are time on the wall.
+	Clock string `json:"clock,omitempty"`
 }
 
 // Workload describes one source.
@@ -82,6 +86,16 @@ type Variant struct {
 	Unequal string    `json:"unequal,omitempty"`
 	Quality []Quality `json:"quality,omitempty"`
 
+	// TickRate is in Hz, and Cap is the link's budget for one client in bits a second,
+	// or zero for none. Results of the first release have neither.
+	TickRate float64 `json:"tick_rate,omitempty"`
+	Cap      int     `json:"cap,omitempty"`
+	// Checks has one entry for each requirement, in the order in which they were given.
+	Checks  []Check  `json:"checks,omitempty"`
+	Clients []Client `json:"clients,omitempty"`
+	// Bytes splits Payload by class and field, largest first.
+	Bytes []FieldBytes `json:"bytes,omitempty"`
+
 	Steady []Sample `json:"-"` // the lines of BenchmarkTick
 	Join   []Sample `json:"-"` // the lines of BenchmarkJoin
 	Ticks  []Tick   `json:"-"` // the rows of ticks.csv
@@ -110,16 +124,6 @@ func (t Tick) Seconds() (sum float64) {
 	return sum
 }
 
-// Quality is one row of a breakdown: a class at any distance, or a distance
-// band over all classes, or both.
-type Quality struct {
-	Class string `json:"class,omitempty"`
-	Band  string `json:"band,omitempty"` // such as "25-50 m"; rows come nearest first
-	// Values is keyed by Error, Stale, Missing and Relevant. A unit that does not
-	// apply, such as the error of a class that never moves, is left out.
-	Values map[string]float64 `json:"values"`
-}
-
 // NoteKind lets a script tell notes apart.
 type NoteKind string
 
@@ -133,6 +137,8 @@ const (
 	ReplicationOnly NoteKind = "replication-only"
 	Designs         NoteKind = "designs"
 	FewSamples      NoteKind = "few-samples"
+	NothingSeen     NoteKind = "nothing-seen"
+	FailedCell      NoteKind = "failed"
 )
 
 // Note is a sentence that travels with the results.

@@ -41,8 +41,14 @@ var labUnits = func() []string {
 	for _, s := range Stages {
 		units = append(units, StageUnit(s))
 	}
-	return append(units, CPU, AllocBytes, Allocs, Heap, ClientTime, Payload, Wire, Up, Changes, Updates, Relevant, Stale, Error, Missing)
+	units = append(units, CPU, AllocBytes, Allocs, Heap, ClientTime, Payload, Wire, Up, Changes, Updates, Relevant)
+	return append(append(units, qualityUnits...), Loss)
 }()
+
+var qualityUnits = []string{Stale, Error, Missing, ErrorP95, ErrorWorst, Drawn, Spawn}
+
+// Units returns the units that a line of bench.txt can have, in order.
+func Units() []string { return slices.Clone(labUnits) }
 
 // SortUnits puts the lab's units in their usual order, and others after them by name.
 func SortUnits(units []string) {
@@ -77,7 +83,7 @@ func Better(unit string) Direction {
 	switch quantity, per := splitUnit(unit); {
 	case per == "s" || per == "sec":
 		return Higher
-	case unit == Stale || unit == Error || unit == Missing:
+	case slices.Contains(qualityUnits, unit):
 		return Lower
 	case slices.Contains([]string{"sec", "ms", "us", "µs", "B", "bytes", "bits", "allocs", "cycles", "instructions"}, quantity):
 		return Lower
@@ -110,6 +116,8 @@ func Scale(v float64, unit string) (factor float64, symbol string) {
 		step, symbols = 1024, []string{"B", "KiB", "MiB", "GiB", "TiB"}
 	case quantity == "m":
 		symbols = []string{"m"}
+	case quantity == "%":
+		symbols = []string{"%"}
 	}
 	// Bytes stay bytes up to four digits: packets are counted that way.
 	threshold := step

@@ -61,6 +61,9 @@ type Info struct {
 	// turns it down. Zero is none.
 	Hysteresis int
 
+	// Require holds the source's own requirements, in the form that --require takes.
+	Require []string
+
 	Classes []Class       // by netid.ClassID
 	Calls   []schema.Call // by netid.CallID
 

@@ -17,6 +17,7 @@ var layers = [][]string{
 	{"internal/compare", "internal/capacity", "internal/profile", "internal/report"},
 	{"internal/measure"},
 	{"internal/quality"},
+	{"internal/require"},
 	{"internal/results"},
 	{"workloads"},
 	{"internal/source"},
