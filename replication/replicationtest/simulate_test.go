@@ -5,21 +5,41 @@ import (
 	"runtime"
 	"testing"
 
+	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/replicationtest"
+	"github.com/replbench/replbench/replication/rival"
 )
 
 var (
 	firstSeed = flag.Uint64("sim.seed", 0, "the first seed of TestSimulate")
 	seeds     = flag.Int("sim.seeds", 0, "how many seeds TestSimulate plays; by default 400, or 60 with -short")
 	ticks     = flag.Int("sim.ticks", 200, "how long each script of TestSimulate runs with faults")
+	engine    = flag.String("sim.engine", "pipeline", "the design of TestSimulate: pipeline, legacy, graph or snapshot")
 )
 
 func TestSimulate(t *testing.T) {
-	o := replicationtest.SimulateOptions{Seed: *firstSeed, Seeds: *seeds, Ticks: *ticks, Parallel: runtime.GOMAXPROCS(0)}
-	if o.Seeds == 0 {
-		if o.Seeds = 400; testing.Short() {
-			o.Seeds = 60
-		}
+	design, ok := map[string]replication.Design{
+		"pipeline": {},
+		"legacy":   rival.Legacy(rival.LegacyOptions{IdleRate: 60}),
+		"graph":    rival.Graph(),
+		"snapshot": rival.Snapshot(),
+	}[*engine]
+	if !ok {
+		t.Fatalf("-sim.engine is %q: choose pipeline, legacy, graph or snapshot", *engine)
+	}
+	o := replicationtest.SimulateOptions{
+		Design:   design,
+		Seed:     *firstSeed,
+		Seeds:    *seeds,
+		Ticks:    *ticks,
+		Parallel: runtime.GOMAXPROCS(0),
+	}
+	switch {
+	case o.Seeds != 0:
+	case testing.Short():
+		o.Seeds = 60
+	default:
+		o.Seeds = 400
 	}
 	t.Logf("passed %d ticks over %d seeds from %d", replicationtest.Simulate(t, o), o.Seeds, o.Seed)
 }

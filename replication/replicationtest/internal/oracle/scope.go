@@ -27,6 +27,10 @@ type tie struct {
 	// asLoaded says that it entered as the level has it, so that the client needed no first state.
 	asLoaded bool
 
+	// It has been in scope under this control since a tick, or the tick is zero.
+	control      Control
+	controlSince uint32
+
 	// What the client has done with it.
 	held, ended      bool
 	spawns, removals int
@@ -35,6 +39,15 @@ type tie struct {
 
 	down, up   *queue
 	unreliable []*call
+}
+
+// Control is what a connection may do with an object.
+type Control struct{ Owner, Autonomous bool }
+
+// Control returns c's control of o, and the tick since which o has been in scope with it, or zero.
+func (c *Conn) Control(o *Object) (Control, uint32) {
+	t := c.tie(o)
+	return t.control, t.controlSince
 }
 
 type copyOfUnit struct {
@@ -195,6 +208,13 @@ func (c *Conn) show(o *Object, t *tie, inScope bool) {
 	// The first state is sent again, with newer values, until one is acknowledged.
 	initial := !t.asLoaded && (t.introduced == 0 || c.acked < t.introduced)
 	owner := o.Owning() == c
+	control := Control{Owner: owner, Autonomous: owner && o.IsAutonomous()}
+	switch {
+	case !inScope || o.Ending != Alive:
+		t.controlSince = 0
+	case t.controlSince == 0 || control != t.control:
+		t.control, t.controlSince = control, now
+	}
 	for u, condition := range o.Conditions {
 		visible := inScope && c.sees(o, condition, owner)
 		if unit := &t.units[u]; !visible {

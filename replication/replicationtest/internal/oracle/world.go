@@ -202,12 +202,23 @@ func (w *World) Find(h netid.Handle) *Object { return w.named[nameOf(h, w.Travel
 func (w *World) Write(o *Object, s State, at netid.Vec3, marked bool) {
 	o.marked = o.marked || marked
 	for u := range o.history {
-		h := &o.history[u]
-		if n := len(h.versions); n == 0 || h.versions[n-1].value != string(s[u]) {
-			h.versions = append(h.versions, version{value: string(s[u]), at: at, from: w.Tick + 1, until: forever})
-		}
+		w.WriteUnit(o, u, s[u], at)
 	}
 }
+
+// WriteUnit records the value that one unit of an object now has.
+func (w *World) WriteUnit(o *Object, unit int, value []byte, at netid.Vec3) {
+	h := &o.history[unit]
+	if n := len(h.versions); n == 0 || h.versions[n-1].value != string(value) {
+		h.versions = append(h.versions, version{value: string(value), at: at, from: w.Tick + 1, until: forever})
+	}
+}
+
+// Mark notes that the game has marked an object dirty.
+func (o *Object) Mark() { o.marked = true }
+
+// Dormant reports whether an object is asleep.
+func (o *Object) Dormant() bool { return o.dormant }
 
 // Sleep makes an object dormant, after the next tick.
 func (o *Object) Sleep() { o.flush, o.dormant = o.flush || !o.dormant, true }

@@ -19,6 +19,7 @@ type client struct {
 	engine *replication.Client
 	local  bool // the server's own player, which has no network
 	upSize int
+	pace   replication.Vec3 // how far its first view moves in a tick
 
 	links   [2]*netsim.Link // down and up
 	weather [2]netsim.Profile
@@ -70,7 +71,7 @@ func (r *run) join(s step, d dice) {
 		c.runEvents()
 	}
 	r.look(s, d)
-	if d.chance(2) {
+	if d.chance(2) || r.shape.herdSize() > 0 {
 		r.weather(s, d)
 	}
 }
@@ -100,7 +101,7 @@ func (r *run) clientOf(conn replication.ConnID) *client {
 }
 
 func (r *run) limits(d dice) (bandwidth, packetSize int) {
-	return int(r.world.TickRate) * pick(d, 0, 0, 0, 0, 50, 100, 300, 2000), pick(d, 256, 256, 400, 1200, 1200, 9000)
+	return int(r.world.TickRate) * r.shape.budget(d), pick(d, 256, 256, 400, 1200, 1200, 9000)
 }
 
 func (r *run) limit(s step, d dice) {
@@ -122,8 +123,16 @@ func (r *run) weather(s step, d dice) {
 		return
 	}
 	for way := range c.links {
-		p := netsim.Profile{RTT: 2 * r.period() * pick[time.Duration](d, 0, 0, 1, 2, 4, 12), Jitter: r.period() * pick[time.Duration](d, 0, 0, 0, 2, 6),
-			Loss: pick(d, 0, 0, 0, 0.05, 0.2, 0.5, 0.5, 1), Duplicate: pick(d, 0, 0, 0.3)}
+		p := netsim.Profile{
+			RTT:       2 * r.period() * r.shape.delay(d),
+			Jitter:    r.period() * pick[time.Duration](d, 0, 0, 0, 2, 6),
+			Loss:      pick(d, 0, 0, 0, 0.05, 0.2, 0.5, 0.5, 1),
+			Duplicate: pick(d, 0, 0, 0.3),
+		}
+		if r.shape.herdSize() > 0 && d.chance(2) {
+			// Most real links are steady, and only those keep a herd on the server's fastest paths.
+			p = netsim.Profile{RTT: p.RTT, Loss: pick(d, 0, 0.02)}
+		}
 		if d.chance(3) && p.Loss < 0.5 {
 			p.Burst = 5
 		}

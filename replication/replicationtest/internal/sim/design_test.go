@@ -15,10 +15,10 @@ func TestRivalsSendThePipelinesPackets(t *testing.T) {
 		seeds = 6
 	}
 	for seed := range seeds {
-		steps := newDice(seed, 1).script(200)
+		steps := newGame(seed, nil, replication.Design{}).script(200)
 		var want uint32
 		for i, design := range []replication.Design{{}, rival.Graph(), rival.Legacy(rival.LegacyOptions{IdleRate: 60})} {
-			r := &run{seed: seed, design: design}
+			r := &run{game: newGame(seed, nil, design)}
 			if failure := r.play(steps); failure != nil {
 				t.Errorf("seed %d: %v breaks %q: %.200s", seed, design, failure.Rule, failure.Text)
 				break

@@ -57,6 +57,16 @@ func (r *run) adopt(h replication.Handle, k *class, record replication.Record) *
 	return o
 }
 
+// create spawns an object on the server and in the oracle.
+func (r *run) create(k *class, o replication.SpawnOptions) (*object, replication.Record) {
+	h, record, err := r.server.Spawn(k.id, o)
+	must(err)
+	if k.Defaults == nil {
+		k.Defaults = r.keep(r.read(record, false))
+	}
+	return r.adopt(h, k, record), record
+}
+
 func (r *run) spawn(s step, d dice) {
 	if r.live(s.object) != nil || len(r.classes) == 0 {
 		return
@@ -74,13 +84,8 @@ func (r *run) spawn(s step, d dice) {
 	if k.Filter == oracle.Grid && o.Root == 0 && d.chance(6) {
 		o.CullDistance = float32(k.Distance) * pick[float32](d, 0.3, 2)
 	}
-	h, record, err := r.server.Spawn(k.id, o)
-	must(err)
-	r.logf("spawn %s %v %+v", k.Name, h, o)
-	if k.Defaults == nil {
-		k.Defaults = r.keep(r.read(record, false))
-	}
-	made := r.adopt(h, k, record)
+	made, record := r.create(k, o)
+	r.logf("spawn %v %+v", made, o)
 	r.objects[s.object], made.Distance = made, float64(o.CullDistance)
 	switch {
 	case o.Root != 0:
@@ -203,10 +208,13 @@ func (r *run) moveDrifters() {
 }
 
 func (r *run) end(s step, d dice) {
-	o := r.object(s.object, d)
-	if o == nil {
-		return
+	if o := r.object(s.object, d); o != nil {
+		r.finish(o, d)
 	}
+}
+
+// finish ends an object in one of the three ways that a game can.
+func (r *run) finish(o *object, d dice) {
 	how, name, end := oracle.Destroyed, "destroy", r.server.Destroy
 	switch d.IntN(4) {
 	case 0:
@@ -240,12 +248,15 @@ func (r *run) sleep(s step, d dice) {
 
 func (r *run) firstLevel(_ step, d dice) { r.placeLevel(d) }
 
+// namedPlaced is how many objects of a level take a slot of the script. The rest join the herd.
+const namedPlaced = 4
+
 // placeLevel places the objects of the current world's level, under the same few ids in every world.
 func (r *run) placeLevel(d dice) {
 	for len(r.levels) <= r.world.Travels {
 		r.levels = append(r.levels, nil)
 	}
-	for id := range uint32(pick(d, 0, 0, 1, 2, 4)) {
+	for id := range uint32(pick(d, 0, 0, 1, 2, 4) + r.shape.placed) {
 		if len(r.classes) == 0 || r.world.Find(netid.Placed(id)) != nil {
 			continue
 		}
@@ -261,7 +272,9 @@ func (r *run) placeLevel(d dice) {
 		o := r.adopt(h, k, record)
 		r.logf("place %v as %.24x", o, r.state)
 		o.level, r.levels[r.world.Travels] = level, append(r.levels[r.world.Travels], o)
-		if r.live(int(id)) == nil {
+		if id >= namedPlaced {
+			r.herd.members = append(r.herd.members, &member{object: o})
+		} else if r.live(int(id)) == nil {
 			r.objects[id] = o
 		}
 	}
@@ -280,5 +293,6 @@ func (r *run) travel(_ step, d dice) {
 	r.logf("travel to %s, keeping %v", worldName(r.world.Travels+1), handles)
 	must(r.server.Travel(worldName(r.world.Travels+1), handles...))
 	r.world.Travel(keep)
+	r.restock(d)
 	r.placeLevel(d)
 }

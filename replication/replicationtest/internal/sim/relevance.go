@@ -171,6 +171,11 @@ func (r *run) look(s step, d dice) {
 		along := func() float32 { return float32((2*d.Float64() - 1) * r.extent) }
 		c.Views = append(c.Views, replication.View{Position: replication.Vec3{X: along(), Y: along(), Z: along() / 4}, Forward: replication.Vec3{X: 1}})
 	}
-	r.logf("%v looks from %v", c, c.Views)
+	c.pace = replication.Vec3{}
+	if r.shape.herdSize() > 0 && !d.chance(4) || d.chance(8) {
+		v := d.velocity()
+		c.pace = replication.Vec3{X: float32(v[0]), Y: float32(v[1])}
+	}
+	r.logf("%v looks from %v, and walks %v a tick", c, c.Views, c.pace)
 	must(r.server.SetViews(c.ID, c.Views...))
 }

@@ -23,8 +23,8 @@ const (
 	maxGroups  = 3
 	assets     = 3
 
-	// shrinkTicks bounds the work of shrinking a script.
-	shrinkTicks = 400_000
+	// shrinkWork bounds the work of shrinking a script: see run.work.
+	shrinkWork = 20_000_000
 )
 
 // The rules that the simulator checks beside those of the oracle.
@@ -34,54 +34,77 @@ const (
 	ruleSame  = "the same bytes on any kernels and workers"
 )
 
+// game is all that a script is played with.
+type game struct {
+	seed     uint64
+	shape    shape
+	registry *replication.Registry // or nil, for the seed to make one up
+	design   replication.Design
+}
+
+func newGame(seed uint64, registry *replication.Registry, design replication.Design) game {
+	g := game{seed: seed, registry: registry, design: design, shape: shapeOf(seed)}
+	if registry != nil {
+		// A game's own classes may be of any size, and a herd of large ones would take hours.
+		g.shape = shape{far: g.shape.far}
+	}
+	return g
+}
+
 // Run plays the script of a seed, with random classes if registry is nil. It
 // returns the ticks that it ran, and for a failure an error with a shrunk script.
 func Run(seed uint64, ticks int, registry *replication.Registry, design replication.Design) (int, error) {
-	steps := newDice(seed, 1).script(ticks)
-	ran, failure := attempt(seed, registry, design, steps, nil)
+	return newGame(seed, registry, design).check(ticks)
+}
+
+func (g game) check(ticks int) (int, error) {
+	steps := g.script(ticks)
+	first, failure := g.attempt(steps, nil)
+	ran := int(first.world.Tick)
 	if failure == nil {
 		return ran, nil
 	}
 	spent := 0
 	steps = shrink(steps, 4000, func(smaller []step) bool {
-		if spent > shrinkTicks {
+		if spent > shrinkWork {
 			return false
 		}
-		n, f := attempt(seed, registry, design, smaller, nil)
-		spent += n
+		r, f := g.attempt(smaller, nil)
+		spent += r.work
 		return f != nil && f.Rule == failure.Rule
 	})
 	var log strings.Builder
-	if _, f := attempt(seed, registry, design, steps, &log); f != nil {
+	if _, f := g.attempt(steps, &log); f != nil {
 		failure = f
 	}
-	return ran, fmt.Errorf("seed %d breaks %q: %s\n%s", seed, failure.Rule, failure.Text, &log)
+	return ran, fmt.Errorf("seed %d breaks %q: %s\n%s", g.seed, failure.Rule, failure.Text, &log)
 }
 
 // attempt plays a script, and for one seed in eight plays it again on other kernels, workers and hooks.
-func attempt(seed uint64, registry *replication.Registry, design replication.Design, steps []step, log *strings.Builder) (int, *oracle.Violation) {
-	first := &run{seed: seed, registry: registry, design: design, log: log}
+func (g game) attempt(steps []step, log *strings.Builder) (*run, *oracle.Violation) {
+	first := &run{game: g, log: log}
 	failure := first.play(steps)
-	if failure == nil && seed%8 == 0 {
-		second := &run{seed: seed, registry: registry, design: design, twin: true}
-		if failure = second.play(steps); failure == nil && second.bytes.Sum32() != first.bytes.Sum32() {
-			failure = &oracle.Violation{Rule: ruleSame, Text: "the packets differ on the scalar kernels with other workers and hooks"}
-		}
+	if failure != nil || g.seed%8 != 0 {
+		return first, failure
 	}
-	return int(first.world.Tick), failure
+	second := &run{game: g, twin: true}
+	failure = second.play(steps)
+	if failure == nil && second.bytes.Sum32() != first.bytes.Sum32() {
+		text := "the packets differ on the scalar kernels with other workers and hooks"
+		failure = &oracle.Violation{Rule: ruleSame, Text: text}
+	}
+	return first, failure
 }
 
 // run is one playing of a script.
 type run struct {
-	seed     uint64
-	twin     bool
-	log      *strings.Builder // or nil
-	registry *replication.Registry
-	design   replication.Design
-	classes  []*class
-	calls    []schema.Call
-	lottery  lottery
-	extent   float64 // how far positions and views reach from the origin
+	game
+	twin    bool
+	log     *strings.Builder // or nil
+	classes []*class
+	calls   []schema.Call
+	lottery lottery
+	extent  float64 // how far positions and views reach from the origin
 
 	server    *replication.Server
 	recording *recording // or nil
@@ -90,11 +113,13 @@ type run struct {
 	levels    [][]*object // by world
 	clients   [maxClients]*client
 	groups    [maxGroups]*group
+	herd      herd
 	drifting  []*object
 	temporary []*object // that the next tick ends
 	calm      bool      // the networks are perfect and the clients load at once
 	unmarked  bool      // some write has not been marked dirty
 	ranHere   int       // calls that the server has run for itself
+	work      int       // the sum over all ticks of the objects in the world, with an allowance for the tick itself
 	bytes     hash.Hash32
 
 	reader reader
@@ -148,13 +173,21 @@ func (r *run) start() {
 	}
 	r.world = oracle.World{TickRate: o.TickRate, Hysteresis: uint32(max(cmp.Or(o.Hysteresis, 6), 0))}
 	r.bytes, r.extent = crc32.NewIEEE(), 10
-	if r.registry == nil {
+	r.herd.dice = newDice(r.seed, 9)
+	switch {
+	case r.registry != nil:
+	case r.shape.plain:
+		r.registry = newDice(r.seed, 3).plainRegistry()
+	default:
 		r.registry = newDice(r.seed, 3).registry(&r.lottery)
 	}
 	r.calls = r.registry.Calls()
 	options := r.registry.Options()
 	for id, c := range r.registry.Classes() {
 		r.classes = append(r.classes, r.describe(id, c, options[id]))
+	}
+	if r.shape.plain {
+		r.extent *= pick(d, 0.5, 1, 1, 2, 3)
 	}
 	if d.chance(4) {
 		r.record(&o, d)

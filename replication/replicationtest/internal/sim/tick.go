@@ -14,6 +14,8 @@ import (
 func (r *run) wait(s step, _ dice) {
 	for range s.ticks {
 		r.moveDrifters()
+		r.moveHerd()
+		r.walk()
 		r.tick()
 	}
 }
@@ -46,6 +48,7 @@ func (r *run) tick() {
 		}
 	}
 	r.world.Advance()
+	r.work += 20 + len(r.world.Objects)
 	defer r.world.Finish()
 	for c := range r.present {
 		stats, err := r.server.ConnStats(c.ID)
@@ -108,7 +111,9 @@ func (r *run) inspect(c *client) {
 		if err != nil {
 			oracle.Fail(oracle.Lifetime, "%v lost %v with no callback: %v", c, o, err)
 		}
-		c.Observe(o, r.readCopy(o.Handle, record), c.engine.StateTick(o.Handle))
+		stateTick := c.engine.StateTick(o.Handle)
+		c.Observe(o, r.readCopy(o.Handle, record), stateTick)
+		c.checkControl(o, stateTick)
 	}
 	if n, want := c.engine.Len(), len(c.Copies)+len(c.tornOff); n != want {
 		oracle.Fail(oracle.Lifetime, "%v holds %d objects, and its callbacks account for %d", c, n, want)
@@ -138,7 +143,7 @@ func (r *run) settle(step, dice) {
 	for _, k := range r.classes {
 		lead = max(lead, r.world.Hysteresis+k.PollTicks+2)
 	}
-	if len(r.drifting) > 0 {
+	if len(r.drifting) > 0 || r.herdPersists() {
 		since := r.world.Tick
 		r.until(oracle.Delivered, 1, true, func(c *client) string { return cmp.Or(c.Behind(since), c.Missing()) })
 	}
@@ -153,6 +158,10 @@ func (r *run) settle(step, dice) {
 	r.logf("the faults resume")
 	r.setCalm(false)
 }
+
+// herdPersists reports whether the herd keeps changing while the rest must arrive.
+// Random classes have priorities so far apart that this would take too long.
+func (r *run) herdPersists() bool { return r.shape.plain && len(r.herd.members) > 0 }
 
 func (r *run) setCalm(calm bool) {
 	r.calm = calm
@@ -188,6 +197,9 @@ func (r *run) until(rule string, least uint32, drift bool, pending func(*client)
 		if drift {
 			r.moveDrifters()
 		}
+		if drift && r.herdPersists() {
+			r.moveHerd()
+		}
 		r.tick()
 	}
 }
@@ -208,6 +220,10 @@ func (r *run) bound(drift bool) uint32 {
 			for _, o := range r.drifting {
 				bytes += 500 * o.class.driftBytes()
 			}
+		}
+		if drift && c.Bandwidth > 0 && r.herdPersists() {
+			// Plain priorities are at most 30 times apart, and a change to one plain field takes a few bytes.
+			bytes += 30 * 10 * len(r.herd.members)
 		}
 		ticks = max(ticks, bytes/room)
 	}
