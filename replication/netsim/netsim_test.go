@@ -37,9 +37,9 @@ func TestPresetsBehaveAsStated(t *testing.T) {
 	const ms, ticks, perTick = time.Millisecond, 50_000, 2
 	for name, want := range map[string]Profile{
 		"perfect":   {},
-		"broadband": {100 * ms, 10 * ms, 0.01, 1.01, 0, 256_000},
-		"mobile":    {180 * ms, 40 * ms, 0.04, 2, 0, 128_000},
-		"hostile":   {400 * ms, 100 * ms, 0.2, 3, 0.02, 256_000},
+		"broadband": {100 * ms, 10 * ms, 0.01, 1.01, 0, 256_000, true, 0},
+		"mobile":    {180 * ms, 40 * ms, 0.04, 2, 0, 128_000, true, 0},
+		"hostile":   {400 * ms, 100 * ms, 0.2, 3, 0.02, 256_000, false, 0},
 	} {
 		p, err := Preset(name)
 		if err != nil || p.BitsPerSecond != want.BitsPerSecond {
@@ -79,7 +79,7 @@ func TestPresetsBehaveAsStated(t *testing.T) {
 		near("mean delay", sum.Seconds()/float64(len(delays)), want.RTT.Seconds()/2, 0.002)
 		near("least delay", slices.Min(delays).Seconds(), (want.RTT/2 - want.Jitter).Seconds(), 0.002)
 		near("most delay", slices.Max(delays).Seconds(), (want.RTT/2 + want.Jitter).Seconds(), 0.002)
-		if reorders := 2*want.Jitter > tick; reorders != (overtaken > 0) {
+		if reorders := 2*want.Jitter > tick && !want.InOrder; reorders != (overtaken > 0) {
 			t.Errorf("%s: %d packets were overtaken", name, overtaken)
 		}
 	}
@@ -147,11 +147,12 @@ func TestParse(t *testing.T) {
 	parses(t, ParseLoss, map[string]float64{"5%": 0.05, "0": 0, "0.5 %": 0.005, "100%": 1}, "", "5", "0.05", "101%", "-1%", "NaN%")
 	parses(t, ParseBandwidth, map[string]int{"128kbit": 128_000, "1.5 Mbit/s": 1_500_000, "64Kbps": 64_000, "none": 0, "0kbit": 0},
 		"", "128", "128k", "16kB", "16kBps", "-1kbit", "1bit", "9Gbit", "infkbit")
+	parses(t, ParseReorder, map[string]float64{"1%": 0.01, "0": 0}, "", "1", "51%")
 	parses(t, Preset, map[string]Profile{" Perfect": {}}, "", "wifi")
 }
 
 func TestCheck(t *testing.T) {
-	for _, p := range []Profile{{RTT: -1}, {Jitter: time.Minute}, {Loss: math.NaN()}, {Duplicate: 2}, {Burst: 0.5}, {BitsPerSecond: -1}} {
+	for _, p := range []Profile{{RTT: -1}, {Jitter: time.Minute}, {Loss: math.NaN()}, {Duplicate: 2}, {Burst: 0.5}, {BitsPerSecond: -1}, {Reorder: 0.6}} {
 		if p.Check() == nil {
 			t.Errorf("%+v passes", p)
 		}

@@ -25,7 +25,17 @@ type Profile struct {
 	// BitsPerSecond is the budget of the sender, or zero for none. A
 	// Link does not enforce it: give an eighth of it to the server's connection.
 	BitsPerSecond int
+	// InOrder makes jitter keep packets in order, as the queues of a real path do.
+	// The delay keeps its range and its mean, but changes no faster than time passes.
+	// Without it, each delay is drawn anew, so that packets may overtake each other.
+	InOrder bool
+	// Reorder is the share of packets that are held back until a later one has
+	// arrived, 0 to MaxReorder. If none follows, such a packet is a second late.
+	Reorder float64
 }
+
+// MaxReorder bounds Profile.Reorder, since a packet that is held back needs another to overtake it.
+const MaxReorder = 0.5
 
 // MaxDelay bounds a round trip and jitter.
 const MaxDelay = 10 * time.Second
@@ -35,12 +45,22 @@ var presets = []struct {
 	Profile
 }{
 	{"perfect", Profile{}},
-	{"broadband", Profile{RTT: 100 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.01, BitsPerSecond: 256_000}},
-	{"mobile", Profile{RTT: 180 * time.Millisecond, Jitter: 40 * time.Millisecond, Loss: 0.04, Burst: 2, BitsPerSecond: 128_000}},
-	{"hostile", Profile{RTT: 400 * time.Millisecond, Jitter: 100 * time.Millisecond, Loss: 0.2, Burst: 3, Duplicate: 0.02, BitsPerSecond: 256_000}},
+	{"broadband", Profile{
+		RTT: 100 * time.Millisecond, Jitter: 10 * time.Millisecond, InOrder: true,
+		Loss: 0.01, BitsPerSecond: 256_000,
+	}},
+	{"mobile", Profile{
+		RTT: 180 * time.Millisecond, Jitter: 40 * time.Millisecond, InOrder: true,
+		Loss: 0.04, Burst: 2, BitsPerSecond: 128_000,
+	}},
+	{"hostile", Profile{
+		RTT: 400 * time.Millisecond, Jitter: 100 * time.Millisecond,
+		Loss: 0.2, Burst: 3, Duplicate: 0.02, BitsPerSecond: 256_000,
+	}},
 }
 
 // Preset returns the profile named perfect, broadband, mobile or hostile, in any case.
+// The jitter of broadband and mobile keeps packets in order, and that of hostile does not.
 func Preset(name string) (Profile, error) {
 	var names []string
 	for _, p := range presets {
@@ -61,6 +81,8 @@ func (p Profile) Check() error {
 		return fmt.Errorf("a loss of %v with %v duplicated: keep each between 0 and 1", p.Loss, p.Duplicate)
 	case !(p.Burst == 0 || p.Burst >= 1 && p.Burst <= math.MaxInt32):
 		return fmt.Errorf("bursts of %v packets: give at least 1, or 0 for independent losses", p.Burst)
+	case !(p.Reorder >= 0 && p.Reorder <= MaxReorder):
+		return fmt.Errorf("%v reordered: keep it between 0 and %v", p.Reorder, MaxReorder)
 	case p.BitsPerSecond < 0:
 		return fmt.Errorf("a bandwidth of %d: give bits a second, or 0 for no budget", p.BitsPerSecond)
 	}
@@ -85,6 +107,15 @@ func ParseLoss(text string) (float64, error) {
 		return 0, fmt.Errorf("%q is not a loss: give 0%% to 100%% with the sign, such as 5%%", text)
 	}
 	return math.Abs(v) / 100, nil
+}
+
+// ParseReorder reads a percentage as ParseLoss does, up to MaxReorder.
+func ParseReorder(text string) (float64, error) {
+	share, err := ParseLoss(text)
+	if err != nil || share > MaxReorder {
+		return 0, fmt.Errorf("%q is not a share to reorder: give 0%% to 50%% with the sign, such as 1%%", text)
+	}
+	return share, nil
 }
 
 // ParseBandwidth reads a rate such as "128kbit", "1.5 Mbit/s" or "64kbps", and
