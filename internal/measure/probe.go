@@ -3,6 +3,7 @@ package measure
 import (
 	"context"
 
+	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 )
 
@@ -15,6 +16,8 @@ type Probe struct {
 	Tick func(tick int, warmup bool)
 	// Part runs as each part of a tick begins, with an index of results.Stages or Harness.
 	Part func(part int)
+	// Played runs after each tick, outside the timer, with its operations and the applier that played them.
+	Played func(*source.Tick, *source.Applier)
 }
 
 // Observe plays one variant once under a probe, and checks that its clients

@@ -222,6 +222,9 @@ func (r *rig) playTick(t *source.Tick, row results.Tick, to *pass) error {
 		return failed(r.variant, "tick %d: %w", row.Tick, err)
 	}
 	to.add(row, sum)
+	if r.probe.Played != nil {
+		r.probe.Played(t, r.applier)
+	}
 	if err := r.audit.observe(r, t, to); err != nil {
 		return err
 	}

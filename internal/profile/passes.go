@@ -67,29 +67,6 @@ func (s Subject) Bandwidth(ctx context.Context) (b *Bandwidth, err error) {
 	return b, err
 }
 
-// Capture writes the packets of every tick, the warm-up included. The quiet ticks
-// that follow tell the fates of the last packets.
-func (s Subject) Capture(ctx context.Context, file io.Writer) error {
-	var w *capture.Writer
-	var failed error
-	on := false
-	err := s.during(ctx, 0, measure.Probe{Server: func(reg *replication.Registry, o *replication.ServerOptions) {
-		if w, failed = capture.NewWriter(file, s.info(reg)); failed != nil {
-			return
-		}
-		o.OnFate = w.Fate
-		o.OnPacket = func(p *observe.PacketTrace) {
-			if on {
-				w.Packet(p)
-			}
-		}
-	}}, func() { on = true }, func() { on = false })
-	if err = cmp.Or(failed, err); err != nil {
-		return err
-	}
-	return w.Close()
-}
-
 // Record writes a recording of every tick, the warm-up included.
 func (s Subject) Record(ctx context.Context, file io.Writer) error {
 	var r *replay.Recorder

@@ -14,7 +14,7 @@ const module = "github.com/replbench/replbench/"
 var layers = [][]string{
 	{"cmd", "examples", "scripts", "internal/structure"},
 	{"lab"},
-	{"internal/compare", "internal/capacity", "internal/profile", "internal/report"},
+	{"internal/compare", "internal/capacity", "internal/profile", "internal/report", "internal/viewer"},
 	{"internal/measure"},
 	{"internal/quality"},
 	{"internal/require"},

@@ -1,5 +1,5 @@
 // Package capture stores the packets of a server with an account of every bit,
-// for replbench inspect and replbench profile:
+// for replbench view, inspect and profile:
 //
 //	w, err := capture.NewWriter(file, capture.Info{TickRate: 30, Classes: registry.Classes()})
 //	server, err := replication.NewServer(registry, replication.ServerOptions{OnPacket: w.Packet, OnFate: w.Fate})
@@ -7,7 +7,7 @@
 //	err = w.Close()
 //
 // A capture keeps the decoded annotations beside the bytes, so it opens without
-// the packet codec, in this release and every later one. docs/profiling.md gives the format.
+// the packet codec, in this release and every later one. docs/formats.md gives the format.
 package capture
 
 import (
@@ -22,7 +22,8 @@ type Info struct {
 	Description string
 	// TickRate, in Hz, lets tools give bits a second.
 	TickRate float64
-	// Classes lets tools name a change of precision between two captures.
+	// Classes lets tools name a change of precision between two captures, and find the
+	// positions for the viewer's map.
 	Classes []schema.Class
 }
 
@@ -53,6 +54,7 @@ const (
 	packetsChunk = 'P'
 	fatesChunk   = 'F'
 	connsChunk   = 'C' // the connections whose first packet is in the next chunk
+	truthChunk   = 'T'
 )
 
 // A chunk of packets has a column for each sort of data, which compresses far

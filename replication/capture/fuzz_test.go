@@ -24,7 +24,11 @@ func FuzzCapture(f *testing.F) {
 		if frame {
 			data = chunktest.Pack(chunk.Capture, info, data)
 		}
-		_, packets, _ := read(data, capture.Selection{})
+		c, packets, _ := read(data, capture.Selection{})
+		if c != nil {
+			for range c.Truths() { // Reading them must not panic.
+			}
+		}
 		if len(packets) == 0 {
 			return
 		}

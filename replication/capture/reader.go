@@ -18,10 +18,16 @@ type Capture struct {
 	file  *chunk.File
 	info  Info
 	conns []netid.ConnID
-	fates map[page]*[pageSize]Fate
+	fates map[page]*[pageSize]report
 }
 
-// page names a run of one connection's sequence numbers, so that a fate takes about a byte.
+// report is a packet's fate, and the tick after which the server learned it.
+type report struct {
+	fate Fate
+	tick uint32
+}
+
+// page names a run of one connection's sequence numbers, so that fates need few map entries.
 type page struct {
 	conn netid.ConnID
 	n    uint32
@@ -35,7 +41,7 @@ func Is(r io.ReaderAt) bool { return chunk.Capture.Is(r) }
 // Open opens a capture, which r must keep readable. One that was cut short, or is
 // still being written, opens with the packets that are whole: see Truncated.
 func Open(r io.ReaderAt) (*Capture, error) {
-	c := &Capture{fates: map[page]*[pageSize]Fate{}}
+	c := &Capture{fates: map[page]*[pageSize]report{}}
 	var err error
 	if c.file, err = chunk.Open(r, chunk.Capture, &c.info); err != nil {
 		return nil, err
@@ -47,7 +53,7 @@ func Open(r io.ReaderAt) (*Capture, error) {
 		}
 		data, err := in.Read(ch)
 		if err == nil {
-			err = c.file.Damaged(ch, c.addList(ch.Kind, data))
+			err = c.file.Damaged(ch, c.addList(ch, data))
 		}
 		if err != nil {
 			return nil, err
@@ -56,20 +62,20 @@ func Open(r io.ReaderAt) (*Capture, error) {
 	return c, nil
 }
 
-func (c *Capture) addList(kind byte, data []byte) error {
+func (c *Capture) addList(ch chunk.Chunk, data []byte) error {
 	p := chunk.Parser{Data: data}
 	for len(p.Data) > 0 {
 		conn := netid.ConnID(p.ID(0))
-		if kind == connsChunk {
+		if ch.Kind == connsChunk {
 			c.conns = append(c.conns, conn)
 			continue
 		}
 		seq, fate := p.Word(), Fate(p.Uint(uint64(Lost)))
 		key := page{conn, seq / pageSize}
 		if c.fates[key] == nil {
-			c.fates[key] = new([pageSize]Fate)
+			c.fates[key] = new([pageSize]report)
 		}
-		c.fates[key][seq%pageSize] = fate
+		c.fates[key][seq%pageSize] = report{fate, ch.Tick}
 	}
 	return p.Err
 }
@@ -117,10 +123,13 @@ func (c *Capture) Packets(s Selection) iter.Seq2[*Packet, error] {
 				return
 			}
 			for d.start(ch.Tick, data); d.next(); {
-				if p := &d.packet; s.Conn == 0 || s.Conn == p.Conn {
-					if p.Fate = c.fate(p); !yield(p, nil) {
-						return
-					}
+				p := &d.packet
+				if s.Conn != 0 && s.Conn != p.Conn {
+					continue
+				}
+				p.Fate = c.report(p).fate
+				if !yield(p, nil) {
+					return
 				}
 			}
 			if d.err != nil {
@@ -131,11 +140,15 @@ func (c *Capture) Packets(s Selection) iter.Seq2[*Packet, error] {
 	}
 }
 
-func (c *Capture) fate(p *Packet) Fate {
+// FateTick returns the last captured tick in which the server did not yet know a packet's fate.
+// It returns 0 if the fate is Unknown.
+func (c *Capture) FateTick(p *Packet) uint32 { return c.report(p).tick }
+
+func (c *Capture) report(p *Packet) report {
 	if fates := c.fates[page{p.Conn, p.Seq / pageSize}]; fates != nil {
 		return fates[p.Seq%pageSize]
 	}
-	return Unknown
+	return report{fate: Unknown}
 }
 
 // decoder reads the packets of one chunk.
