@@ -29,6 +29,7 @@ func (c *plotCmd) Run(e *env) error {
 		if err != nil {
 			return err
 		}
+		f.NameSections(f.SectionKeys())
 		files = append(files, f)
 	}
 	drawn, err := report.Plot(c.Out, files, c.Unit)

@@ -73,6 +73,7 @@ func (c *reportCmd) read() (parts []results.Part, files []*results.File, err err
 		if err != nil {
 			return nil, nil, err
 		}
+		f.NameSections(f.SectionKeys())
 		files = append(files, f)
 	}
 	return parts, files, nil

@@ -1,13 +1,10 @@
 package results
 
 import (
-	"bufio"
 	"cmp"
-	"fmt"
 	"io"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +12,6 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchunit"
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Sample is one line of a benchmark file.
@@ -25,10 +20,10 @@ type Sample struct {
 	Values map[string]float64 // by unit; times in seconds
 }
 
-// Benchmark is the samples that share a name and a package.
+// Benchmark is the samples that share a name and a configuration.
 type Benchmark struct {
 	Name    string // without "Benchmark", with any "-8"
-	Config  Labels // the configuration lines in force at its first sample
+	Config  Labels // the configuration lines in force
 	Samples []Sample
 }
 
@@ -40,6 +35,8 @@ type File struct {
 	Units map[string]Labels
 	// Skipped describes the lines that look like results and could not be read.
 	Skipped []string
+	// Lost is those of Skipped that cost a benchmark a figure that could fail a gate.
+	Lost []string
 	// Failed says that the file holds the FAIL line of `go test`.
 	Failed bool
 }
@@ -107,90 +104,6 @@ func ParseName(name string) (base string, labels Labels, procs string) {
 		labels = append(labels, Label{key, value})
 	}
 	return string(first), labels, ""
-}
-
-// ReadFile reads a benchmark file. One with no results is an error.
-func ReadFile(path string) (*File, error) {
-	in, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	if info, err := in.Stat(); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder; give a file, such as its %s", path, BenchFile)
-	}
-	f, err := Parse(in, path)
-	if err == nil && len(f.Benchmarks) == 0 {
-		why := "it needs the lines that `go test -bench` prints, such as \"BenchmarkName 100 25 ns/op\""
-		if len(f.Skipped) > 0 {
-			why = f.Skipped[0]
-		}
-		err = fmt.Errorf("%s has no benchmark results: %s", path, why)
-	}
-	return f, err
-}
-
-// Parse reads the Go benchmark format, in UTF-8 or, after a byte order mark, UTF-16.
-func Parse(in io.Reader, name string) (*File, error) {
-	text, err := io.ReadAll(decoded(in))
-	if err != nil {
-		return nil, err
-	}
-	f := &File{Name: name, Units: map[string]Labels{}}
-	// Test output surrounds the results: it may be indented, and longer than benchfmt's lines.
-	var clean strings.Builder
-	for line := range strings.Lines(string(text)) {
-		line = strings.TrimSpace(line)
-		f.Failed = f.Failed || line == "FAIL" || strings.HasPrefix(line, "FAIL\t")
-		if len(line) < bufio.MaxScanTokenSize-1 {
-			clean.WriteString(line)
-		}
-		clean.WriteByte('\n')
-	}
-	index := map[string]int{}
-	r := benchfmt.NewReader(strings.NewReader(clean.String()), name)
-	for r.Scan() {
-		switch rec := r.Result().(type) {
-		case *benchfmt.SyntaxError:
-			f.Skipped = append(f.Skipped, rec.Error())
-		case *benchfmt.UnitMetadata:
-			f.Units[rec.Unit] = append(f.Units[rec.Unit], Label{rec.Key, rec.Value})
-		case *benchfmt.Result:
-			f.add(rec, index)
-		}
-	}
-	return f, r.Err()
-}
-
-func decoded(in io.Reader) io.Reader {
-	return transform.NewReader(in, encoding.BOMOverride(encoding.UTF8.NewDecoder()))
-}
-
-func (f *File) add(rec *benchfmt.Result, index map[string]int) {
-	s := Sample{Iters: rec.Iters, Values: map[string]float64{}}
-	for _, v := range rec.Values {
-		// The reader leaves a zero in its untidied unit.
-		value, unit := benchunit.Tidy(v.Value, v.Unit)
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			_, line := rec.Pos()
-			f.Skipped = append(f.Skipped, fmt.Sprintf("%s:%d: %s is %v", f.Name, line, unit, value))
-			continue
-		}
-		s.Values[unit] = value
-	}
-	if len(s.Values) == 0 {
-		return
-	}
-	key := rec.GetConfig("pkg") + " " + rec.Name.String()
-	i, ok := index[key]
-	if !ok {
-		b := Benchmark{Name: rec.Name.String()}
-		for _, c := range rec.Config {
-			b.Config = append(b.Config, Label{c.Key, string(c.Value)})
-		}
-		i, index[key], f.Benchmarks = len(f.Benchmarks), len(f.Benchmarks), append(f.Benchmarks, b)
-	}
-	f.Benchmarks[i].Samples = append(f.Benchmarks[i].Samples, s)
 }
 
 // Write writes the file in the Go benchmark format.

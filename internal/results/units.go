@@ -64,43 +64,10 @@ func SortUnits(units []string) {
 	})
 }
 
-// Direction says which way a unit improves.
-type Direction int
-
-// The directions. Neither is for amounts of work, and for unknown units.
-const (
-	Lower   Direction = -1
-	Neither Direction = 0
-	Higher  Direction = 1
-)
-
-// String returns the direction as a Unit line spells it.
-func (d Direction) String() string { return [...]string{"lower", "neither", "higher"}[d+1] }
-
-// Better tells a unit's direction from its name: rates rise; times, bytes,
-// allocations and errors fall.
-func Better(unit string) Direction {
-	switch quantity, per := splitUnit(unit); {
-	case per == "s" || per == "sec":
-		return Higher
-	case slices.Contains(qualityUnits, unit):
-		return Lower
-	case slices.Contains([]string{"sec", "ms", "us", "µs", "B", "bytes", "bits", "allocs", "cycles", "instructions"}, quantity):
-		return Lower
-	}
-	return Neither
-}
-
 // splitUnit turns "wire-B/client/tick" into "B" and "client/tick".
 func splitUnit(unit string) (quantity, per string) {
 	quantity, per, _ = strings.Cut(unit, "/")
 	return quantity[strings.LastIndexByte(quantity, '-')+1:], per
-}
-
-// IsTime reports whether a unit is measured by a clock, and so is never exact.
-func IsTime(unit string) bool {
-	quantity, per := splitUnit(unit)
-	return quantity == "sec" || per == "s" || per == "sec"
 }
 
 // Scale returns the factor and the symbol that show values near v with few
