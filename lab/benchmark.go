@@ -3,6 +3,7 @@ package lab
 import (
 	"flag"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -52,10 +53,18 @@ func BenchmarkJoin(b *testing.B, w *workloads.Source, o Options, variants ...Var
 
 func benchmark(b *testing.B, job *measure.Job, o Options, phase func(*results.Variant) []results.Sample) *Result {
 	job.Variants = slices.DeleteFunc(job.Variants, func(v measure.Variant) bool { return !selected(b.Name() + "/" + v.Labels.String()) })
-	options := measure.Options{Paced: o.Paced}
+	cpu, err := measure.ParseClock(os.Getenv("REPLBENCH_CLOCK"))
+	if err != nil {
+		b.Fatalf("REPLBENCH_CLOCK: %v", err)
+	}
+	options := measure.Options{Paced: o.Paced, CPUClock: o.CPUClock || cpu}
 	run, series := measure.NewRun(options), measure.NewSeries(job, options)
 	if len(job.Variants) > 0 {
 		fmt.Printf("%s: %s\n", results.ScenarioKey(job.Name), job.Source.Info().Hash)
+		if options.CPUClock {
+			fmt.Println("clock:", measure.CPUClock)
+			defer fmt.Println("clock:") // A line holds for all later benchmarks, until it is cleared.
+		}
 	}
 	for i, v := range job.Variants {
 		// Package testing calls a benchmark several times for one line, each time with the same B.

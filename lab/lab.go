@@ -61,6 +61,9 @@ type Options struct {
 	Count int
 	// Paced ticks in real time, so that caches cool between ticks as on a real server.
 	Paced bool
+	// CPUClock times ticks by the CPU time that they use, which suits a busy machine.
+	// For Benchmark and BenchmarkJoin, REPLBENCH_CLOCK=cpu in the environment does the same.
+	CPUClock bool
 }
 
 // Run measures the variants. The first is the baseline of every ratio. If the
@@ -70,7 +73,8 @@ func Run(ctx context.Context, w *workloads.Source, o Options, variants ...Varian
 	if err != nil {
 		return nil, err
 	}
-	run, err := measure.Run(ctx, []*measure.Job{job}, measure.Options{Count: cmp.Or(o.Count, results.MinSamples), Paced: o.Paced})
+	options := measure.Options{Count: cmp.Or(o.Count, results.MinSamples), Paced: o.Paced, CPUClock: o.CPUClock}
+	run, err := measure.Run(ctx, []*measure.Job{job}, options)
 	if err != nil {
 		return nil, err
 	}

@@ -44,7 +44,7 @@ Examples:
 }
 
 func (c *capacityCmd) Run(e *env) error {
-	p := capacity.Plan{Options: measure.Options{Count: c.Count, Paced: c.Paced}, Max: c.MaxPlayers, Within: c.Within / 100}
+	p := capacity.Plan{Options: measure.Options{Count: c.Count, Paced: c.Paced, CPUClock: c.Clock.on}, Max: c.MaxPlayers, Within: c.Within / 100}
 	var badBudgets, badMatrix error
 	p.Budgets, badBudgets = c.budgets()
 	p.Matrix, badMatrix = c.matrix(c.Source)

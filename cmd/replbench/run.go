@@ -29,10 +29,11 @@ type runCmd struct {
 
 // seriesFlags are the flags of the commands that write a result folder.
 type seriesFlags struct {
-	Paced bool   `group:"Measurement" help:"Tick in real time, so that caches cool between ticks as on a real server."`
-	Shard shard  `group:"Measurement" placeholder:"I/N" help:"Measure part I of the matrix split N ways. report merges the parts."`
-	Out   string `group:"Output" placeholder:"DIR" help:"Gets bench.txt, ticks.csv, plots and report.html. Default: a new folder under results/."`
-	Quiet bool   `group:"Output" short:"q" help:"Show no progress."`
+	Paced bool     `group:"Measurement" help:"Tick in real time, so that caches cool between ticks as on a real server."`
+	Clock cpuClock `group:"Measurement" placeholder:"NAME" help:"wall (default), or cpu, which leaves out the time that other programs take."`
+	Shard shard    `group:"Measurement" placeholder:"I/N" help:"Measure part I of the matrix split N ways. report merges the parts."`
+	Out   string   `group:"Output" placeholder:"DIR" help:"Gets bench.txt, ticks.csv, plots and report.html. Default: a new folder under results/."`
+	Quiet bool     `group:"Output" short:"q" help:"Show no progress."`
 }
 
 func (*runCmd) Help() string {
@@ -55,7 +56,7 @@ func (c *runCmd) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	o := measure.Options{Count: c.Count, Paced: c.Paced}
+	o := measure.Options{Count: c.Count, Paced: c.Paced, CPUClock: c.Clock.on}
 	if err := cmp.Or(o.Check(), results.CheckOut(c.Out), c.checkFile("dump", c.Dump, jobs), c.checkFile("capture", c.Capture, jobs),
 		c.checkFile("record", c.Record, jobs)); err != nil {
 		return err

@@ -30,6 +30,7 @@ type runFlags struct {
 	RTT         list `group:"World and link (comma lists multiply)" placeholder:"100ms" name:"rtt" help:"Overrides the link's round trip."`
 	Jitter      list `group:"World and link (comma lists multiply)" placeholder:"10ms" help:"Overrides its jitter."`
 	Loss        list `group:"World and link (comma lists multiply)" placeholder:"5%" help:"Overrides its loss."`
+	Reorder     list `group:"World and link (comma lists multiply)" placeholder:"1%" help:"The share of packets that a later one overtakes, which a client drops."`
 	Bandwidth   list `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
 	Transport   list `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
 
@@ -53,7 +54,7 @@ func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 		"quantize-kernels": f.QuantizeKernels, "serialize-kernels": f.SerializeKernels,
 		"priority": f.Priority, "deltas": f.Deltas, "workers": f.Workers,
 		"connections": f.Connections, "scale": f.Scale, "seed": f.Seed, "link": f.Link, "rtt": f.RTT, "jitter": f.Jitter,
-		"loss": f.Loss, "bandwidth": f.Bandwidth, "transport": f.Transport,
+		"loss": f.Loss, "reorder": f.Reorder, "bandwidth": f.Bandwidth, "transport": f.Transport,
 	} {
 		if len(items) > 0 {
 			m.Axes[key] = items
@@ -97,6 +98,14 @@ type list []string
 func (l *list) UnmarshalText(text []byte) error {
 	*l = append(*l, strings.Split(string(text), ",")...)
 	return nil
+}
+
+// cpuClock is the value of --clock.
+type cpuClock struct{ on bool }
+
+func (c *cpuClock) UnmarshalText(text []byte) (err error) {
+	c.on, err = measure.ParseClock(string(text))
+	return err
 }
 
 // shard is the value of --shard.

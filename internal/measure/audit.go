@@ -2,7 +2,6 @@ package measure
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"runtime"
 	"sync"
@@ -100,61 +99,6 @@ func (a *audit) observe(r *rig, t *source.Tick, p *pass) error {
 		}
 	}
 	return nil
-}
-
-// converge stops the world, lets the packets drain, and checks every client.
-func (r *rig) converge(ctx context.Context) error {
-	info := r.job.Source.Info()
-	// A connection can look settled while a change waits for its class to be polled.
-	least := 1
-	for _, class := range info.Classes {
-		if class.PollRate > 0 {
-			least = max(least, int(info.TickRate/class.PollRate)+2)
-		}
-	}
-	most := least + max(1000, int(120*info.TickRate))
-	r.audit.countAllocs, r.watch.onPart = false, nil
-	if r.job.realTime() {
-		r.pace.start()
-	} else {
-		r.pace = nil
-	}
-	var still source.Tick
-	for n := 0; ; n++ {
-		waiting := r.unsettled()
-		if n >= least && waiting == "" {
-			break
-		} else if n == most {
-			return failed(r.variant, "no convergence %d ticks after the world stopped: %s; give the link more bandwidth or less loss", n, waiting)
-		} else if err := ctx.Err(); err != nil {
-			return err
-		}
-		if _, err := r.step(&still); err != nil {
-			return failed(r.variant, "after the world stopped: %w", err)
-		}
-		r.rest()
-	}
-	if err := r.check(); err != nil {
-		return failed(r.variant, "no convergence: %w", err)
-	}
-	return nil
-}
-
-func (r *rig) check() error {
-	if r.remote != nil {
-		return r.audit.world.CheckLists(r.schema.Registry, r.server, r.peers, r.remote.list)
-	}
-	return r.audit.world.Check(r.server, r.peers)
-}
-
-// unsettled describes the first connection that is not settled, if there is one.
-func (r *rig) unsettled() string {
-	for _, p := range r.peers {
-		if stats, err := r.server.ConnStats(p.Conn); err != nil || !stats.Ready || !stats.Settled {
-			return fmt.Sprintf("client %d still waits for %d objects", p.Player-1, stats.Backlog)
-		}
-	}
-	return ""
 }
 
 // finish ends an audited pass with the convergence check, and weighs and closes its server.

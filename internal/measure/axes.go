@@ -56,6 +56,7 @@ var axes = []axis{
 	{"rtt", linkAxis(netsim.ParseDelay, showDelay, func(p *netsim.Profile, d time.Duration) { p.RTT = d })},
 	{"jitter", linkAxis(netsim.ParseDelay, showDelay, func(p *netsim.Profile, d time.Duration) { p.Jitter = d })},
 	{"loss", linkAxis(netsim.ParseLoss, showLoss, func(p *netsim.Profile, v float64) { p.Loss = v })},
+	{"reorder", linkAxis(netsim.ParseReorder, showLoss, setReorder)},
 	{"bandwidth", linkAxis(netsim.ParseBandwidth, showBandwidth, func(p *netsim.Profile, n int) { p.BitsPerSecond = n })},
 	{"transport", named(transports, func(c *cell, name string) { c.transport = name })},
 	{"seed", parsed(parseSeed, func(n uint64) string { return strconv.FormatUint(n, 10) }, func(c *cell, n uint64) { c.open.Seed = n })},
@@ -92,8 +93,18 @@ func linkAxis[T any](parse func(string) (T, error), show func(T) string, set fun
 
 func parseLink(text string) ([]choice, error) {
 	name := func(netsim.Profile) string { return strings.ToLower(text) }
-	return linkAxis(netsim.Preset, name, func(p *netsim.Profile, preset netsim.Profile) { *p = preset })(text)
+	return linkAxis(preset, name, func(p *netsim.Profile, chosen netsim.Profile) { *p = chosen })(text)
 }
+
+// preset is netsim.Preset, but jitter that is added to the perfect link keeps packets in order too.
+func preset(name string) (netsim.Profile, error) {
+	p, err := netsim.Preset(name)
+	p.InOrder = p.InOrder || p.Jitter == 0
+	return p, err
+}
+
+// setReorder makes a share the link's only reordering, in place of any that its jitter causes.
+func setReorder(p *netsim.Profile, share float64) { p.InOrder, p.Reorder = true, share }
 
 func tiers(set func(*replication.Kernels, simd.Tier)) func(string) ([]choice, error) {
 	return func(text string) (choices []choice, err error) {

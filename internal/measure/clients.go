@@ -99,7 +99,7 @@ func (r *rig) runClients(now time.Duration, t *source.Tick, sum *tally) error {
 	if r.remote != nil {
 		return r.remote.runClients(sum)
 	}
-	start := clock()
+	start := r.watch.now()
 	for _, p := range r.peers {
 		if err := r.net.deliver(now, p); err != nil {
 			return fmt.Errorf("client %d: %w", p.Player-1, err)
@@ -110,7 +110,7 @@ func (r *rig) runClients(now time.Duration, t *source.Tick, sum *tally) error {
 		}
 		r.tornOff = r.tornOff[:0]
 	}
-	sum.clientTime = clock() - start
+	sum.clientTime = r.watch.now() - start
 	for i := range t.Uplink {
 		if p := r.peer(t.Uplink[i].Player); p != nil {
 			if err := r.applier.Send(p.Client, t, &t.Uplink[i]); err != nil {

@@ -75,11 +75,14 @@ func (j *Job) Alike() bool {
 // NewJob returns a job with no variants, on the source's own link and for its own ticks.
 func NewJob(src *source.Source) (*Job, error) {
 	info := src.Info()
-	link, err := netsim.Preset(cmp.Or(info.Link.Preset, "broadband"))
+	link, err := preset(cmp.Or(info.Link.Preset, "broadband"))
 	override(&link.RTT, info.Link.RTT)
 	override(&link.Jitter, info.Link.Jitter)
 	override(&link.Loss, info.Link.Loss)
 	override(&link.BitsPerSecond, info.Link.Bandwidth)
+	if info.Link.Reorder != nil {
+		setReorder(&link, *info.Link.Reorder)
+	}
 	return &Job{Name: info.Name, Source: src, Link: link, Transport: simulated, Warmup: info.Warmup, Ticks: info.Ticks}, err
 }
 

@@ -75,7 +75,12 @@ func Machine() results.Machine {
 // NewRun returns a run that starts now, with no variants.
 func NewRun(o Options) *results.Run {
 	run := &results.Run{Started: time.Now(), Machine: Machine(), Method: results.Method{Count: o.Count, SliceTicks: SliceTicks, Paced: o.Paced}}
-	if step := ClockStep(); step > 2*time.Microsecond {
+	read := clock
+	if o.CPUClock {
+		read, run.Method.Clock = threadCPU, CPUClock
+		run.Notef(results.Remark, "Times are CPU time: they leave out waits for a core, and add up over workers.")
+	}
+	if step := clockStep(read); step > 2*time.Microsecond {
 		run.Notef(results.Warning, "This machine's clock moves in steps of %v: means hold, but percentiles of shorter times do not.", step)
 	}
 	return run
@@ -107,8 +112,9 @@ func (s *Series) AddTo(run *results.Run) {
 		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. The clients run in another process on this machine, "+
 			"so %s and %s are not measured.", results.CPU, results.Error, results.Missing)
 	}
-	if s.wall > time.Second/4 && s.cpu < s.wall*9/10 {
-		run.Notef(results.Warning, "Other programs took over a tenth of the time while samples ran, so times are too long and percentiles most of all. Paired ratios suffer less.")
+	if !s.options.CPUClock && s.wall > time.Second/4 && s.cpu < s.wall*9/10 {
+		run.Notef(results.Warning, "Other programs took over a tenth of the time while samples ran, "+
+			"so times are too long and percentiles most of all. Paired ratios suffer less, and so does --clock cpu.")
 	}
 	if s.late > 0 {
 		run.Notef(results.Warning, "This machine did not keep %s to real time with the server and all its clients, so some ticks had no rest before them.",

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 
@@ -17,6 +18,8 @@ type Options struct {
 	Count int
 	// Paced runs the samples in real time, so that caches cool between ticks.
 	Paced bool
+	// CPUClock times ticks by the CPU time that they use, which other programs disturb less.
+	CPUClock bool
 	// Dump gets what client 0 of a job's first variant holds after each tick.
 	Dump io.Writer
 	// Progress is called between slices, with the step at hand and the ticks just played.
@@ -85,8 +88,15 @@ func (s *Series) Sample(ctx context.Context) error {
 		return err
 	}
 	step := fmt.Sprintf("timing %s, sample %d", s.job.Variants[0].Labels.Group().Short(), s.samples+1)
+	if s.options.CPUClock {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
 	wall, cpu := clock(), processCPU()
 	passes, err := s.play(ctx, step, s.job.Variants, func(r *rig) {
+		if s.options.CPUClock {
+			r.watch.cpu = cpuClockFor(r.variant)
+		}
 		if s.job.realTime() {
 			r.audit = newAudit(r, true, s.takeDump())
 		} else if s.options.Paced {

@@ -16,25 +16,6 @@ var (
 	otherPart   = slices.Index(results.Stages[:], "other")
 )
 
-var epoch = time.Now()
-
-// clock reads only the monotonic clock, which costs half of time.Now.
-func clock() time.Duration { return time.Since(epoch) }
-
-// ClockStep returns the least time that the clock can tell from none.
-func ClockStep() time.Duration {
-	least := time.Hour
-	for range 16 {
-		from := clock()
-		to := from
-		for to == from {
-			to = clock()
-		}
-		least = min(least, to-from)
-	}
-	return least
-}
-
 // stopwatch divides time among the parts of a tick. One reading ends a part and
 // starts the next, so the parts add up to the whole.
 type stopwatch struct {
@@ -42,10 +23,18 @@ type stopwatch struct {
 	current int
 	since   time.Duration
 	onPart  func(part int)
+	cpu     func() time.Duration // replaces the wall clock, unless it is nil
+}
+
+func (s *stopwatch) now() time.Duration {
+	if s.cpu != nil {
+		return s.cpu()
+	}
+	return clock()
 }
 
 func (s *stopwatch) enter(part int) {
-	now := clock()
+	now := s.now()
 	s.parts[s.current] += now - s.since
 	s.current, s.since = part, now
 	if s.onPart != nil {

@@ -16,7 +16,10 @@ type Label struct {
 type Labels []Label
 
 // worldAxes change what there is to do, rather than how it is done.
-var worldAxes = []string{"workload", "connections", "scale", "link", "rtt", "jitter", "loss", "bandwidth", "transport", "seed", "run"}
+var worldAxes = []string{
+	"workload", "connections", "scale", "link", "rtt", "jitter", "loss", "reorder", "bandwidth", "transport",
+	"seed", "run",
+}
 
 // Get returns the value of key, or "".
 func (l Labels) Get(key string) string {

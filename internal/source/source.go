@@ -118,5 +118,6 @@ type Link struct {
 	// The others override the preset unless they are nil.
 	RTT, Jitter *time.Duration
 	Loss        *float64 // 0 to 1
+	Reorder     *float64 // 0 to 1
 	Bandwidth   *int     // bits a second; 0 is no budget
 }

@@ -119,6 +119,7 @@ func (p *parser) link(t *table) {
 	}
 	l.RTT, l.Jitter = parsed(t, "rtt", `"100ms"`, netsim.ParseDelay), parsed(t, "jitter", `"10ms"`, netsim.ParseDelay)
 	l.Loss, l.Bandwidth = parsed(t, "loss", `"5%"`, netsim.ParseLoss), parsed(t, "bandwidth", `"128kbit"`, netsim.ParseBandwidth)
+	l.Reorder = parsed(t, "reorder", `"1%"`, netsim.ParseReorder)
 }
 
 // parsed returns what parse makes of a key's text, or nil if the key is absent.
