@@ -33,6 +33,7 @@ type ClientOptions struct {
 
 // Client holds a copy of the objects that a server lets it see.
 type Client struct {
+	wrapper
 	core  *client.Client
 	reg   *Registry
 	table callTable
@@ -47,6 +48,7 @@ func NewClient(r *Registry, o ClientOptions) *Client {
 	r.used.Store(true)
 	c := &Client{reg: r, table: newCallTable(r, o.OnCall)}
 	c.core = client.New(&r.set, client.Options{PacketSize: o.PacketSize, OnCall: c.table.run, OnTravel: o.OnTravel, HasAsset: o.HasAsset})
+	c.wrapper = client.Wrap(c.core)
 	var hook client.Hook
 	if o.OnSpawn != nil {
 		hook.Spawn = func(h Handle, l *layout.Layout, p unsafe.Pointer) { o.OnSpawn(h, Record{l, p}) }
@@ -96,6 +98,10 @@ func (c *Client) Tick() uint32 { return c.core.Tick() }
 
 // StateTick returns the server's tick of the state that an object has, or zero if it has been sent none.
 func (c *Client) StateTick(h Handle) uint32 { return c.core.StateTick(h) }
+
+// CallTick returns, in the handler of a call, the server's tick of the packet that brought it. That is the tick
+// of the call itself, unless a reliable one had to wait or be sent again. Outside a handler it is zero.
+func (c *Client) CallTick() uint32 { return c.core.CallTick() }
 
 // Mode returns ModeClient, or for a server's own player the server's mode.
 func (c *Client) Mode() netid.Mode {

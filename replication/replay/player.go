@@ -151,7 +151,7 @@ func (p *Player) show(o *object) {
 	if p.unfiltered || state == nil {
 		state = o.state
 	}
-	p.feed.State(o.handle, o.rootHandle(), o.class, state)
+	p.feed.State(client.State{Handle: o.handle, Root: o.rootHandle(), Class: o.class, Words: state})
 	for _, c := range p.calls[o] {
 		p.feed.Call(o.handle, c.call, c.args)
 	}

@@ -31,6 +31,9 @@ func (panics) Fatalf(format string, args ...any) { panic(fmt.Sprintf(format, arg
 // Harness is a server and its players.
 type Harness struct {
 	Server *replication.Server
+	// BeforeTick, if set, runs in each Step once the server has received its packets, just before it ticks.
+	// The game's own simulation belongs here, such as the Step of a predict.Server.
+	BeforeTick func()
 
 	t        TB
 	registry *replication.Registry
@@ -97,9 +100,9 @@ func (h *Harness) Join(o JoinOptions) *Player {
 	return p
 }
 
-// Step runs one tick: each client sends, the server receives and ticks, and each
-// client receives and applies. On perfect links, what was done on either side
-// before a Step has reached the other after it, if its priority allows.
+// Step runs one tick: each client sends, the server receives, BeforeTick runs, the
+// server ticks, and each client receives and applies. On perfect links, what was done
+// on either side before a Step has reached the other after it, if its priority allows.
 //
 // A packet that either side finds malformed fails the test. A connection that
 // closes does not: see Client.Err.
@@ -113,6 +116,9 @@ func (h *Harness) Step() {
 		for _, data := range p.Up.arrivals() {
 			h.check("the server", h.Server.Receive(p.Conn, data))
 		}
+	}
+	if h.BeforeTick != nil {
+		h.BeforeTick()
 	}
 	for _, packet := range h.Server.Tick() {
 		if i := slices.IndexFunc(h.players, func(p *Player) bool { return p.Conn == packet.Conn }); i >= 0 {

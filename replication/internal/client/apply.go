@@ -10,6 +10,7 @@ import (
 // applying is the memory of one Apply.
 type applying struct {
 	running   bool
+	callTick  uint32 // of the call that is running
 	changes   []change
 	fields    []uint32 // the indexes of those that changed
 	olds      []uint32 // rows before their change
@@ -50,6 +51,9 @@ func (c *Client) Apply() {
 	}
 	c.worlds = c.worlds[:0]
 	c.freeDiscarded()
+	for _, tap := range c.taps {
+		tap.Applied()
+	}
 }
 
 // writeStates writes subobjects after roots, since a new subobject waits for its root.
@@ -125,7 +129,9 @@ func (c *Client) write(s *stay) {
 			c.fields = append(c.fields, uint32(i))
 		}
 	}
-	if ch.to = len(c.fields); class.watched || ch.to > ch.from || spawned && len(class.hooks) > 0 {
+	c.tapState(o)
+	ch.to = len(c.fields)
+	if class.watched || ch.to > ch.from || spawned && len(class.hooks) > 0 {
 		if !class.watched {
 			ch.old = -1
 		}
@@ -163,6 +169,9 @@ func (c *Client) remove(o *object, why netid.Reason) {
 		o.stay.object, o.stay.void = nil, true
 	}
 	o.stay, o.owned, o.role = nil, false, netid.RoleSimulated
+	for _, tap := range c.taps {
+		tap.Remove(o.handle, why)
+	}
 	if _, placed := o.handle.LevelID(); placed && why == netid.OutOfScope {
 		return
 	}
@@ -204,7 +213,11 @@ func (c *Client) travel(world string) {
 		c.blocks.ReleaseRow(c.level[id].layout, c.level[id].row)
 		delete(c.level, id)
 	}
-	if c.loading++; c.opt.OnTravel == nil || c.opt.OnTravel(world) {
+	for _, tap := range c.taps {
+		tap.Travel(world)
+	}
+	c.loading++
+	if c.opt.OnTravel == nil || c.opt.OnTravel(world) {
 		c.WorldLoaded()
 	}
 }

@@ -68,10 +68,18 @@ func (c *Client) runCalls(s *stay) {
 	s.calls = kept
 }
 
+// CallTick returns the tick of the packet that brought the running call, or zero if none is running.
+func (c *Client) CallTick() uint32 { return c.callTick }
+
 func (c *Client) run(o *object, call heldCall) {
 	p := c.argPools[call.ID].Reuse()
 	if call.Dequantize(p, call.args); call.Refuses(p) == nil {
+		for _, tap := range c.taps {
+			tap.Call(o.handle, call.Call, call.args)
+		}
+		c.callTick = call.since
 		c.opt.OnCall(call.Call, o.handle, 0, p)
+		c.callTick = 0
 	}
 	c.argPools[call.ID].Return(p)
 }

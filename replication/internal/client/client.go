@@ -51,6 +51,7 @@ type Client struct {
 	objects map[netid.Handle]*object
 	level   map[uint32]levelObject
 	loading int // travels that the game has yet to confirm
+	taps    []Tap
 	applying
 	references
 

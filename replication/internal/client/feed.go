@@ -9,10 +9,6 @@ import (
 	"github.com/replbench/replbench/replication/netid"
 )
 
-// Unwrap returns the core of a *replication.Client. Package replication sets it
-// once, so that package replay can feed a client with no exported way to do so.
-var Unwrap func(public interface{ Apply() }) *Client
-
 // Feed gives a client what packets would, and leaves the rest to Apply. It takes only valid flat forms.
 type Feed struct {
 	c     *Client
@@ -39,13 +35,16 @@ func (f *Feed) Applying() bool { return f.c.running }
 func (f *Feed) SetTick(tick uint32) { f.c.tick = tick }
 
 // State gives an object's whole state, which spawns it if need be.
-func (f *Feed) State(h, root netid.Handle, l *layout.Layout, state []uint32) {
-	c, s := f.c, f.stays[h]
+func (f *Feed) State(given State) {
+	c, s := f.c, f.stays[given.Handle]
+	l, state := given.Class, given.Words
 	if s == nil {
 		s = recycle(&c.spareStays)
-		s.layout, s.handle, s.root, s.shown = l, h, root, ^uint32(0)
-		f.stays[h] = s
+		s.layout, s.shown = l, ^uint32(0)
+		s.handle, s.root = given.Handle, given.Root
+		f.stays[given.Handle] = s
 	}
+	s.owned, s.autonomous = given.Owned, given.Autonomous
 	f.entry = append(f.entry[:0], make([]uint32, entryHead)...)
 	f.entry[entryTick] = c.tick
 	for i := range l.Fields {

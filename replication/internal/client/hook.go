@@ -20,13 +20,23 @@ type Hook struct {
 	Item     func(h netid.Handle, p unsafe.Pointer, key int64, index int, added bool)
 }
 
-// AddHook adds callbacks to a class.
-func (c *Client) AddHook(id int, h Hook) {
-	watches := h.Change != nil || h.Notify != nil || h.Item != nil
-	if class := &c.classes[id]; watches || h.Spawn != nil || h.Remove != nil {
-		class.hooks, class.watched = append(class.hooks, h), class.watched || watches
+// AddHook adds callbacks to a class. The function that it returns takes them away, and a callback may call it.
+func (c *Client) AddHook(id int, h Hook) (remove func()) {
+	class, added := &c.classes[id], &h
+	if h.watches() || h.Spawn != nil || h.Remove != nil {
+		class.hooks = append(class.hooks, added)
+		class.watched = class.watched || h.watches()
+	}
+	return func() {
+		// A running Apply may be in the middle of the old list, so that list stays whole and the hook is emptied.
+		*added = Hook{}
+		class.hooks = slices.DeleteFunc(slices.Clone(class.hooks), func(other *Hook) bool { return other == added })
+		class.watched = slices.ContainsFunc(class.hooks, (*Hook).watches)
 	}
 }
+
+// watches reports whether the hook needs to know what changed.
+func (h *Hook) watches() bool { return h.Change != nil || h.Notify != nil || h.Item != nil }
 
 func (h *Hook) covers(field uint32) bool { return int(field) >= h.From && int(field) < h.To }
 

@@ -28,7 +28,7 @@ type class struct {
 	*layout.Layout
 	pool    *store.Pool
 	members []*object
-	hooks   []Hook
+	hooks   []*Hook
 	// watched says that some hook wants to know what changed.
 	watched bool
 }
@@ -146,6 +146,7 @@ func (c *Client) Load(id int, levelID uint32, level func(unsafe.Pointer)) (netid
 	}
 	c.blocks.RetainRow(class.Layout, o.row)
 	c.level[levelID] = levelObject{class.Layout, slices.Clone(o.row)}
+	c.tapState(o)
 	return h, nil
 }
 

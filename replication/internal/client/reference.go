@@ -84,7 +84,7 @@ func (c *Client) updateWatches() (late []watch) {
 }
 
 func (c *Client) watch(o *object, f *layout.Field) {
-	notified := slices.ContainsFunc(o.class.hooks, func(h Hook) bool { return h.Notify != nil && h.covers(uint32(f.Index)) })
+	notified := slices.ContainsFunc(o.class.hooks, func(h *Hook) bool { return h.Notify != nil && h.covers(uint32(f.Index)) })
 	if !notified && c.opt.HasAsset == nil {
 		return
 	}
