@@ -5,9 +5,6 @@ import "github.com/replbench/replbench/replication/observe"
 // Stats describes the last tick.
 func (s *Server) Stats() observe.Stats { return s.core.Stats() }
 
-// ConnStats describes one connection.
-func (s *Server) ConnStats(conn ConnID) (observe.ConnStats, error) { return s.core.ConnStats(conn) }
-
 // AppendScope appends the objects that were in a connection's scope in the last tick.
 func (s *Server) AppendScope(dst []Handle, conn ConnID) ([]Handle, error) {
 	return s.core.AppendScope(dst, conn)

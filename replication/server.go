@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -74,6 +75,7 @@ type Server struct {
 	table callTable
 	local *Client
 	out   []Packet
+	paths paths
 }
 
 // NewServer returns a server with no objects and no connections.
@@ -89,6 +91,7 @@ func NewServer(r *Registry, o ServerOptions) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{reg: r, table: newCallTable(r, o.OnCall)}
+	s.paths.tickRate = cmp.Or(o.TickRate, 30)
 	var err error
 	s.core, err = server.New(&r.set, classes, server.Options{
 		TickRate: o.TickRate, FilterKernels: o.Kernels.Filter, PriorityKernels: o.Kernels.Priority, QuantizeKernels: o.Kernels.Quantize,
@@ -164,7 +167,11 @@ type ConnOptions struct {
 
 // Connect adds a connection. It is sent nothing until its client's first packet shows that the two match.
 func (s *Server) Connect(o ConnOptions) (ConnID, error) {
-	return s.core.Connect(o.Bandwidth, o.PacketSize, o.Replay)
+	conn, err := s.core.Connect(o.Bandwidth, o.PacketSize, o.Replay)
+	if err == nil {
+		s.paths.open(conn, o.Bandwidth)
+	}
+	return conn, err
 }
 
 // Local adds the player of a listen server or a standalone game. Its client
@@ -174,7 +181,7 @@ func (s *Server) Local(o ClientOptions) (*Client, ConnID, error) {
 	if s.local != nil && s.core.Connected(s.local.conn) {
 		return nil, 0, fmt.Errorf("the server already has its own player: disconnect that one first")
 	}
-	conn, err := s.core.Connect(0, 0, false)
+	conn, err := s.Connect(ConnOptions{})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -208,11 +215,6 @@ func (s *Server) Receive(conn ConnID, packet []byte) error { return s.core.Recei
 // SetViews replaces the places from which a connection sees the world. With none,
 // it sees no object that a grid filters.
 func (s *Server) SetViews(conn ConnID, views ...View) error { return s.core.SetViews(conn, views) }
-
-// SetBandwidth changes a connection's budget: see ConnOptions.
-func (s *Server) SetBandwidth(conn ConnID, bytesPerSecond int) error {
-	return s.core.SetBandwidth(conn, bytesPerSecond)
-}
 
 // SetPacketSize changes a connection's limit on a packet: see ConnOptions.
 func (s *Server) SetPacketSize(conn ConnID, bytes int) error {

@@ -3,7 +3,8 @@
 //
 // A [Link] carries packets one way, so a connection takes two. It has no clock:
 // the caller passes the time, from any origin. The same seed and calls give the
-// same packets on every architecture.
+// same packets on every architecture. A [PacketConn] puts such links, in real time,
+// in front of a real socket.
 package netsim
 
 import (

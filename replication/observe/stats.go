@@ -47,7 +47,8 @@ type ConnStats struct {
 	Lost    uint64 // of those packets
 	// DroppedCalls counts the unreliable calls that found no room in their tick.
 	DroppedCalls uint64
-	// RTT is smoothed, and measured in ticks, so it includes the wait for a tick on each side.
+	// RTT is the smoothed round trip. Under a transport such as quicnet it is the true ping. With none
+	// the engine measures it in ticks, so it then includes the wait for a tick on each side.
 	RTT time.Duration
 	// Loss is the share lost of about the last hundred packets.
 	Loss     float64
