@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/replbench/replbench/internal/sample"
 	"github.com/replbench/replbench/simd"
-	"github.com/replbench/replbench/simd/internal/sample"
 )
 
 func measure(b *testing.B, k sample.Kernel, t simd.Tier, d *sample.Data) {

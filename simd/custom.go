@@ -7,6 +7,8 @@ package simd
 // A kernel must not keep an argument, and must be safe for concurrent use. Its output
 // may be the same memory as its input wherever the method of Tier allows that.
 type Custom struct {
+	// Name is what the lab's results call these kernels.
+	Name string
 	// Approximate declares that the results may differ from those of the scalar tier.
 	// They must still be valid: a quantized value, for example, must be within its bounds.
 	Approximate bool

@@ -11,6 +11,8 @@
 // name, so one binary can compare them all. The build tag purego leaves out the
 // assembly, and with it every tier but Scalar.
 //
+// A [Custom] holds kernels of your own, and checks them against the scalar tier.
+//
 // Every tier gives the same bits for any input, on every architecture and at every
 // GOAMD64 level. The exception is a priority that comes out as NaN because a
 // parameter is not finite: its sign and payload are the CPU's.

@@ -30,7 +30,7 @@ func TestGuardPages(t *testing.T) {
 	for i := range regions {
 		regions[i] = guarded(t)
 	}
-	eachTrial(t, func(t *testing.T, tier Tier, trial func(Tier, source, int) []uint32) {
+	eachTrial(t, func(t *testing.T, tier Tier, trial trial) {
 		debug.SetPanicOnFault(true)
 		for _, atEnd := range []bool{false, true} {
 			for _, n := range lengths() {

@@ -41,7 +41,7 @@ type row struct {
 // trace keeps its last ticks for the audit, and scale10 measures a fifth of royale's.
 var (
 	royale    = schedule{name: "royale", warmup: 120, timed: 300, audit: 60}
-	joining   = schedule{name: "joining", timed: 120, rounds: 6}
+	joining   = schedule{name: "joining", timed: 120, rounds: 10}
 	endgame   = schedule{name: "endgame", warmup: 450, timed: 150, audit: 30}
 	crowd     = schedule{name: "crowd", warmup: 120, timed: 60, audit: 10}
 	yardstick = schedule{name: "the yardstick", warmup: 60, timed: 250, audit: 30}

@@ -20,8 +20,8 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
+	"github.com/replbench/replbench/internal/sample"
 	"github.com/replbench/replbench/simd"
-	"github.com/replbench/replbench/simd/internal/sample"
 )
 
 type runner struct {

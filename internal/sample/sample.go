@@ -1,4 +1,4 @@
-// Package sample is the work on which the kernels are timed, by their benchmarks and
+// Package sample is the work on which the kernels are timed, by their benchmarks, by the lab and
 // against a C compiler's.
 package sample
 
@@ -100,6 +100,39 @@ func (d *Data) Run(k Kernel, t simd.Tier, calls int) {
 			d.Clamped = t.Quantize(d.Out[0], x[i:j], Scale, Lo, Hi)
 		case Quaternion:
 			t.Quaternion(&d.Out, &[4][]float32{x[i:j], y[i:j], z[i:j], w[i:j]}, Bits)
+		}
+		i = j
+	}
+}
+
+// In reports whether a user's kernels include k.
+func (k Kernel) In(c *simd.Custom) bool {
+	return c != nil && []bool{c.Cull != nil, c.Sphere != nil, c.View != nil, c.Quantize != nil, c.Quaternion != nil}[k]
+}
+
+// RunCustom is Run for a user's kernel. The two are apart so that each calls its kernel as a server does.
+func (d *Data) RunCustom(k Kernel, c *simd.Custom, calls int) {
+	var in [4][]float32
+	i := 0
+	for range calls {
+		if i+d.N > len(d.RadiusSq) {
+			i = 0
+		}
+		j := i + d.N
+		x, y := d.In[0][i:j], d.In[1][i:j]
+		z := d.In[2][i:j]
+		switch k {
+		case Cull:
+			c.Cull(d.Mask, x, y, z, d.RadiusSq[i:j], SphereShape.Eye)
+		case Sphere:
+			c.Sphere(d.Priority, x, y, z, &SphereShape)
+		case View:
+			c.View(d.Priority, x, y, z, &ViewShape)
+		case Quantize:
+			d.Clamped = c.Quantize(d.Out[0], x, Scale, Lo, Hi)
+		case Quaternion:
+			in = [4][]float32{x, y, z, d.In[3][i:j]}
+			c.Quaternion(&d.Out, &in, Bits)
 		}
 		i = j
 	}
