@@ -4,8 +4,8 @@
 //
 // Call [Run] from a program, or [Benchmark] from a benchmark. The manual is docs/lab.md.
 //
-// A kernel of your own runs inside a filter or a prioritizer, whose batches hold
-// positions as the plain columns that the kernels of package simd take.
+// To measure a kernel of your own, set a variant's Server.CustomKernels, and give it after
+// those of [Tiers]. docs/kernels.md works through an example.
 package lab
 
 import (
@@ -47,6 +47,16 @@ type Variant struct {
 	Priority priority.Prioritizer
 	// Server takes its TickRate and Hysteresis from the workload. Its hooks run inside the timer.
 	Server replication.ServerOptions
+}
+
+// Tiers returns a variant for each kernel tier that this CPU runs, from scalar to the best.
+func Tiers() []Variant {
+	var variants []Variant
+	for _, t := range simd.Tiers() {
+		kernels := replication.Kernels{Filter: t, Priority: t, Quantize: t, Serialize: t}
+		variants = append(variants, Variant{Server: replication.ServerOptions{Kernels: kernels}})
+	}
+	return variants
 }
 
 // Options says how to measure. Members left zero take the workload's own values.
@@ -106,7 +116,7 @@ func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, e
 		}
 		job.Add(labels, v.options(job.Source.Info()))
 	}
-	return job, cmp.Or(job.SetTicks(warmup, ticks), job.Link.Check())
+	return job, cmp.Or(job.SetTicks(warmup, ticks), job.Link.Check(), job.CheckKernels())
 }
 
 func (v Variant) labels(workload string, all []Variant) results.Labels {
@@ -121,6 +131,9 @@ func (v Variant) labels(workload string, all []Variant) results.Labels {
 	add("priority-kernels", tier(k.Priority), tier(k.Priority) != tier(k.Filter))
 	add("quantize-kernels", tier(k.Quantize), tier(k.Quantize) != tier(k.Filter))
 	add("serialize-kernels", tier(k.Serialize), tier(k.Serialize) != tier(k.Filter))
+	if custom := v.Server.CustomKernels; custom != nil {
+		add(measure.CustomKernels, cmp.Or(custom.Name, "custom"), true)
+	}
 	add("workers", strconv.Itoa(max(v.Server.Workers, 1)), slices.ContainsFunc(all, func(o Variant) bool { return o.Server.Workers > 1 }))
 	add("variant", cmp.Or(v.Name, "default"), slices.ContainsFunc(all, func(o Variant) bool { return o.Name != "" }))
 	return l

@@ -64,7 +64,11 @@ type Variant struct {
 
 // packets is equal for the variants of a Job that must send the same bytes.
 func (v *Variant) packets() string {
-	return v.Labels.Without("kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "workers").String()
+	labels := v.Labels.Without("kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels")
+	if !v.approximate() {
+		labels = labels.Without(CustomKernels)
+	}
+	return labels.Without("workers").String()
 }
 
 // Alike reports whether all the variants send the same packets.

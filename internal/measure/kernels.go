@@ -35,10 +35,20 @@ func (j *Job) CheckKernels() error {
 	return nil
 }
 
-// approximate reports whether the variant has a kernel of its own that need not match the scalar tier.
-func (v *Variant) approximate(kernels ...sample.Kernel) bool {
-	c := v.Server.CustomKernels
-	return c != nil && c.Approximate && slices.ContainsFunc(kernels, func(k sample.Kernel) bool { return k.In(c) })
+// approximate reports whether the variant has kernels of its own that need not match the scalar tier.
+func (v *Variant) approximate() bool {
+	return v.Server.CustomKernels != nil && v.Server.CustomKernels.Approximate
+}
+
+// addKernels gives a series that has the user's own kernels their times alone, and a run its notes on them.
+func (s *Series) addKernels(run *results.Run) {
+	s.job.timeKernels(s.variants)
+	for _, v := range s.job.Variants {
+		if v.approximate() {
+			run.Notef(results.Warning, "The kernels named %s are approximate, so they send other packets: "+
+				"read their speed-up beside their bytes, error and missing objects.", v.Labels.Get(CustomKernels))
+		}
+	}
 }
 
 // timeKernels times, alone and in every variant, each kernel that some variant replaces.

@@ -95,6 +95,8 @@ type Variant struct {
 	Clients []Client `json:"clients,omitempty"`
 	// Bytes splits Payload by class and field, largest first.
 	Bytes []FieldBytes `json:"bytes,omitempty"`
+	// Kernels has an entry for each kernel and size of batch that was timed alone.
+	Kernels []KernelTime `json:"kernels,omitempty"`
 
 	Steady []Sample `json:"-"` // the lines of BenchmarkTick
 	Join   []Sample `json:"-"` // the lines of BenchmarkJoin

@@ -42,7 +42,7 @@ func (g Grid) Write(out io.Writer) {
 // Table prints the short form of an analyzed run: each variant's time, bytes,
 // work and quality, the gain of each stage, joining, the verdicts and the notes.
 func (r *Run) Table(w io.Writer) {
-	for _, g := range []Grid{r.Summary(), r.Gains(), r.Joining(), r.VerdictGrid()} {
+	for _, g := range []Grid{r.Summary(), r.Gains(), r.KernelGains(), r.Joining(), r.VerdictGrid()} {
 		g.Write(w)
 	}
 	PrintNotes(w, r.Notes)

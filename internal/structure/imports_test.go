@@ -12,7 +12,7 @@ const module = "github.com/replbench/replbench/"
 // layers is the list in docs/architecture.md. A package imports only its own
 // subpackages and those of later lines. A name covers the packages under it that have no entry.
 var layers = [][]string{
-	{"cmd", "examples", "scripts", "internal/structure"},
+	{"cmd", "examples", "scripts", "internal/structure", "simd/internal/clang"},
 	{"lab"},
 	{"internal/compare", "internal/capacity", "internal/profile", "internal/report", "internal/viewer"},
 	{"internal/measure"},
@@ -33,6 +33,7 @@ var layers = [][]string{
 	{"replication/filter", "replication/priority", "replication/observe"},
 	{"replication/schema", "replication/internal/kernel"},
 	{"replication/bitstream", "replication/netid"},
+	{"internal/sample"},
 	{"simd"},
 }
 
