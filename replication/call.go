@@ -17,6 +17,7 @@ type CallOptions struct {
 	Direction  schema.Direction
 	Reliable   bool
 	AfterState bool
+	Since      int
 }
 
 // CallInfo describes a call that is being run.
@@ -41,6 +42,7 @@ func RegisterCall[A any](r *Registry, o CallOptions) (*Call[A], error) {
 	if err != nil {
 		return nil, err
 	}
+	l.Since = o.Since
 	call := &layout.Call{Layout: l, Direction: o.Direction, Reliable: o.Reliable, AfterState: o.AfterState}
 	type validator interface{ Validate() error }
 	if reflect.TypeFor[*A]().Implements(reflect.TypeFor[validator]()) {

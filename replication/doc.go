@@ -30,6 +30,7 @@
 //	fast          a slice whose items, keyed by their first field, are sent singly
 //	default=      the value of a new object, components separated by spaces
 //	cond=         a schema.Condition, such as OwnerOnly
+//	since=        the version of the game that added the field: see [Registry.Version]
 //	serializer=   the name given to RegisterSerializer
 //	opaque        an encoding.BinaryMarshaler, carried as a blob
 //	-             leave the field out

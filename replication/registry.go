@@ -1,6 +1,7 @@
 package replication
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,13 +27,16 @@ type Registry struct {
 	used      atomic.Bool
 }
 
-// ClassOptions says how the objects of a class are replicated. Only Name and
-// Variant need to agree between a server and its clients.
+// ClassOptions says how the objects of a class are replicated. Only Name,
+// Variant and Since need to agree between a server and its clients.
 type ClassOptions struct {
 	// Name defaults to that of the Go type or the descriptor.
 	Name string
 	// Variant overrides the tags of a struct for this class.
 	Variant schema.Variant
+	// Since is the version of the game that added the class: see Registry.Version.
+	// It defaults to that of the descriptor.
+	Since int
 
 	// Filter defaults to filter.Grid for a class with a position, and else to filter.Always.
 	Filter filter.Filter
@@ -72,6 +76,9 @@ func (r *Registry) Define(c schema.Class, o ClassOptions) (ClassID, error) {
 	if o.Name == "" {
 		o.Name = c.Name
 	}
+	if o.Since == 0 {
+		o.Since = c.Since
+	}
 	if o.Variant != nil {
 		return 0, fmt.Errorf("class %s: a variant overrides tags: edit the descriptors instead", o.Name)
 	}
@@ -93,7 +100,10 @@ func (r *Registry) addClass(l *layout.Layout, o ClassOptions) error {
 	if err := o.internal().Check(l); err != nil {
 		return err
 	}
-	l.ID = len(r.set.Classes)
+	if err := layout.CheckSince(o.Since); err != nil {
+		return fmt.Errorf("class %s: %w", l.Name, err)
+	}
+	l.ID, l.Since = len(r.set.Classes), o.Since
 	r.set.Classes, r.options = append(r.set.Classes, l), append(r.options, o)
 	return nil
 }
@@ -118,6 +128,7 @@ func (r *Registry) DefineCall(c schema.Call) (CallID, error) {
 	if err != nil {
 		return 0, err
 	}
+	l.Since = c.Since
 	call := &layout.Call{Layout: l, Direction: c.Direction, Reliable: c.Reliable, AfterState: c.AfterState}
 	err = r.addCall(call)
 	return CallID(l.ID), err
@@ -128,7 +139,7 @@ func (r *Registry) addCall(c *layout.Call) error {
 	if err := r.admit("call", c.Name, taken, len(r.set.Calls), layout.MaxCalls); err != nil {
 		return err
 	}
-	if err := c.Check(); err != nil {
+	if err := cmp.Or(c.Check(), layout.CheckSince(c.Since)); err != nil {
 		return fmt.Errorf("call %s: %w", c.Name, err)
 	}
 	c.ID = len(r.set.Calls)
@@ -180,10 +191,15 @@ func RegisterVariant[T any](r *Registry, v schema.Variant) error {
 func (r *Registry) Classes() []schema.Class {
 	classes := make([]schema.Class, len(r.set.Classes))
 	for i, l := range r.set.Classes {
-		classes[i] = schema.Class{Name: l.Name, Fields: l.Describe()}
+		classes[i] = schema.Class{Name: l.Name, Fields: l.Describe(), Since: l.Since}
 	}
 	return classes
 }
+
+// Version returns the highest mark of any field, class or call, or zero if none has one.
+// Mark what a patch adds with the tag since=N, ClassOptions.Since or CallOptions.Since.
+// A server then also takes the clients of older versions, and sends them nothing newer.
+func (r *Registry) Version() int { return r.set.Newest() }
 
 // Options returns the options of the classes, by ClassID.
 func (r *Registry) Options() []ClassOptions { return slices.Clone(r.options) }
@@ -192,7 +208,10 @@ func (r *Registry) Options() []ClassOptions { return slices.Clone(r.options) }
 func (r *Registry) Calls() []schema.Call {
 	calls := make([]schema.Call, len(r.set.Calls))
 	for i, c := range r.set.Calls {
-		calls[i] = schema.Call{Name: c.Name, Args: c.Describe(), Direction: c.Direction, Reliable: c.Reliable, AfterState: c.AfterState}
+		calls[i] = schema.Call{
+			Name: c.Name, Args: c.Describe(), Since: c.Since,
+			Direction: c.Direction, Reliable: c.Reliable, AfterState: c.AfterState,
+		}
 	}
 	return calls
 }

@@ -11,26 +11,33 @@ import "fmt"
 // A struct field of this type replicates as an object reference.
 type Handle uint64
 
-// placedBit marks the handles of objects placed in the level. The other handles
-// hold an index in the low half and a generation, from 1, in the high half.
+// placedBit marks the handles of objects placed in the level. They hold the level id
+// in the low half, and tell its uses apart in the high half. The other handles hold
+// an index in the low half and a generation, from 1, in the high half.
 const placedBit = 1 << 63
 
-// Placed returns the handle of the level object with the given stable id. Both
-// sides know it without a packet.
+// Placed returns the handle of the first object that a server's first world places
+// under a stable id. Both sides know it without a packet. An object that takes the
+// id after a travel, or after that one has ended, has another handle: see
+// Server.Placed and Client.Placed in package replication.
 func Placed(id uint32) Handle { return placedBit | Handle(id) }
 
 // LevelID returns the stable id of an object placed in the level.
 func (h Handle) LevelID() (id uint32, placed bool) { return uint32(h), h&placedBit != 0 }
 
-// String formats h as "index.generation" or "level:id".
+// String formats h as "index.generation" or "level:id". A later use of a level id is "level:id.generation".
 func (h Handle) String() string {
-	if id, placed := h.LevelID(); placed {
+	id, placed := h.LevelID()
+	generation := uint32(h &^ placedBit >> 32)
+	switch {
+	case h == 0:
+		return "none"
+	case !placed:
+		return fmt.Sprintf("%d.%d", id, generation)
+	case generation == 0:
 		return fmt.Sprintf("level:%d", id)
 	}
-	if h == 0 {
-		return "none"
-	}
-	return fmt.Sprintf("%d.%d", uint32(h), uint32(h>>32))
+	return fmt.Sprintf("level:%d.%d", id, generation)
 }
 
 // ConnID names one connection of a server. Like a Handle it is never reused.

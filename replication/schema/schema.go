@@ -8,6 +8,8 @@ type Class struct {
 	// Fields is flat. Nested structs and fixed arrays appear as one field a
 	// leaf, with names such as "Move.Speed" and "Wheels[2].Spin".
 	Fields []Field
+	// Since is the version of the game that added the class: see Field.Since.
+	Since int `json:",omitempty"`
 }
 
 // Field describes one value. Each Kind says which other members it reads.
@@ -35,6 +37,9 @@ type Field struct {
 	Default []float64
 	// Serializer names the custom serializer of a Custom field.
 	Serializer string
+	// Since is the version of the game that added the field, from 0 to 65,535. A
+	// client of an older version is never sent it. Items have none.
+	Since int `json:",omitempty"`
 }
 
 // Kind is the type of a field on the wire.
@@ -107,6 +112,8 @@ type Call struct {
 	// the object and of the arguments have resolved. It waits at most 150 ticks for
 	// a reference, whose object may never come.
 	AfterState bool
+	// Since is the version of the game that added the call: see Field.Since.
+	Since int `json:",omitempty"`
 }
 
 // Direction says where a call runs.

@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/replbench/replbench/replication/schema"
 )
@@ -24,6 +23,7 @@ func (l *Layout) compile(item bool) error {
 	}
 	l.Plain = plain(l.Type)
 	l.Sections = []schema.Condition{schema.None}
+	l.sectionSince = []int{0}
 	seen := map[string]bool{}
 	for i := range l.Fields {
 		f := &l.Fields[i]
@@ -36,12 +36,15 @@ func (l *Layout) compile(item bool) error {
 			return fmt.Errorf("field %s: %w", f.Name, err)
 		}
 	}
-	return nil
+	return l.finishSections()
 }
 
 func (l *Layout) add(f *Field, item bool) error {
 	if item && (f.Condition != schema.None || f.Position || f.Kind == schema.FastArray) {
 		return errors.New("an item cannot have a condition, be the position or be a fast array: move that to a field of the class")
+	}
+	if item && f.Since != 0 {
+		return errors.New("an item cannot gain a field in a later version: add another array to the class")
 	}
 	if err := f.chooseLanes(); err != nil {
 		return err
@@ -73,39 +76,6 @@ func (l *Layout) add(f *Field, item bool) error {
 	var err error
 	l.Defaults, err = f.appendDefault(l.Defaults)
 	return err
-}
-
-// assignSection gives the fields with one fixed condition one section. A
-// condition that changes at run time gets a section for each field of the
-// outermost struct, so that a struct or an array is switched as a whole.
-func (l *Layout) assignSection(f *Field) error {
-	if f.Condition > schema.NetGroup {
-		return fmt.Errorf("unknown condition %d", f.Condition)
-	}
-	n := slices.Index(l.Sections, f.Condition)
-	if f.Condition == schema.CustomCondition || f.Condition == schema.Dynamic {
-		n = -1
-		if f.Index > 0 {
-			if prev := &l.Fields[f.Index-1]; prev.Condition == f.Condition && outermost(prev.Name) == outermost(f.Name) {
-				n = bits.TrailingZeros32(prev.Section)
-			}
-		}
-	}
-	if n < 0 {
-		if n = len(l.Sections); n > MaxSections {
-			return fmt.Errorf("a class has at most %d distinct conditions and Custom or Dynamic fields: group some in a struct", MaxSections)
-		}
-		l.Sections = append(l.Sections, f.Condition)
-	}
-	f.Section = 1 << n
-	return nil
-}
-
-func outermost(name string) string {
-	if i := strings.IndexAny(name, ".["); i >= 0 {
-		return name[:i]
-	}
-	return name
 }
 
 func (f *Field) chooseLanes() error {

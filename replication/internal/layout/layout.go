@@ -12,6 +12,7 @@ import (
 	"hash/fnv"
 	"io"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/replbench/replbench/replication/schema"
@@ -33,6 +34,8 @@ type Layout struct {
 	ID     int
 	Name   string
 	Fields []Field
+	// Since is the version that added a class or call.
+	Since int
 	// Type is the Go type of a game object.
 	Type reflect.Type
 	// Plain says that Type holds no pointers.
@@ -46,11 +49,16 @@ type Layout struct {
 	Blocks   []int    // the words of a row that name blocks
 	MaxBits  int      // of the flat form on the wire
 
-	// Sections holds the condition of each group of fields that is shown or hidden
-	// together. Section 0 is unconditional. A set of sections is an audience.
+	// Sections holds the condition of each section: see section.go. Section 0 is
+	// unconditional and in every version. A set of sections is a condition mask.
 	Sections []schema.Condition
+	// Groups holds the set of sections in each group, in the order of the wire.
+	Groups   []uint32
 	Position *Field // or nil
 	HasRefs  bool
+
+	sectionSince []int  // the mark of each section
+	flagged      uint32 // see Flagged
 }
 
 // Field is a compiled field.
@@ -144,23 +152,28 @@ func (l *Layout) Describe() []schema.Field {
 	return fields
 }
 
-// Hash covers all that two peers must agree on to read each other's state. The
-// salt is for whatever else they must agree on.
-func (l *Layout) Hash(salt string) uint32 {
+// Hash covers all that two peers of a version must agree on to read each other's
+// state. The salt is for whatever else they must agree on.
+func (l *Layout) Hash(version int, salt string) uint32 {
 	h := fnv.New32a()
 	fmt.Fprintf(h, "%q%q", l.Name, salt)
-	l.hashFields(h)
+	l.hashFields(h, version)
 	return h.Sum32()
 }
 
-func (l *Layout) hashFields(w io.Writer) {
+func (l *Layout) hashFields(w io.Writer, version int) {
+	groups := l.groupsAt(version)
 	for _, f := range l.Fields {
-		fmt.Fprintf(w, "{%q %d %x %d %d %d %q", f.Name, f.Kind, f.Precision, f.MaxLen, f.Condition, f.Section, f.Serializer)
+		if f.Since > version {
+			continue
+		}
+		group := slices.IndexFunc(groups, func(sections uint32) bool { return sections&f.Section != 0 })
+		fmt.Fprintf(w, "{%q %d %x %d %d %d %q", f.Name, f.Kind, f.Precision, f.MaxLen, f.Condition, 1<<group, f.Serializer)
 		for i, lane := range f.Lanes {
 			fmt.Fprintf(w, " %d+%d=%d", lane.Lo, lane.Span, l.Defaults[f.Word+i])
 		}
 		if f.Elem != nil {
-			f.Elem.hashFields(w)
+			f.Elem.hashFields(w, version)
 		}
 		fmt.Fprint(w, "}")
 	}

@@ -36,13 +36,21 @@ type Entry struct {
 }
 
 // Entries lists the classes and then the calls.
-func (s *Set) Entries() []Entry {
+func (s *Set) Entries() []Entry { return s.EntriesAt(MaxVersion) }
+
+// EntriesAt is Entries for a peer of a version.
+func (s *Set) EntriesAt(version int) []Entry {
 	var entries []Entry
 	for _, l := range s.Classes {
-		entries = append(entries, Entry{"class " + l.Name, l.Hash("")})
+		if l.Since <= version {
+			entries = append(entries, Entry{"class " + l.Name, l.Hash(version, "")})
+		}
 	}
 	for _, c := range s.Calls {
-		entries = append(entries, Entry{"call " + c.Name, c.Hash(fmt.Sprint(c.Direction, c.Reliable, c.AfterState))})
+		if c.Since <= version {
+			salt := fmt.Sprint(c.Direction, c.Reliable, c.AfterState)
+			entries = append(entries, Entry{"call " + c.Name, c.Hash(version, salt)})
+		}
 	}
 	return entries
 }
@@ -54,7 +62,7 @@ func (c *Call) Check() error {
 		return errors.New("set Direction to schema.Server, schema.Client or schema.Multicast")
 	case c.AfterState && c.Direction == schema.Server:
 		return errors.New("state goes only to clients: remove AfterState from a server call")
-	case len(c.Sections) > 1:
+	case len(c.Groups) > 1:
 		return errors.New("an argument cannot have a condition: remove it")
 	case c.MaxBits > 8*MaxCallBytes:
 		return fmt.Errorf("the arguments can reach %d bytes, past the limit of %d: lower maxlen", c.MaxBits/8, MaxCallBytes)

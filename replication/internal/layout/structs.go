@@ -27,7 +27,7 @@ func FromStruct(name string, t reflect.Type, o Overrides, variant schema.Variant
 	}
 	l := &Layout{Name: name, Type: t}
 	w := walker{Overrides: o, layout: l, variant: maps.Clone(variant)}
-	err := w.members(t, "", 0, schema.None, 0)
+	err := w.members(t, "", 0, inherited{}, 0)
 	if err == nil && len(w.variant) > 0 {
 		err = fmt.Errorf("the variant names %s, which is no field: check its spelling", slices.Sorted(maps.Keys(w.variant))[0])
 	}
@@ -50,7 +50,28 @@ type walker struct {
 // fieldError keeps an error from being named again by each enclosing struct.
 type fieldError struct{ error }
 
-func (w *walker) members(t reflect.Type, prefix string, offset uintptr, cond schema.Condition, depth int) error {
+// inherited is what the tag of a struct passes on to its members.
+type inherited struct {
+	condition schema.Condition
+	since     int
+}
+
+func (t *tag) inherit(outer inherited) error {
+	if err := CheckSince(t.Since); err != nil {
+		return err
+	}
+	t.Since = max(t.Since, outer.since)
+	if outer.condition == schema.None {
+		return nil
+	}
+	if t.has("cond") {
+		return errors.New("the enclosing struct already has a condition: keep one of the two")
+	}
+	t.Condition = outer.condition
+	return nil
+}
+
+func (w *walker) members(t reflect.Type, prefix string, offset uintptr, outer inherited, depth int) error {
 	for i := range t.NumField() {
 		member := t.Field(i)
 		name := prefix + member.Name
@@ -70,11 +91,8 @@ func (w *walker) members(t reflect.Type, prefix string, offset uintptr, cond sch
 			continue
 		}
 		tag, err := parseTag(text)
-		if err == nil && cond != schema.None {
-			if tag.has("cond") {
-				err = errors.New("the enclosing struct already has a condition: keep one of the two")
-			}
-			tag.Condition = cond
+		if err == nil {
+			err = tag.inherit(outer)
 		}
 		if err == nil {
 			inner := name + "."
@@ -111,7 +129,7 @@ func (w *walker) value(t reflect.Type, tag tag, name, inner string, offset uintp
 		if err := tag.only("a struct, whose members have their own tags"); err != nil {
 			return err
 		}
-		return w.members(t, inner, offset, tag.Condition, depth+1)
+		return w.members(t, inner, offset, inherited{tag.Condition, tag.Since}, depth+1)
 	case t.Kind() == reflect.Array:
 		for i := 0; i < t.Len() && err == nil; i++ {
 			at := fmt.Sprintf("%s[%d]", name, i)
@@ -129,12 +147,13 @@ func (w *walker) value(t reflect.Type, tag tag, name, inner string, offset uintp
 
 // slice makes f an array. Options other than the array's own apply to its items.
 func (w *walker) slice(f *Field, t tag, depth int) error {
-	f.Field = schema.Field{Name: f.Name, Kind: schema.Array, MaxLen: t.MaxLen, Condition: t.Condition}
+	f.Field = schema.Field{Name: f.Name, Kind: schema.Array, MaxLen: t.MaxLen, Condition: t.Condition, Since: t.Since}
 	if t.has("fast") {
 		f.Kind = schema.FastArray
 	}
-	t = t.without("fast", "maxlen", "cond")
+	t = t.without("fast", "maxlen", "cond", "since")
 	t.MaxLen, t.Condition = 0, schema.None
+	t.Since = 0
 	f.Elem = &Layout{Name: f.Name, Type: f.Type.Elem()}
 	items := walker{Overrides: w.Overrides, layout: f.Elem}
 	if err := items.value(f.Type.Elem(), t, "Value", "", 0, depth+1); err != nil {
@@ -200,7 +219,8 @@ func (w *walker) leaf(f *Field, t tag) (options []string, err error) {
 	case kind == reflect.String:
 		f.Kind = schema.String
 		return []string{"maxlen"}, nil
-	case kind == reflect.Slice && f.Type.Elem().Kind() == reflect.Uint8 && len(t.without("maxlen", "cond").keys) == 0:
+	case kind == reflect.Slice && f.Type.Elem().Kind() == reflect.Uint8 &&
+		len(t.without("maxlen", "cond", "since").keys) == 0:
 		f.Kind = schema.Bytes
 		return []string{"maxlen"}, nil
 	}

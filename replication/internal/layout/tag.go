@@ -16,7 +16,8 @@ type tag struct {
 	keys []string // as given, and not yet used by the field's type
 }
 
-const tagKeys = "min, max, precision, bits, enum, maxlen, default, cond, serializer, position, vector, quaternion, angle, fast, opaque"
+const tagKeys = "min, max, precision, bits, enum, maxlen, default, cond, since, serializer, " +
+	"position, vector, quaternion, angle, fast, opaque"
 
 func parseTag(text string) (tag, error) {
 	var t tag
@@ -42,6 +43,8 @@ func parseTag(text string) (tag, error) {
 			t.Bits, err = strconv.Atoi(value)
 		case "maxlen":
 			t.MaxLen, err = strconv.Atoi(value)
+		case "since":
+			t.Since, err = strconv.Atoi(value)
 		case "default":
 			t.Default, err = parseDefault(value)
 		case "cond":
@@ -98,7 +101,7 @@ func (t tag) without(keys ...string) tag {
 
 // only refuses the options that a kind of field would ignore.
 func (t tag) only(what string, keys ...string) error {
-	keys = append(keys, "cond")
+	keys = append(keys, "cond", "since")
 	if rest := t.without(keys...).keys; len(rest) > 0 {
 		return fmt.Errorf("tag option %q does not apply to %s: use only %s", rest[0], what, strings.Join(keys, ", "))
 	}

@@ -52,7 +52,7 @@ func (d *Decoder) Full(r *bitstream.Reader, l *layout.Layout, row []uint32, audi
 
 // Delta reads what Encoder.Delta wrote.
 func (d *Decoder) Delta(r *bitstream.Reader, l *layout.Layout, row, older []uint32, slope int32, audience uint32) {
-	masked := len(l.Fields) > 1
+	masked := l.Flagged(audience)
 	for i := range l.Fields {
 		f := &l.Fields[i]
 		if f.Section&audience == 0 || masked && !r.ReadBool() {

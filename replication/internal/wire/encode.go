@@ -39,7 +39,7 @@ func (e *Encoder) Delta(w *bitstream.Writer, l *layout.Layout, row, base, older 
 	// Codes gather in a register, and go to w when the next would not fit.
 	var acc uint64
 	var n uint
-	masked := len(l.Fields) > 1
+	masked := l.Flagged(audience)
 	row, base, older = row[:len(l.Lanes)], base[:len(l.Lanes)], older[:len(l.Lanes)]
 	start := w.Len()
 	for i := range l.Fields {

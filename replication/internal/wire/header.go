@@ -114,30 +114,35 @@ type Standing struct {
 }
 
 // Write writes s for an object of class l.
-func (s Standing) Write(w *bitstream.Writer, l *layout.Layout) {
-	if w.WriteBool(s.Owned); s.Owned {
+func (s Standing) Write(w *bitstream.Writer, l *layout.Layout) { s.WriteGroups(w, l.Groups) }
+
+// WriteGroups writes s for a class that has the given groups in the peer's version.
+func (s Standing) WriteGroups(w *bitstream.Writer, groups []uint32) {
+	w.WriteBool(s.Owned)
+	if s.Owned {
 		w.WriteBool(s.Autonomous)
 	}
-	for i := 1; i < len(l.Sections); i++ {
-		present := (s.Audience|s.Initial)>>i&1 != 0
-		if w.WriteBool(present); present {
-			w.WriteBool(s.Audience>>i&1 != 0)
+	for _, group := range groups[1:] {
+		present := (s.Audience|s.Initial)&group != 0
+		w.WriteBool(present)
+		if present {
+			w.WriteBool(s.Audience&group != 0)
 		}
 	}
 }
 
 // ReadStanding reads a standing.
 func ReadStanding(r *bitstream.Reader, l *layout.Layout) Standing {
-	s := Standing{Owned: r.ReadBool(), Audience: 1}
+	s := Standing{Owned: r.ReadBool(), Audience: l.Groups[0]}
 	s.Autonomous = s.Owned && r.ReadBool()
-	for i := 1; i < len(l.Sections); i++ {
+	for _, group := range l.Groups[1:] {
 		if !r.ReadBool() {
 			continue
 		}
 		if r.ReadBool() {
-			s.Audience |= 1 << i
+			s.Audience |= group
 		} else {
-			s.Initial |= 1 << i
+			s.Initial |= group
 		}
 	}
 	return s
