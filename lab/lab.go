@@ -4,8 +4,8 @@
 //
 // Call [Run] from a program, or [Benchmark] from a benchmark. The manual is docs/lab.md.
 //
-// To measure a kernel of your own, set a variant's Server.CustomKernels, and give it after
-// those of [Tiers]. docs/kernels.md works through an example.
+// To measure a kernel of your own, set a variant's Server.CustomKernels, or call
+// [KernelVariants]. docs/kernels.md works through an example.
 package lab
 
 import (
@@ -47,16 +47,6 @@ type Variant struct {
 	Priority priority.Prioritizer
 	// Server takes its TickRate and Hysteresis from the workload. Its hooks run inside the timer.
 	Server replication.ServerOptions
-}
-
-// Tiers returns a variant for each kernel tier that this CPU runs, from scalar to the best.
-func Tiers() []Variant {
-	var variants []Variant
-	for _, t := range simd.Tiers() {
-		kernels := replication.Kernels{Filter: t, Priority: t, Quantize: t, Serialize: t}
-		variants = append(variants, Variant{Server: replication.ServerOptions{Kernels: kernels}})
-	}
-	return variants
 }
 
 // Options says how to measure. Members left zero take the workload's own values.

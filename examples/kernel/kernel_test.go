@@ -52,5 +52,5 @@ func BenchmarkTick(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	lab.Benchmark(b, royale, lab.Options{}, variants()...)
+	lab.Benchmark(b, royale, lab.Options{}, lab.KernelVariants(kernels()...)...)
 }

@@ -12,7 +12,6 @@ import (
 	"os"
 
 	"github.com/replbench/replbench/lab"
-	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/simd"
 	"github.com/replbench/replbench/workloads"
 )
@@ -20,18 +19,6 @@ import (
 // kernels returns the versions of our kernel that run here.
 func kernels() []*simd.Custom {
 	return append([]*simd.Custom{{Name: "plain", Cull: cullPlain}}, assemblyKernels()...)
-}
-
-// variants returns servers that differ in nothing but the kernels of the filter stage, with scalar first.
-func variants() []lab.Variant {
-	var all []lab.Variant
-	for _, tier := range simd.Tiers() {
-		all = append(all, lab.Variant{Server: replication.ServerOptions{Kernels: replication.Kernels{Filter: tier}}})
-	}
-	for _, custom := range kernels() {
-		all = append(all, lab.Variant{Server: replication.ServerOptions{CustomKernels: custom}})
-	}
-	return all
 }
 
 func main() {
@@ -44,7 +31,8 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := lab.Run(context.Background(), royale, lab.Options{Ticks: 100, Count: *count}, variants()...)
+	options := lab.Options{Ticks: 100, Count: *count}
+	result, err := lab.Run(context.Background(), royale, options, lab.KernelVariants(kernels()...)...)
 	if err != nil {
 		log.Fatal(err)
 	}
