@@ -2,11 +2,14 @@ package replication_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"flag"
 	"fmt"
 	"hash/crc32"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -20,8 +23,10 @@ import (
 
 // Random bytes rarely get past a header. So each target plays a real game, and
 // slips in damaged copies of its packets, each just before the packet itself.
-// While they are refused, the game must go on exactly as it would have. If one is
+// While they are refused, the game must go on exactly as it would have. Once one is
 // accepted, nothing may panic or hang, and the other player must not notice.
+//
+// A game costs as much as a thousand packets, so each one tries many.
 
 const (
 	fuzzGames = 6
@@ -192,18 +197,28 @@ func (g *fuzzGame) act(tick int) {
 	}
 }
 
-// play runs the game. From number at on, it passes each of the first player's
-// packets one way to slip, until a damaged one has been accepted.
-func (g *fuzzGame) play(up bool, at int, slip func(packet []byte)) (packets int) {
+// fuzzOutcome is what can be observed of a game.
+type fuzzOutcome struct {
+	// first holds the first player's sum after each tick, until a damaged packet is accepted.
+	first []uint32
+	// second is the other player's sum at the end.
+	second uint32
+	// packets counts the first player's packets that could be damaged.
+	packets int
+}
+
+// play runs the game. From number at on, it passes each of the first player's packets one way to slip.
+func (g *fuzzGame) play(up bool, at int, slip func(packet []byte)) (out fuzzOutcome) {
 	link := &g.players[0].Down
 	if up {
 		link = &g.players[0].Up
 	}
 	link.Rule = func(packet []byte) replicationtest.Fate {
-		if packets++; packets > at && !g.lenient {
+		out.packets++
+		if out.packets > at {
 			slip(packet)
 		}
-		if packets%7 == 5 {
+		if out.packets%7 == 5 {
 			return replicationtest.Drop
 		}
 		return replicationtest.Deliver
@@ -216,85 +231,182 @@ func (g *fuzzGame) play(up bool, at int, slip func(packet []byte)) (packets int)
 				g.note(i, packet)
 			}
 		}
-	}
-	return packets
-}
-
-// fuzzDamage applies edits of three bytes each to the bits of a packet.
-func fuzzDamage(packet, edits []byte) []byte {
-	var bits []byte
-	for i := range 8 * len(packet) {
-		bits = append(bits, packet[i/8]>>(i%8)&1)
-	}
-	for ; len(edits) >= 3 && len(bits) > 0; edits = edits[3:] {
-		at, n := (int(edits[1])|int(edits[2])<<8)%len(bits), int(edits[0]>>3)+1
-		end := min(at+n, len(bits))
-		switch edits[0] & 7 {
-		case 0, 1:
-			bits[at] ^= 1
-		case 2:
-			bits = slices.Delete(bits, at, end)
-		case 3:
-			bits = slices.Insert(bits, at, slices.Clone(bits[at:min(at+8*n, len(bits))])...)
-		case 4:
-			clear(bits[at:end])
-		case 5:
-			copy(bits[at:end], bytes.Repeat([]byte{1}, n))
-		case 6:
-			bits = bits[:at]
-		case 7: // The rest of the edits replace the rest of the packet.
-			bits = bits[:at]
-			for i := range 8 * len(edits[3:]) {
-				bits = append(bits, edits[3+i/8]>>(i%8)&1)
-			}
-			edits = edits[:3]
+		if !g.lenient {
+			out.first = append(out.first, g.seen[0])
 		}
 	}
-	damaged := make([]byte, (len(bits)+7)/8)
-	for i, bit := range bits {
+	out.second = g.seen[1]
+	return out
+}
+
+// fuzzer damages the packets that go one way.
+type fuzzer struct {
+	up    bool
+	clean [fuzzGames]fuzzOutcome
+	// tried counts the damaged packets, and accepted those that gave no error.
+	tried, accepted int
+}
+
+// fuzzTries is the most damaged copies of one packet that a game tries.
+const fuzzTries = 12
+
+// try plays one game with damaged packets. Half of the games spoil the end of each as well, so that
+// it is read as far as can be and then refused. Those games stay exact for long, and test that nothing sticks.
+func (z *fuzzer) try(t *testing.T, game, at uint8, edits []byte) {
+	spoil := game/fuzzGames%2 == 1
+	game %= fuzzGames
+	want := &z.clean[game]
+	if want.packets == 0 {
+		*want = newFuzzGame(t, game).play(z.up, math.MaxInt, nil)
+	}
+	g := newFuzzGame(t, game)
+	d := damager{edits: edits[:min(len(edits), 600)], spoil: spoil}
+	got := g.play(z.up, int(at)%want.packets, func(packet []byte) {
+		for range fuzzTries {
+			if !z.refuses(g, d.damage(packet)) {
+				g.lenient = true
+				return
+			}
+		}
+	})
+	for tick, sum := range got.first {
+		if sum != want.first[tick] {
+			t.Fatalf("game %d from packet %d with edits %x (spoilt: %v): all were refused, and yet tick %d changed",
+				game, at, edits, spoil, tick+1)
+		}
+	}
+	if got.second != want.second {
+		t.Fatalf("game %d from packet %d with edits %x (spoilt: %v) changed for the other player", game, at, edits, spoil)
+	}
+}
+
+// refuses gives a damaged packet to its receiver, and reports whether that refused it and stayed open.
+func (z *fuzzer) refuses(g *fuzzGame, packet []byte) bool {
+	p := g.players[0]
+	if _, err := g.Server.ConnStats(p.Conn); err != nil || p.Client.Err() != nil {
+		return false
+	}
+	z.tried++
+	var err error
+	if z.up {
+		err = g.Server.Receive(p.Conn, packet)
+	} else {
+		err = p.Client.Receive(packet)
+	}
+	if err == nil {
+		z.accepted++
+	}
+	return err != nil && !errors.Is(err, replication.ErrClosed) && !errors.Is(err, replication.ErrMismatch)
+}
+
+// damager applies edits of three bytes each to the bits of packets, in other places each time.
+type damager struct {
+	edits []byte
+	spoil bool
+	made  int
+	bits  []byte // one in each byte
+}
+
+// fuzzHeadBits covers a packet's kind and number. Damage there mostly makes it too old to be read at all.
+const fuzzHeadBits = 18
+
+func (d *damager) damage(packet []byte) []byte {
+	d.bits = d.bits[:0]
+	for _, b := range packet {
+		d.appendByte(b)
+	}
+	skip := 0
+	if d.spoil {
+		skip = fuzzHeadBits
+	}
+	for edits := d.edits; len(edits) >= 3 && len(d.bits) > skip; {
+		place := int(binary.LittleEndian.Uint16(edits[1:])) + d.made*7919
+		edits = d.edit(edits[0], skip+place%(len(d.bits)-skip), edits[3:])
+	}
+	d.made++
+	damaged := make([]byte, (len(d.bits)+7)/8)
+	for i, bit := range d.bits {
 		damaged[i/8] |= bit << (i % 8)
+	}
+	if d.spoil {
+		damaged = append(damaged, 0xff, 0xff)
 	}
 	return damaged
 }
 
+func (d *damager) appendByte(b byte) {
+	d.bits = append(d.bits, b&1, b>>1&1, b>>2&1, b>>3&1, b>>4&1, b>>5&1, b>>6&1, b>>7)
+}
+
+// edit makes one edit at a bit, and returns what it leaves of the edits that follow.
+func (d *damager) edit(code byte, at int, rest []byte) []byte {
+	n := int(code>>3) + 1
+	end := min(at+n, len(d.bits))
+	switch code & 7 {
+	case 0, 1:
+		d.bits[at] ^= 1
+	case 2:
+		d.bits = slices.Delete(d.bits, at, end)
+	case 3:
+		d.bits = slices.Insert(d.bits, at, slices.Clone(d.bits[at:min(at+8*n, len(d.bits))])...)
+	case 4:
+		clear(d.bits[at:end])
+	case 5:
+		copy(d.bits[at:end], bytes.Repeat([]byte{1}, n))
+	case 6:
+		d.bits = d.bits[:at]
+	case 7: // The rest of the edits replace the rest of the packet.
+		d.bits = d.bits[:at]
+		for _, b := range rest {
+			d.appendByte(b)
+		}
+		return nil
+	}
+	return rest
+}
+
+// fuzzInput returns random input number i.
+func fuzzInput(i int) (game, at uint8, edits []byte) {
+	random := rand.New(rand.NewPCG(uint64(i), 1))
+	edits = make([]byte, 3+3*random.IntN(3))
+	for j := range edits {
+		edits[j] = byte(random.Uint32())
+	}
+	return uint8(i), uint8(random.IntN(1 + random.IntN(40))), edits
+}
+
+// lazyCollector saves the time that collecting a small heap after every game would take.
+func lazyCollector(t testing.TB) {
+	percent := debug.SetGCPercent(1000)
+	t.Cleanup(func() { debug.SetGCPercent(percent) })
+}
+
 func fuzzPackets(f *testing.F, up bool) {
-	random := rand.NewChaCha8([32]byte{})
-	for i := range 200 {
-		edits := make([]byte, 3+3*(i%3))
-		_, _ = random.Read(edits)
-		f.Add(uint8(i), uint8(i/fuzzGames), edits)
+	for i := range 4 * fuzzGames {
+		game, at, edits := fuzzInput(i)
+		f.Add(game, at, edits)
 	}
-	var clean [fuzzGames]struct {
-		seen    [2]uint32
-		packets int
-	}
-	f.Fuzz(func(t *testing.T, game, at uint8, edits []byte) {
-		game %= fuzzGames
-		want := &clean[game]
-		if want.packets == 0 {
-			g := newFuzzGame(t, game)
-			want.packets = g.play(up, math.MaxInt, nil)
-			want.seen = g.seen
-		}
-		g := newFuzzGame(t, game)
-		var damaged []byte
-		var err error
-		g.play(up, int(at)%want.packets, func(packet []byte) {
-			if damaged = fuzzDamage(packet, edits[:min(len(edits), 600)]); up {
-				err = g.Server.Receive(g.players[0].Conn, damaged)
-			} else {
-				err = g.players[0].Client.Receive(damaged)
-			}
-			g.lenient = err == nil || errors.Is(err, replication.ErrClosed) || errors.Is(err, replication.ErrMismatch)
-		})
-		if !g.lenient && g.seen != want.seen {
-			t.Fatalf("every damaged packet was refused, and yet the game changed; the last was %x (%v)", damaged, err)
-		}
-		if g.seen[1] != want.seen[1] {
-			t.Fatalf("the packet %x changed the game for the other player", damaged)
-		}
-	})
+	lazyCollector(f)
+	f.Fuzz((&fuzzer{up: up}).try)
 }
 
 func FuzzClientReceive(f *testing.F) { fuzzPackets(f, false) }
 func FuzzServerReceive(f *testing.F) { fuzzPackets(f, true) }
+
+var damagedPackets = flag.Int("damage.packets", 20_000, "how many packets TestDamagedPackets tries each way")
+
+// TestDamagedPackets runs the two fuzz targets on random inputs, without the cost of measuring coverage.
+func TestDamagedPackets(t *testing.T) {
+	lazyCollector(t)
+	for _, to := range []string{"client", "server"} {
+		t.Run(to, func(t *testing.T) {
+			z := fuzzer{up: to == "server"}
+			games := 0
+			for ; z.tried < *damagedPackets; games++ {
+				game, at, edits := fuzzInput(games)
+				z.try(t, game, at, edits)
+			}
+			t.Logf("%d damaged packets in %d games, of which %d were accepted", z.tried, games, z.accepted)
+		})
+	}
+}
