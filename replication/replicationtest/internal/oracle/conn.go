@@ -17,15 +17,16 @@ type Conn struct {
 	// Copies is the objects that the client holds, without those torn off.
 	Copies []*Object
 
-	world        *World
-	slot, number int
-	tokens       float64
-	acked        uint32 // the newest tick that the server knows to have reached the client
-	travels      int    // as far as the client has been told
-	loading      bool
-	owed         []*Object // ended with a last state, which has yet to arrive
-	lastStates   int       // about the bytes of all those that it may have been sent
-	queues       []*queue
+	world      *World
+	slot       int
+	number     int32
+	tokens     float64
+	acked      uint32 // the newest tick that the server knows to have reached the client
+	travels    int    // as far as the client has been told
+	loading    bool
+	owed       []*Object // ended with a last state, which has yet to arrive
+	lastStates int       // about the bytes of all those that it may have been sent
+	queues     []*queue
 }
 
 func (c *Conn) String() string { return fmt.Sprintf("client %d", c.slot) }
@@ -271,3 +272,6 @@ func (c *Conn) Behind(tick uint32) string {
 
 // InScope reports whether o was in c's scope in the last tick.
 func (c *Conn) InScope(o *Object) bool { return c.tie(o).inScope }
+
+// StateTick returns the tick of the state that the client last claimed to have of o.
+func (c *Conn) StateTick(o *Object) uint32 { return c.tie(o).stateTick }

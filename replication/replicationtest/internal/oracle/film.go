@@ -44,14 +44,18 @@ const Patience = 150
 // Shoot notes the tick that is being checked, between Advance and Finish.
 func (f *Film) Shoot(w *World) {
 	hidden := func(o *Object) bool { return o != nil && (o.Class.Filter == Never || o.Class.Filter == OwnerOnly) }
-	var fr frame
+	fr := frame{shots: make([]shot, 0, len(w.Objects))}
 	for _, o := range w.Objects {
 		if !f.Unfiltered && (hidden(o) || hidden(o.Root)) {
 			continue
 		}
 		due := uint32(forever)
 		if o.Ending == Alive {
-			fr.shots, due = append(fr.shots, shot{o, slices.Clone(o.Conditions)}), w.Tick+Patience
+			if !slices.Equal(o.filmed, o.Conditions) {
+				o.filmed = slices.Clone(o.Conditions)
+			}
+			fr.shots = append(fr.shots, shot{o, o.filmed})
+			due = w.Tick + Patience
 		}
 		for _, c := range o.calls {
 			if c.Direction == schema.Multicast {
@@ -104,14 +108,14 @@ func (f *Film) Played(tick uint32, objects int, read func(netid.Handle) State) {
 		for u, value := range state {
 			right := last[u] == string(value)
 			if condition := s.conditions[u]; f.Unfiltered || viewer.sees(s.Object, condition, false) || !known && sentOnce(condition) {
-				right = slices.ContainsFunc(s.history[u].versions, func(v version) bool {
-					return v.from <= tick && tick < v.until && v.value == string(value)
-				})
+				right = s.history[u].had(value, tick)
 			}
 			if !right {
 				Fail(Recorded, "tick %d plays %s of %v (%v) as %.40x", tick, s.Class.Units[u].Name, s, s.conditions[u], value)
 			}
-			last[u] = string(value)
+			if last[u] != string(value) {
+				last[u] = string(value)
+			}
 		}
 	}
 }

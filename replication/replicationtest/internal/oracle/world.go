@@ -9,6 +9,7 @@ package oracle
 import (
 	"fmt"
 	"slices"
+	"sort"
 
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/schema"
@@ -85,7 +86,7 @@ type version struct {
 	// The server may send it from tick from, and has surely seen a newer one by tick until.
 	from, until uint32
 	// shown holds the number of each connection that was ever allowed to see it.
-	shown [MaxConns]int
+	shown [MaxConns]int32
 }
 
 const forever = 1<<32 - 1
@@ -93,6 +94,20 @@ const forever = 1<<32 - 1
 type history struct {
 	versions []version
 	oldest   int // that the server may still take for the current one
+}
+
+// had reports whether the server may have taken a value for the current one in a tick.
+func (h *history) had(value []byte, tick uint32) bool {
+	first := sort.Search(len(h.versions), func(i int) bool { return h.versions[i].until > tick })
+	for _, v := range h.versions[first:] {
+		if v.from > tick {
+			break
+		}
+		if v.value == string(value) {
+			return true
+		}
+	}
+	return false
 }
 
 // Ending is how an object ended.
@@ -127,7 +142,8 @@ type Object struct {
 	dormant, marked, flush bool
 	awakeSince, endTick    uint32
 	firstWorld, lastWorld  int
-	calls                  []*call // made since the last tick
+	calls                  []*call            // made since the last tick
+	filmed                 []schema.Condition // the copy of Conditions that a Film last took
 	ties                   [MaxConns]tie
 }
 
@@ -157,7 +173,7 @@ type World struct {
 	Conns   [MaxConns]*Conn
 
 	named  map[name]*Object
-	joined int
+	joined int32
 }
 
 // name tells objects apart for ever: a placed object's handle is its own only in one world.

@@ -3,6 +3,7 @@ package sim
 import (
 	"bytes"
 	"hash/crc32"
+	"slices"
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
@@ -48,7 +49,12 @@ func (r *run) playBack() {
 	})
 	player, err := file.Play(c.engine, replay.PlayOptions{Unfiltered: film.Unfiltered})
 	must(err)
-	sums := []uint64{0}
+	d := newDice(r.seed, 6)
+	seeks := make([]uint32, 6)
+	for i := range seeks {
+		seeks[i] = d.Uint32N(r.world.Tick + 1)
+	}
+	sums := map[uint32]uint64{}
 	for tick := uint32(1); tick <= r.world.Tick; tick++ {
 		film.Playing(tick)
 		must(player.Step())
@@ -59,11 +65,14 @@ func (r *run) playBack() {
 			}
 			return nil
 		})
-		sums = append(sums, r.sum(c.engine))
+		if slices.Contains(seeks, tick) {
+			sums[tick] = r.sum(c.engine)
+		}
 	}
-	for d, i := newDice(r.seed, 6), 0; i < 6; i++ {
-		from, to := player.Tick(), d.IntN(len(sums))
-		if must(player.Seek(uint32(to))); r.sum(c.engine) != sums[to] {
+	for _, to := range seeks {
+		from := player.Tick()
+		must(player.Seek(to))
+		if r.sum(c.engine) != sums[to] {
 			oracle.Fail(oracle.Recorded, "a seek from tick %d to tick %d differs from playing up to it", from, to)
 		}
 	}

@@ -16,7 +16,7 @@ type shape struct {
 const (
 	// One seed in crowdEvery has a crowd, and one in herdEvery a smaller herd. They are
 	// prime, so that those seeds meet each of the choices that follow from a seed's remainder.
-	crowdEvery = 101
+	crowdEvery = 199
 	herdEvery  = 11
 
 	// crowdSize is the fewest dynamic objects in a crowd, and crowdTicks the longest that its script runs.

@@ -122,9 +122,10 @@ type run struct {
 	work      int       // the sum over all ticks of the objects in the world, with an allowance for the tick itself
 	bytes     hash.Hash32
 
-	reader reader
-	state  oracle.State
-	scope  []replication.Handle
+	datagram []byte
+	reader   reader
+	state    oracle.State
+	scope    []replication.Handle
 }
 
 func (r *run) play(steps []step) (failure *oracle.Violation) {

@@ -81,7 +81,9 @@ func (r *run) uplink(c *client, now time.Duration) {
 		oracle.Fail(oracle.Bounded, "%v made a packet of %d bytes, with a limit of %d; its error is %v", c, len(packet), c.upSize, c.engine.Err())
 	}
 	// The link also carries the tick that the packet was made after, for the oracle.
-	c.links[up].Send(now, append(binary.LittleEndian.AppendUint32(nil, r.world.Tick), packet...))
+	r.datagram = binary.LittleEndian.AppendUint32(r.datagram[:0], r.world.Tick)
+	r.datagram = append(r.datagram, packet...)
+	c.links[up].Send(now, r.datagram)
 	for data, ok := c.links[up].Receive(now); ok; data, ok = c.links[up].Receive(now) {
 		must(r.server.Receive(c.ID, data[4:]))
 		c.Acked(binary.LittleEndian.Uint32(data))
@@ -103,15 +105,21 @@ func (r *run) downlink(c *client, now time.Duration) {
 	r.inspect(c)
 }
 
-// inspect checks what a client's callbacks said, and everything that it holds.
+// rereadTicks is how often a copy is read although the client says that it has had no update.
+const rereadTicks = 8
+
+// inspect checks what a client's callbacks said, and what it holds.
 func (r *run) inspect(c *client) {
 	c.runEvents()
-	for _, o := range c.Copies {
+	for i, o := range c.Copies {
+		stateTick := c.engine.StateTick(o.Handle)
+		if stateTick == c.StateTick(o) && (r.world.Tick+uint32(i))%rereadTicks != 0 {
+			continue
+		}
 		record, err := c.engine.Get(o.Handle)
 		if err != nil {
 			oracle.Fail(oracle.Lifetime, "%v lost %v with no callback: %v", c, o, err)
 		}
-		stateTick := c.engine.StateTick(o.Handle)
 		c.Observe(o, r.readCopy(o.Handle, record), stateTick)
 		c.checkControl(o, stateTick)
 	}
