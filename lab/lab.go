@@ -74,6 +74,7 @@ func Run(ctx context.Context, w *workloads.Source, o Options, variants ...Varian
 		return nil, err
 	}
 	options := measure.Options{Count: cmp.Or(o.Count, results.MinSamples), Paced: o.Paced, CPUClock: o.CPUClock}
+	options.Bytes = true
 	run, err := measure.Run(ctx, []*measure.Job{job}, options)
 	if err != nil {
 		return nil, err
@@ -161,10 +162,15 @@ func (r *Result) Median(variant int, unit string) float64 {
 }
 
 // Speedup returns the baseline's tick time over a variant's, from paired turns,
-// with its 95% interval. All three are NaN for the baseline and for unequal work.
+// with its 95% interval. All three are NaN for the baseline and for unequal work,
+// and the interval is NaN with fewer than 3 samples.
 func (r *Result) Speedup(variant int) (ratio, low, high float64) {
 	if variant >= 0 && variant < len(r.run.Variants) {
-		if s, ok := r.run.Speedup(&r.run.Variants[variant], results.Time); ok {
+		s, ok := r.run.Speedup(&r.run.Variants[variant], results.Time)
+		if ok && s.Speedup.N < 2 {
+			return s.Speedup.Center, math.NaN(), math.NaN()
+		}
+		if ok {
 			return s.Speedup.Center, s.Speedup.Lo, s.Speedup.Hi
 		}
 	}

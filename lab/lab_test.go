@@ -51,7 +51,10 @@ func smallRoyale(t testing.TB) *workloads.Source {
 }
 
 func TestOwnFilterGetsTheSameReport(t *testing.T) {
-	result, err := lab.Run(t.Context(), smallRoyale(t), short, lab.Variant{}, lab.Variant{Name: "my near/filter", Filter: near{}})
+	options := short
+	options.Count = 3
+	result, err := lab.Run(t.Context(), smallRoyale(t), options, lab.Variant{},
+		lab.Variant{Name: "my near/filter", Filter: near{}}, lab.Variant{Name: "flat", Priority: priority.Flat{}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -59,8 +62,11 @@ func TestOwnFilterGetsTheSameReport(t *testing.T) {
 		t.Errorf("%v objects are relevant with the filter, and %v without", own, grid)
 	}
 	base, _, _ := result.Speedup(0)
-	if ratio, low, high := result.Speedup(1); !(low <= ratio && ratio <= high) || !math.IsNaN(base) || !math.IsNaN(result.Median(2, "err-m")) {
+	if ratio, low, high := result.Speedup(2); !(low <= ratio && ratio <= high) || !math.IsNaN(base) || !math.IsNaN(result.Median(3, "err-m")) {
 		t.Errorf("a speed-up of %v (%v to %v), and %v for the baseline", ratio, low, high, base)
+	}
+	if ratio, _, _ := result.Speedup(1); !math.IsNaN(ratio) {
+		t.Errorf("a filter that keeps far fewer objects has a speed-up of %v", ratio)
 	}
 	dir, err := result.Save(t.TempDir())
 	if err != nil {

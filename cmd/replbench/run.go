@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -43,6 +44,7 @@ func (*runCmd) Help() string {
   replbench run royale --engine legacy,graph,snapshot,pipeline
   replbench run endgame --bandwidth 128kbit --priority sphere,error --seed 1,2,3
   replbench run royale --connections 25,50,100,200
+  replbench run my.toml --require 'err-m{class=Pawn,within=50m,p=95} < 0.2'
   replbench run match.csv --link perfect --priority flat --dump seen.csv`
 }
 
@@ -56,7 +58,8 @@ func (c *runCmd) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	o := measure.Options{Count: c.Count, Paced: c.Paced, CPUClock: c.Clock.on}
+	o := measure.Options{Count: c.Count, Paced: c.Paced, CPUClock: c.Clock.on, Bytes: true}
+	o.KeepGoing = c.Dump == "" // A dump could be that of the variant that fails.
 	if err := cmp.Or(o.Check(), results.CheckOut(c.Out), c.checkFile("dump", c.Dump, jobs), c.checkFile("capture", c.Capture, jobs),
 		c.checkFile("record", c.Record, jobs)); err != nil {
 		return err
@@ -69,7 +72,26 @@ func (c *runCmd) Run(e *env) error {
 		return verdict(err)
 	}
 	run.Settings, run.Shard = settings, m.Shard
-	return save(e, run, c.Out, func() { run.Table(e.stdout) })
+	if err := save(e, run, c.Out, func() { run.Table(e.stdout) }); err != nil {
+		return err
+	}
+	return outcome(run)
+}
+
+// outcome returns a failure if a variant has no figures, or does not meet a requirement.
+func outcome(run *results.Run) error {
+	var faults []string
+	if n := len(run.Failures); n > 0 {
+		faults = append(faults, fmt.Sprintf("%d of %d variants failed, and have no figures", n, n+len(run.Variants)))
+	}
+	failed, all := run.CountChecks()
+	if failed > 0 {
+		faults = append(faults, fmt.Sprintf("%d of %d checks of requirements failed", failed, all))
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return failure{errors.New(strings.Join(faults, "; "))}
 }
 
 func (c *runCmd) measure(e *env, jobs []*measure.Job, o measure.Options) (run *results.Run, err error) {
@@ -130,7 +152,7 @@ func save(e *env, run *results.Run, out string, table func()) error {
 		fmt.Fprintf(e.stdout, "Shard %d/%d is empty: the matrix has fewer worlds and links than shards.\n", run.Shard.Index, run.Shard.Count)
 		return nil
 	}
-	fmt.Fprintf(e.stdout, "\nEvery client converged. Report: %s\n", filepath.Join(dir, "report.html"))
+	fmt.Fprintf(e.stdout, "\n%s Report: %s\n", run.Conclusion(), filepath.Join(dir, "report.html"))
 	return nil
 }
 

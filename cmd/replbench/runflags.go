@@ -34,6 +34,8 @@ type runFlags struct {
 	Bandwidth   list `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
 	Transport   list `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
 
+	Require []string `group:"Requirements" sep:"none" placeholder:"'UNIT < LIMIT'" help:"Such as 'err-m{class=Pawn,within=50m,p=95} < 0.2' or 'p99-sec/tick < 5ms'. May be repeated."`
+
 	TickRate *float64 `group:"Measurement" placeholder:"HZ" help:"Default: the scenario's own; 30 for a trace."`
 	Warmup   *int     `group:"Measurement" placeholder:"TICKS" help:"Ticks before measuring, reported as joining. Default: the scenario's own; 0 for a trace."`
 	Ticks    *int     `group:"Measurement" placeholder:"TICKS" help:"Measured ticks. Default: the scenario's own; all of a trace."`
@@ -49,6 +51,7 @@ type runFlags struct {
 // matrix returns what the flags ask for.
 func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 	m := measure.Matrix{Sources: sources, Warmup: f.Warmup, Ticks: f.Ticks, Axes: map[string][]string{}}
+	m.Require = f.Require
 	for key, items := range map[string]list{
 		"engine": f.Engine, "kernels": f.Kernels, "filter-kernels": f.FilterKernels, "priority-kernels": f.PriorityKernels,
 		"quantize-kernels": f.QuantizeKernels, "serialize-kernels": f.SerializeKernels,

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"runtime"
@@ -14,9 +15,10 @@ import (
 
 // audit is the instruments that would disturb a timer. Its methods do nothing on nil.
 type audit struct {
-	world *quality.World
-	meter *quality.Meter // nil if quality is known from a variant with the same packets
-	dump  *quality.Dump
+	world  *quality.World
+	meter  *quality.Meter // nil if quality is known from a variant with the same packets
+	ledger ledger         // likewise
+	dump   *quality.Dump
 	// countAllocs stops the world on both sides of the server's timer: only that gives exact counts.
 	countAllocs   bool
 	before, after runtime.MemStats
@@ -26,7 +28,9 @@ func newAudit(r *rig, meter bool, dump io.Writer) *audit {
 	spareThreads()
 	a := &audit{world: quality.NewWorld(r.job.Source.Info(), r.variant.Server.Filters), countAllocs: true}
 	if meter {
-		a.meter = quality.NewMeter(a.world, r.job.lag())
+		a.meter = quality.NewMeter(a.world, r.job.lag(), r.job.figures()...)
+		a.meter.ServerOnly = r.remote != nil
+		a.ledger = ledger{}
 	}
 	if dump != nil {
 		a.dump = quality.NewDump(a.world, dump)
@@ -83,14 +87,16 @@ func (a *audit) observe(r *rig, t *source.Tick, p *pass) error {
 	if a.meter == nil {
 		return nil
 	}
-	if err := a.meter.Observe(t, r.server, r.peers); err != nil {
+	if err := cmp.Or(a.meter.Observe(t, r.server, r.peers), a.ledger.observe(r)); err != nil {
 		return failed(r.variant, "tick %d: %w", r.tick-1, err)
 	}
 	switch r.tick {
 	case r.job.Warmup:
-		p.join.found, _ = a.meter.Take()
+		p.join.found = a.meter.Take().Total
 	case r.job.Warmup + r.job.Ticks:
-		p.steady.found, p.quality = a.meter.Take()
+		p.quality = a.meter.Take()
+		p.steady.found = p.quality.Total
+		a.ledger.addTo(p, r.job)
 	}
 	// Half way, a trace's world is at its fullest and a scenario's has settled.
 	if p.worldMap == nil && r.tick > r.job.Warmup+r.job.Ticks/2 && len(r.peers) > 0 {

@@ -17,9 +17,6 @@ var engines = map[string]replication.Design{
 	pipeline: {}, legacy: rival.Legacy(rival.LegacyOptions{}), "graph": rival.Graph(), "snapshot": rival.Snapshot(),
 }
 
-// scopeTolerance is the share by which the mean scopes of two engines may differ and still be equal work.
-const scopeTolerance = 0.02
-
 // judgeLegacy notes that legacy's scopes lag, and takes away its ratios where that changes how much it carries.
 func (s *Series) judgeLegacy(run *results.Run) {
 	isLegacy := func(v Variant) bool { return v.Server.Design.String() == legacy }
@@ -34,7 +31,7 @@ func (s *Series) judgeLegacy(run *results.Run) {
 			continue
 		}
 		own, want := s.variants[i].Median(results.Relevant).Center, s.variants[other].Median(results.Relevant).Center
-		if math.Abs(own-want) > scopeTolerance*want {
+		if math.Abs(own-want) > results.ScopeTolerance*want {
 			s.variants[i].Unequal = fmt.Sprintf("its scopes lag behind views that join or move fast, and hold %.0f objects where the other engines' hold %.0f", own, want)
 		}
 	}

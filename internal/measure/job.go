@@ -9,32 +9,24 @@ package measure
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/replbench/replbench/internal/require"
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netsim"
 )
 
-// ErrFailed is wrapped by the error of a run whose input was sound but whose
-// result was not: clients that differ from the server, or packets that differ
-// where they may not.
-var ErrFailed = errors.New("the run failed, so there are no figures")
-
-func failed(v *Variant, format string, args ...any) error {
-	return fmt.Errorf("%w: %s: %w", ErrFailed, v.Labels.Short(), fmt.Errorf(format, args...))
-}
-
 // The limits of a run, which docs/limits.md states.
 const (
-	MaxTicks    = 10_000_000 // in a pass
-	MaxCount    = 1000
-	MaxVariants = 4096
+	MaxTicks        = 10_000_000 // in a pass
+	MaxCount        = 1000
+	MaxVariants     = 4096
+	MaxRequirements = 64 // of one job
 )
 
 // Job is one world on one link, and the variants that take turns to replicate it.
@@ -49,6 +41,8 @@ type Job struct {
 	// Clients is a command that runs ServeClients. With it, the clients of a real
 	// transport are in another process, and the samples have results.CPU.
 	Clients []string
+	// Require is what each variant is held against, after every sample.
+	Require []require.Requirement
 	// Variants has the baseline first.
 	Variants []Variant
 }
@@ -76,7 +70,7 @@ func (j *Job) Alike() bool {
 	return !slices.ContainsFunc(j.Variants, func(v Variant) bool { return v.packets() != j.Variants[0].packets() })
 }
 
-// NewJob returns a job with no variants, on the source's own link and for its own ticks.
+// NewJob returns a job with no variants, with the source's own link, ticks and requirements.
 func NewJob(src *source.Source) (*Job, error) {
 	info := src.Info()
 	link, err := preset(cmp.Or(info.Link.Preset, "broadband"))
@@ -87,7 +81,8 @@ func NewJob(src *source.Source) (*Job, error) {
 	if info.Link.Reorder != nil {
 		setReorder(&link, *info.Link.Reorder)
 	}
-	return &Job{Name: info.Name, Source: src, Link: link, Transport: simulated, Warmup: info.Warmup, Ticks: info.Ticks}, err
+	job := &Job{Name: info.Name, Source: src, Link: link, Transport: simulated, Warmup: info.Warmup, Ticks: info.Ticks}
+	return job, cmp.Or(err, job.AddRequirements(info.Require))
 }
 
 func override[T any](v, with *T) {

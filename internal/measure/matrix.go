@@ -21,6 +21,8 @@ type Matrix struct {
 	Axes map[string][]string
 	// Open is what all sources share.
 	Open workloads.Options
+	// Require holds requirements as they were typed. They add to each source's own.
+	Require []string
 	// Warmup and Ticks replace each source's own, unless they are nil.
 	Warmup, Ticks *int
 	// OneTier makes the default of kernels auto, even if nothing else varies.
@@ -143,7 +145,7 @@ func (p *planner) add(c cell, labels results.Labels) error {
 		for _, edit := range c.link {
 			edit(&job.Link)
 		}
-		if err := job.SetTicks(p.Warmup, p.Ticks); err != nil {
+		if err := cmp.Or(job.SetTicks(p.Warmup, p.Ticks), job.AddRequirements(p.Require)); err != nil {
 			return err
 		}
 		p.jobs[labels.Group().String()], p.order = job, append(p.order, job)

@@ -74,7 +74,11 @@ func TestFlagsOverrideTheScenariosLink(t *testing.T) {
 		"":                       {RTT: 80 * ms, Jitter: 5 * ms, Loss: 0.02, Burst: 2, BitsPerSecond: 1e6},
 		"loss=0 bandwidth=none":  {RTT: 80 * ms, Jitter: 5 * ms, Burst: 2},
 		"rtt=100ms link=perfect": {RTT: 100 * ms},
+		"link=hostile reorder=1%": {
+			RTT: 400 * ms, Jitter: 100 * ms, Loss: 0.2, Burst: 3, Duplicate: 0.02, BitsPerSecond: 256e3, Reorder: 0.01,
+		},
 	} {
+		want.InOrder = true
 		if got := jobsOf(t, "../../workloads/testdata/version1.toml "+line, 0, 1)[0].Link; got != want {
 			t.Errorf("%q gives %+v", line, got)
 		}

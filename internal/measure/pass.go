@@ -3,11 +3,10 @@ package measure
 import (
 	"context"
 	"maps"
-	"math"
 	"runtime"
-	"slices"
 	"time"
 
+	"github.com/replbench/replbench/internal/quality"
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/source"
 )
@@ -55,7 +54,7 @@ type pass struct {
 	late         int // times that a paced pass fell behind
 
 	// Of an audit.
-	quality  []results.Quality
+	quality  *quality.Findings
 	worldMap *results.WorldMap
 	clamped  []string
 }
@@ -94,10 +93,7 @@ func (p *phase) sample(audited *phase) results.Sample {
 }
 
 // Percentile returns the least of the values that p percent of them do not exceed.
-func Percentile(values []float64, p float64) float64 {
-	rank := int(math.Ceil(float64(len(values)) * p / 100))
-	return slices.Sorted(slices.Values(values))[max(rank, 1)-1]
-}
+func Percentile(values []float64, p float64) float64 { return results.Percentile(values, p) }
 
 // playAll plays a job's source into the rigs, which take turns in an order that
 // rotates with each slice, starting from first. All play the same buffers, which

@@ -118,19 +118,16 @@ func (c *remote) list(p *peer) ([]quality.Held, error) {
 	return a.Held, err
 }
 
-// amend adds the server's CPU time to an audited pass, and takes out what only the clients' own process could know.
+// amend adds the server's CPU time to an audited pass.
 func (c *remote) amend(p *pass) {
 	if c == nil {
 		return
 	}
 	for _, phase := range []*phase{&p.join, &p.steady} {
 		if phase.found != nil {
-			delete(phase.found, results.Error)
-			delete(phase.found, results.Missing)
 			phase.found[results.CPU] = phase.cpu.Seconds() / float64(len(phase.seconds))
 		}
 	}
-	p.quality = nil
 }
 
 func (c *remote) close() {

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -44,20 +45,35 @@ func Run(ctx context.Context, jobs []*Job, o Options) (*results.Run, error) {
 	var all []*Series
 	for _, job := range jobs {
 		s := NewSeries(job, o)
-		if err := s.Audit(ctx); err != nil {
+		if err := s.withoutFailures(ctx, s.Audit); err != nil {
 			return nil, err
 		}
 		all = append(all, s)
 	}
 	for range o.Count {
 		for _, s := range all {
-			if err := s.Sample(ctx); err != nil {
+			if err := s.withoutFailures(ctx, s.Sample); err != nil {
 				return nil, err
 			}
 		}
 	}
+	var firstFailure *failure
 	for _, s := range all {
-		s.AddTo(run)
+		if o.Bytes {
+			if err := s.SplitBytes(ctx); err != nil {
+				return nil, err
+			}
+		}
+		if len(s.variants) > 0 {
+			s.AddTo(run)
+		}
+		for _, f := range s.failures {
+			firstFailure = cmp.Or(firstFailure, f)
+			run.Failures = append(run.Failures, results.Failure{Labels: f.labels, Reason: f.reason.Error()})
+		}
+	}
+	if len(run.Variants) == 0 && firstFailure != nil {
+		return nil, firstFailure
 	}
 	run.Analyze()
 	return run, nil
@@ -111,7 +127,7 @@ func (s *Series) AddTo(run *results.Run) {
 	}
 	if s.job.realTime() && s.job.Clients != nil {
 		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. The clients run in another process on this machine, "+
-			"so %s and %s are not measured.", results.CPU, results.Error, results.Missing)
+			"so their error, spawn delay and missing objects are not measured.", results.CPU)
 	}
 	if !s.options.CPUClock && s.wall > time.Second/4 && s.cpu < s.wall*9/10 {
 		run.Notef(results.Warning, "Other programs took over a tenth of the time while samples ran, "+

@@ -20,6 +20,11 @@ type Options struct {
 	Paced bool
 	// CPUClock times ticks by the CPU time that they use, which other programs disturb less.
 	CPUClock bool
+	// Bytes has Run split each variant's bytes by class and field, which takes a pass of its own.
+	Bytes bool
+	// KeepGoing has Run leave out a variant that fails, and list it among the Failures,
+	// where it would otherwise return that error. If every variant fails, it still does.
+	KeepGoing bool
 	// Dump gets what client 0 of a job's first variant holds after each tick.
 	Dump io.Writer
 	// Progress is called between slices, with the step at hand and the ticks just played.
@@ -32,6 +37,7 @@ type Series struct {
 	options  Options
 	audits   []*pass // by variant
 	variants []results.Variant
+	failures []*failure // of the variants that were left out
 	samples  int
 	late     int
 	// wall is how long the unpaced samples took, and cpu how much of that this process ran for.
@@ -42,7 +48,10 @@ type Series struct {
 func NewSeries(job *Job, o Options) *Series {
 	s := &Series{job: job, options: o}
 	for _, v := range job.Variants {
-		s.variants = append(s.variants, results.Variant{Labels: v.Labels, Connections: job.Source.Info().Connections, Unequal: v.Unequal})
+		s.variants = append(s.variants, results.Variant{
+			Labels: v.Labels, Unequal: v.Unequal, Connections: job.Source.Info().Connections,
+			TickRate: job.Source.Info().TickRate, Cap: job.Link.BitsPerSecond,
+		})
 	}
 	return s
 }
@@ -112,19 +121,23 @@ func (s *Series) Sample(ctx context.Context) error {
 		s.wall, s.cpu = s.wall+clock()-wall, s.cpu+processCPU()-cpu
 	}
 	for i, p := range passes {
-		audit, v := s.audits[i], &s.variants[i]
-		if p.hash != audit.hash {
-			return failed(&s.job.Variants[i], "two passes sent different packets; a filter or prioritizer must depend only on its batches, and keep nothing from an earlier pass")
+		if p.hash != s.audits[i].hash {
+			return failed(&s.job.Variants[i], "two passes sent different packets; "+
+				"a filter or prioritizer must depend only on its batches, and keep nothing from an earlier pass")
 		}
+	}
+	for i, p := range passes {
+		audit, v := s.audits[i], &s.variants[i]
 		if s.job.Warmup > 0 {
 			v.Join = append(v.Join, p.join.sample(&audit.join))
 		}
-		v.Steady, v.Quality = append(v.Steady, p.steady.sample(&audit.steady)), audit.quality
+		v.Steady = append(v.Steady, p.steady.sample(&audit.steady))
 		for _, row := range p.ticks {
 			row.Sample = s.samples
 			v.Ticks = append(v.Ticks, row)
 		}
 		s.late += p.late
+		s.job.judge(v, audit)
 	}
 	s.samples++
 	return nil

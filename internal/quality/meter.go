@@ -1,44 +1,61 @@
 package quality
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/internal/require"
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/observe"
 )
 
-// MaxLooks is how many clients a Meter looks at in one tick. More take turns.
+// MaxLooks is how many clients a Meter samples in one tick. More take turns. It is also
+// how many it follows through every tick, for what they draw and how long a spawn takes.
 const MaxLooks = 128
 
 // nearest is the distance, in metres, below which an error gains no more weight.
 const nearest = 10
 
-// bandEdges divide the distances from a view, in metres.
-var bandEdges = [...]float64{25, 50, 100, 200}
-
-// noBand is for an object with no position and a player with no view.
-const noBand = len(bandEdges) + 1
-
 // Meter measures how wrong, late and incomplete the clients' pictures are.
 type Meter struct {
-	world *World
-	// delayed holds the moves of the last ticks, which the clients cannot yet know.
-	delayed [][]move
+	// ServerOnly says that the viewers' clients are stand-ins, so that only scopes and staleness are measured.
+	ServerOnly bool
+
+	world   *World
+	figures []require.Figure
+	rings   rings
+	// A client's news is lag ticks old, and it draws the world as it was delay ticks before that.
+	lag, delay int32
+	// history holds the moves of the last ticks, by tick modulo its length.
+	history [][]move
 	tick    int32
-	turn    int    // the next viewer to look at
-	look    uint32 // numbers the looks, from 1
-	looks   int    // since the last Take
-	cells   [][noBand + 1]cell
+	turn    int    // the next viewer to sample
+	looks   uint32 // numbers the looks, from 1
+
+	clients map[source.Player]*tally
+	// common has the histograms of error of all clients, unless a figure needs each client's own.
+	common        *tally
+	ownHistograms bool
+	staleKnown    bool // some client's updates can be seen
+	seats         seats
 
 	handles []netid.Handle
 	records []replication.Record
+	places  []netid.Vec3
 	objects []*object
 	updates []observe.Update
+}
+
+// metered is what a Meter keeps in each object.
+type metered struct {
+	// past is the true position a one-way delay ago, and shown the one at the moment that clients draw.
+	past, shown       netid.Vec3
+	hasPast, hasShown bool
+	movingUntil       int32  // the tick until which the object counts as moving
+	heldIn            uint32 // the last look at a client that held it
+	followed          *followed
 }
 
 type move struct {
@@ -46,42 +63,84 @@ type move struct {
 	to     netid.Vec3
 }
 
-// cell is the sums of one class in one band.
-type cell struct {
-	weightedError, weight float64
-	relevant, missing     int
-	// waits counts, by the age of its oldest unsent change, each object that had
-	// something to send to a client in a tick. So a change that is never sent counts too.
-	waits []int
+// NewMeter returns a meter for clients whose news is lag ticks old. Its findings
+// hold the given figures as well as the usual ones.
+func NewMeter(w *World, lag int, figures ...require.Figure) *Meter {
+	delay := w.info.Interpolation
+	if delay == 0 {
+		// This is the usual 100 ms, and at least enough to ride out one lost packet.
+		delay = max(int(math.Round(w.info.TickRate/10)), 2)
+	}
+	m := &Meter{
+		world: w, figures: figures, rings: newRings(figures),
+		lag: int32(lag), delay: int32(delay), history: make([][]move, lag+delay+1),
+	}
+	m.ownHistograms = slices.ContainsFunc(figures, func(f require.Figure) bool {
+		return f.WorstClient && f.Percentile > 0
+	})
+	w.memory = m.lag
+	m.reset()
+	return m
 }
 
-// NewMeter returns a meter for clients whose news is lag ticks old.
-func NewMeter(w *World, lag int) *Meter {
-	return &Meter{world: w, delayed: make([][]move, lag+1), cells: make([][noBand + 1]cell, len(w.info.Classes))}
+func (m *Meter) reset() {
+	m.clients = map[source.Player]*tally{}
+	m.common = m.newTally()
+}
+
+func (m *Meter) tallyOf(p source.Player) *tally {
+	if m.clients[p] == nil {
+		m.clients[p] = m.newTally()
+	}
+	return m.clients[p]
+}
+
+// look is one tick's view of one client.
+type look struct {
+	*Viewer
+	views []netid.View
+	tally *tally
+	// sampled says that it is this client's turn to count towards error, staleness and missing objects.
+	sampled bool
+	// follower is nil unless the client is followed.
+	follower *follower
 }
 
 // Observe takes in a tick, after the World has and the clients have applied what reached them.
-func (m *Meter) Observe(t *source.Tick, server *replication.Server, viewers []*Viewer) error {
+func (m *Meter) Observe(t *source.Tick, server Server, viewers []*Viewer) error {
 	m.advance(t)
-	for range min(len(viewers), MaxLooks) {
-		m.turn = (m.turn + 1) % len(viewers)
-		m.look, m.looks = m.look+1, m.looks+1
-		m.errors(viewers[m.turn])
-		if err := m.backlog(server, viewers[m.turn]); err != nil {
+	for i, v := range viewers {
+		l := look{Viewer: v, views: m.world.players[v.Player].views}
+		l.sampled = (i+len(viewers)-m.turn%len(viewers))%len(viewers) < MaxLooks
+		if !m.ServerOnly {
+			l.follower = m.seats.follow(v.Player, m.tick)
+		}
+		if !l.sampled && l.follower == nil {
+			continue
+		}
+		l.tally = m.tallyOf(v.Player)
+		if err := m.look(&l, server); err != nil {
 			return err
 		}
 	}
+	m.turn = (m.turn + MaxLooks) % max(len(viewers), 1)
+	m.seats.release(m.tick)
 	return nil
 }
 
+// advance brings each object's delayed positions up to this tick.
 func (m *Meter) advance(t *source.Tick) {
-	now := &m.delayed[int(m.tick)%len(m.delayed)]
+	m.tick++
+	ago := func(ticks int32) *[]move {
+		n := int32(len(m.history))
+		return &m.history[(m.tick+n-ticks)%n]
+	}
+	now := ago(0)
 	*now = (*now)[:0]
 	for _, mv := range t.Moves {
 		*now = append(*now, move{m.world.objects[mv.Object], mv.Position})
 	}
-	m.tick++
-	for _, mv := range m.delayed[int(m.tick)%len(m.delayed)] {
+	for _, mv := range *ago(m.lag) {
 		o := mv.object
 		if o.hasPast && o.past != mv.to {
 			// An object that has just stopped is still wrong on a client that has not heard.
@@ -89,74 +148,160 @@ func (m *Meter) advance(t *source.Tick) {
 		}
 		o.past, o.hasPast = mv.to, true
 	}
+	for _, mv := range *ago(m.lag + m.delay) {
+		mv.object.shown, mv.object.hasShown = mv.to, true
+	}
 }
 
-// errors goes through what a client holds.
-func (m *Meter) errors(v *Viewer) {
-	w := m.world
-	views := w.players[v.Player].views
-	for class, field := range w.position {
-		m.handles, m.records = m.handles[:0], m.records[:0]
-		for h, held := range v.Client.Objects(netid.ClassID(class)) {
-			m.handles, m.records = append(m.handles, h), append(m.records, held)
+func (m *Meter) look(l *look, server Server) error {
+	m.looks++
+	if !m.ServerOnly {
+		// Only our own engine says which tick each state is of.
+		own, _ := server.(*replication.Server)
+		for class := range m.world.position {
+			m.held(l, netid.ClassID(class), own)
 		}
-		m.objects = w.findAll(m.objects, m.handles)
-		for i, o := range m.objects {
-			if o == nil {
-				continue
-			}
-			o.heldIn = m.look
-			if m.tick >= o.movingUntil || field < 0 {
-				continue
-			}
-			// A level object stays on a client that is no longer told of it.
-			if _, placed := o.handle.LevelID(); placed && w.sees(v.Player, o) == no || !w.shows(v.Player, o, &w.info.Classes[class].Fields[field]) {
-				continue
-			}
-			weight, band := 1.0/nearest, noBand
-			if len(views) > 0 {
-				d := viewDistanceSq(views, o.past)
-				weight, band = 1/max(math.Sqrt(d), nearest), bandOf(d)
-			}
-			c := &m.cells[class][band]
-			c.weightedError, c.weight = c.weightedError+weight*distance(m.records[i].Vec(field), o.past), c.weight+weight
+	}
+	if err := m.scope(l, server); err != nil || !l.sampled {
+		return err
+	}
+	l.tally.looks++
+	return m.backlog(l, server)
+}
+
+// held goes through what a client holds of one class. The server is nil for another engine.
+func (m *Meter) held(l *look, class netid.ClassID, server *replication.Server) {
+	m.list(l.Viewer, class)
+	field := m.world.position[class]
+	for i, o := range m.objects {
+		if o == nil {
+			continue
+		}
+		o.heldIn = m.looks
+		if m.tick >= o.movingUntil || !m.judged(l.Player, o) {
+			continue
+		}
+		var at netid.Vec3
+		if l.Client != nil {
+			at = m.records[i].Vec(field)
+		} else {
+			at = m.places[i]
+		}
+		if l.sampled {
+			m.addError(l, o, latest, at, o.past)
+		}
+		if l.follower != nil && l.Client != nil && server != nil {
+			age := int32(server.Stats().Tick - l.Client.StateTick(o.handle))
+			m.draw(l, o, state{m.tick - age, at})
 		}
 	}
 }
 
-// backlog goes through what the server owes a client.
-func (m *Meter) backlog(server *replication.Server, v *Viewer) (err error) {
-	views := m.world.players[v.Player].views
-	if m.handles, err = server.AppendScope(m.handles[:0], v.Conn); err != nil {
+// list puts what a client holds of a class in m.objects, and in m.records or m.places.
+func (m *Meter) list(v *Viewer, class netid.ClassID) {
+	m.handles = m.handles[:0]
+	m.records, m.places = m.records[:0], m.places[:0]
+	if v.Client != nil {
+		for h, record := range v.Client.Objects(class) {
+			m.handles, m.records = append(m.handles, h), append(m.records, record)
+		}
+	} else {
+		for h, at := range v.Remote(class) {
+			m.handles, m.places = append(m.handles, h), append(m.places, at)
+		}
+	}
+	m.objects = m.world.findAll(m.objects, m.handles)
+}
+
+// judged reports whether a player's copy of a moving object has a position that should be right.
+func (m *Meter) judged(p source.Player, o *object) bool {
+	w := m.world
+	field := w.position[o.class]
+	if field < 0 || m.longGone(o) {
+		return false
+	}
+	// A level object stays on a client that is no longer told of it.
+	_, placed := o.handle.LevelID()
+	if placed && w.sees(p, o) == no {
+		return false
+	}
+	return w.shows(p, o, &w.info.Classes[o.class].Fields[field])
+}
+
+// longGone reports whether an object ended so long ago that clients could have heard of it.
+func (m *Meter) longGone(o *object) bool { return !o.live && m.world.tick-o.ended >= m.lag }
+
+// addError counts the distance between a client's position of an object and the true one.
+func (m *Meter) addError(l *look, o *object, kind errorKind, at, truth netid.Vec3) {
+	weight, ring := 1.0/nearest, m.rings.none()
+	if len(l.views) > 0 {
+		d := viewDistanceSq(l.views, truth)
+		weight, ring = 1/max(math.Sqrt(d), nearest), m.rings.of(d)
+	}
+	metres := distance(at, truth)
+	if math.IsNaN(metres*weight) || math.IsInf(metres, 0) {
+		return // A recording can hold such a position, which has no distance from any other.
+	}
+	sums := &l.tally.cell(o.class, ring).errors[kind]
+	sums.weighted += weight * metres
+	sums.weight += weight
+	if !m.ownHistograms {
+		sums = &m.common.cell(o.class, ring).errors[kind]
+	}
+	sums.histogram.add(metres)
+}
+
+// scope goes through what a client should hold.
+func (m *Meter) scope(l *look, server Server) (err error) {
+	m.handles, err = server.AppendScope(m.handles[:0], l.Conn)
+	if err != nil {
 		return err
 	}
 	m.objects = m.world.findAll(m.objects, m.handles)
 	for _, o := range m.objects {
-		if o != nil && o.live {
-			c := m.cellOf(o, views)
-			if c.relevant++; o.heldIn != m.look {
+		if o == nil || !o.live {
+			continue
+		}
+		if l.sampled {
+			c := l.tally.cell(o.class, m.ringOf(o, l.views))
+			c.relevant++
+			if o.heldIn != m.looks {
 				c.missing++
 			}
 		}
-	}
-	if m.updates, err = server.AppendUpdates(m.updates[:0], v.Conn); err != nil {
-		return err
-	}
-	for _, u := range m.updates {
-		c := &m.cells[u.Class][noBand]
-		if o := m.world.find(u.Handle); o != nil {
-			c = m.cellOf(o, views)
+		if l.follower != nil {
+			m.noteInScope(l, o)
 		}
-		*grow(&c.waits, u.Waited)++
+	}
+	if l.follower != nil {
+		m.noteArrivals(l)
 	}
 	return nil
 }
 
-func (m *Meter) cellOf(o *object, views []netid.View) *cell {
-	if len(views) == 0 || m.world.position[o.class] < 0 {
-		return &m.cells[o.class][noBand]
+// backlog goes through what the server owes a client.
+func (m *Meter) backlog(l *look, server Server) (err error) {
+	m.updates, err = server.AppendUpdates(m.updates[:0], l.Conn)
+	if err != nil {
+		return err
 	}
-	return &m.cells[o.class][bandOf(viewDistanceSq(views, o.at))]
+	m.staleKnown = m.staleKnown || l.Client != nil || len(m.updates) > 0
+	for _, u := range m.updates {
+		ring := m.rings.none()
+		o := m.world.find(u.Handle)
+		if o != nil && !m.longGone(o) {
+			ring = m.ringOf(o, l.views)
+		}
+		l.tally.cell(u.Class, ring).waits.add(u.Waited)
+	}
+	return nil
+}
+
+func (m *Meter) ringOf(o *object, views []netid.View) int {
+	if len(views) == 0 || m.world.position[o.class] < 0 {
+		return m.rings.none()
+	}
+	return m.rings.of(viewDistanceSq(views, o.at))
 }
 
 func viewDistanceSq(views []netid.View, at netid.Vec3) float64 {
@@ -165,106 +310,4 @@ func viewDistanceSq(views []netid.View, at netid.Vec3) float64 {
 		d = min(d, distanceSq(view.Position, at))
 	}
 	return d
-}
-
-// bandOf counts sign bits, since a branch here would be a coin toss.
-func bandOf(distanceSq float64) int {
-	band := len(bandEdges)
-	for _, edge := range &bandEdges {
-		band -= int(math.Float64bits(distanceSq-edge*edge) >> 63)
-	}
-	return band
-}
-
-func bandName(band int) string {
-	edges := append([]float64{0}, bandEdges[:]...)
-	if band == len(bandEdges) {
-		return fmt.Sprintf("over %g m", edges[band])
-	}
-	return fmt.Sprintf("%g-%g m", edges[band], edges[band+1])
-}
-
-// Take returns the figures since the last Take, by unit, and the same by class and by distance.
-func (m *Meter) Take() (total map[string]float64, rows []results.Quality) {
-	var all cell
-	var bands [noBand + 1]cell
-	for class := range m.cells {
-		var sum cell
-		for band, c := range m.cells[class] {
-			sum.add(c)
-			bands[band].add(c)
-		}
-		if all.add(sum); sum.relevant > 0 {
-			rows = append(rows, results.Quality{Class: m.world.info.Classes[class].Name, Values: sum.values(m.looks)})
-		}
-	}
-	for band, c := range bands[:noBand] {
-		if c.relevant > 0 {
-			rows = append(rows, results.Quality{Band: bandName(band), Values: c.values(m.looks)})
-		}
-	}
-	// With nothing that moves or waits, nothing is wrong or late.
-	total = map[string]float64{results.Error: 0, results.Stale: 0, results.Missing: 0}
-	for unit, v := range all.values(max(m.looks, 1)) {
-		if unit != results.Relevant {
-			total[unit] = v
-		}
-	}
-	clear(m.cells)
-	m.looks = 0
-	return total, rows
-}
-
-func (c *cell) add(o cell) {
-	c.weightedError, c.weight = c.weightedError+o.weightedError, c.weight+o.weight
-	c.relevant, c.missing = c.relevant+o.relevant, c.missing+o.missing
-	for wait, n := range o.waits {
-		*grow(&c.waits, wait) += n
-	}
-}
-
-func (c *cell) values(looks int) map[string]float64 {
-	v := map[string]float64{results.Relevant: float64(c.relevant) / float64(looks), results.Missing: float64(c.missing) / float64(looks)}
-	if c.weight > 0 {
-		v[results.Error] = c.weightedError / c.weight
-	}
-	count, later := 0, 0
-	for _, n := range c.waits {
-		count += n
-	}
-	for wait, n := range slices.Backward(c.waits) {
-		if later += n; later*100 > count {
-			v[results.Stale] = float64(wait)
-			break
-		}
-	}
-	return v
-}
-
-// Map returns the world from above with one viewer's scope, unless it has no view.
-func (w *World) Map(server *replication.Server, v *Viewer) (m results.WorldMap, ok bool) {
-	views := w.players[v.Player].views
-	handles, err := server.AppendScope(nil, v.Conn)
-	if err != nil || len(views) == 0 {
-		return m, false
-	}
-	slices.Sort(handles)
-	point := func(at netid.Vec3) results.Point {
-		return results.Point{at.X + float32(w.info.Origin[0]), at.Y + float32(w.info.Origin[1])}
-	}
-	m.Viewer, m.Classes = point(views[0].Position), make([]results.MapClass, len(w.position))
-	for _, o := range w.objects {
-		if o == nil || !o.live || w.position[o.class] < 0 {
-			continue
-		}
-		c := &m.Classes[o.class]
-		c.Name = w.info.Classes[o.class].Name
-		if _, inside := slices.BinarySearch(handles, o.handle); inside {
-			c.Inside = append(c.Inside, point(o.at))
-		} else {
-			c.Outside = append(c.Outside, point(o.at))
-		}
-	}
-	m.Classes = slices.DeleteFunc(m.Classes, func(c results.MapClass) bool { return c.Name == "" })
-	return m, len(m.Classes) > 0
 }

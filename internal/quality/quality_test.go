@@ -48,7 +48,7 @@ func newGame(t *testing.T, rate float32) *game {
 	g.tick.Add(source.Op{Code: source.OpConnect, Player: 1})
 	g.tick.SetViews(1, netid.View{})
 	g.apply()
-	g.viewers = []*Viewer{{1, g.applier.Conn(1), replication.NewClient(s.Registry, replication.ClientOptions{})}}
+	g.viewers = []*Viewer{{Player: 1, Conn: g.applier.Conn(1), Client: replication.NewClient(s.Registry, replication.ClientOptions{})}}
 	g.step()
 	return g
 }
@@ -169,15 +169,16 @@ func TestErrorIsWeightedAndDelayed(t *testing.T) {
 	g.put(source.OpWrite, 1, 3)
 	g.put(source.OpWrite, 2, 40)
 	g.step(watch)
-	total, _ := m.Take()
+	total := m.Take().Total
 	g.wantFigure(total, results.Error, 0) // the client cannot know yet
 
 	g.put(source.OpSpawn, 4, 60)
 	g.step(watch)
-	total, rows := m.Take()
+	found := m.Take()
+	total, rows := found.Total, found.Rows
 	g.wantFigure(total, results.Error, (1.0/10+4.0/40)/(1.0/10+1.0/40))
 	g.wantFigure(total, results.Missing, 1)
-	if len(rows) != 4 || rows[0].Class != "Unit" || rows[1].Band != "0-25 m" || rows[3].Band != "50-100 m" {
+	if len(rows) != 7 || rows[0].Class != "Unit" || rows[1].Band != "0-25 m" || rows[3].Band != "50-100 m" {
 		t.Fatalf("rows are %v", rows)
 	}
 	g.wantFigure(rows[0].Values, results.Relevant, 4)
@@ -199,7 +200,7 @@ func TestStalenessCountsChangesThatStillWait(t *testing.T) {
 			g.put(source.OpWrite, 1, float32(k+1))
 			g.step(func(tick *source.Tick) { g.must(m.Observe(tick, g.server, g.viewers)) })
 		}
-		total, _ := m.Take()
+		total := m.Take().Total
 		g.wantFigure(total, results.Stale, float64(c.want))
 	}
 }

@@ -1,11 +1,14 @@
 // Package quality holds what clients see against the truth. A [World] follows a
 // source's operations and shares no code with the engine. A [Meter] measures
-// error, staleness and missing objects while the world runs, [World.Check] proves
-// convergence once it has stopped, and a [Dump] writes out one client's picture.
+// error, staleness, spawn delay and missing objects while the world runs,
+// [World.Check] proves convergence once it has stopped, and a [Dump] writes out
+// one client's picture.
 package quality
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -23,6 +26,16 @@ type Viewer struct {
 	Player source.Player
 	Conn   netid.ConnID
 	Client *replication.Client
+	// Remote lists the objects of a class that a client holds, if Client is nil because
+	// the client is another engine's. What such a client draws is not measured.
+	Remote func(netid.ClassID) iter.Seq2[netid.Handle, netid.Vec3]
+}
+
+// Server is what a Meter needs of a server.
+type Server interface {
+	AppendScope(dst []netid.Handle, conn netid.ConnID) ([]netid.Handle, error)
+	// AppendUpdates may append nothing for a Remote viewer, whose staleness is then not measured.
+	AppendUpdates(dst []observe.Update, conn netid.ConnID) ([]observe.Update, error)
 }
 
 // World is what a source's objects and players really are.
@@ -35,9 +48,13 @@ type World struct {
 	// spawned is indexed by the low half of a handle, which the engine keeps dense.
 	// An entry outlives its object, since clients do not hear of an end at once.
 	spawned []*object
-	placed  map[netid.Handle]*object
-	players []player // by source.Player
-	groups  map[uint32]*group
+	// replaced holds the objects whose entry in spawned was taken, for at least memory ticks after their end.
+	replaced map[netid.Handle]*object
+	memory   int32
+	tick     int32 // the Updates so far
+	placed   map[netid.Handle]*object
+	players  []player // by source.Player
+	groups   map[uint32]*group
 }
 
 type object struct {
@@ -46,12 +63,8 @@ type object struct {
 	class  netid.ClassID
 	live   bool
 
-	// What the Meter keeps: the position a one-way delay ago, the tick until which
-	// that counts as moving, and the last look at a client that held the object.
-	hasPast     bool
-	past        netid.Vec3
-	movingUntil int32
-	heldIn      uint32
+	ended int32 // the tick of its end
+	metered
 
 	serial uint32
 	// written is set by any write after the spawn, and withheld by one that
@@ -86,7 +99,10 @@ type group struct {
 
 // NewWorld returns the world before a source's first tick. filters replaces those of its classes, by name.
 func NewWorld(info *source.Info, filters map[string]filter.Filter) *World {
-	w := &World{info: info, placed: map[netid.Handle]*object{}, groups: map[uint32]*group{}}
+	w := &World{
+		info: info, groups: map[uint32]*group{},
+		placed: map[netid.Handle]*object{}, replaced: map[netid.Handle]*object{},
+	}
 	for i := range info.Classes {
 		position, _, _ := info.Classes[i].Dumped()
 		f := cmp.Or(filters[info.Classes[i].Name], info.Classes[i].Filter)
@@ -102,6 +118,10 @@ func NewWorld(info *source.Info, filters map[string]filter.Filter) *World {
 
 // Update takes in a tick that the server has been given. handle names its objects on that server.
 func (w *World) Update(t *source.Tick, handle func(source.Object) netid.Handle) {
+	w.tick++
+	if w.tick%(w.memory+1) == 0 {
+		maps.DeleteFunc(w.replaced, func(_ netid.Handle, o *object) bool { return w.tick-o.ended > w.memory })
+	}
 	for i := range t.Ops {
 		switch op := &t.Ops[i]; op.Code {
 		case source.OpSpawn:
@@ -136,7 +156,11 @@ func (w *World) spawn(op *source.Op, h netid.Handle) {
 	if _, placed := h.LevelID(); placed {
 		w.placed[h] = o
 	} else if h != 0 { // zero if it has already ended
-		*grow(&w.spawned, int(uint32(h))) = o
+		entry := grow(&w.spawned, int(uint32(h)))
+		if old := *entry; old != nil {
+			w.replaced[old.handle] = old
+		}
+		*entry = o
 	}
 	if op.Code == source.OpSpawn && op.Other != 0 {
 		root := w.objects[op.Other]
@@ -150,7 +174,7 @@ func (w *World) change(o *object, op *source.Op) {
 	case source.OpWrite:
 		o.written, o.withheld = true, (o.dormant || o.top().dormant) && !op.On
 	case source.OpDestroy, source.OpFlushDestroy, source.OpTearOff:
-		o.end()
+		o.end(w.tick)
 	case source.OpDormant:
 		o.dormant, o.withheld = op.On, o.withheld && op.On
 	case source.OpOwner:
@@ -182,7 +206,7 @@ func (w *World) travel(keep []uint32) {
 	}
 	for _, o := range w.objects {
 		if o != nil && !kept[o.top()] {
-			o.end()
+			o.end(w.tick)
 		}
 	}
 }
@@ -206,7 +230,7 @@ func (w *World) findAll(found []*object, handles []netid.Handle) []*object {
 	}
 	for i, o := range found {
 		if o != nil && o.handle != handles[i] {
-			found[i] = nil
+			found[i] = w.replaced[handles[i]]
 		}
 	}
 	return found
@@ -227,11 +251,13 @@ func (o *object) top() *object {
 	return o
 }
 
-func (o *object) end() {
-	o.live = false
+func (o *object) end(tick int32) {
+	if o.live {
+		o.live, o.ended = false, tick
+	}
 	if o.ties != nil {
 		for _, sub := range o.subobjects {
-			sub.end()
+			sub.end(tick)
 		}
 	}
 }

@@ -16,7 +16,11 @@ func (r *Run) Analyze() {
 	r.Ratios = nil
 	var pairs [][2]*Variant
 	for _, v := range slices.Concat(r.Groups()...) {
-		if base := r.Baseline(v); base != v && v.Unequal == "" {
+		base := r.Baseline(v)
+		if v.Unequal == "" {
+			v.Unequal = UnequalScopes(base.Steady, v.Steady)
+		}
+		if base != v && v.Unequal == "" {
 			pairs = append(pairs, [2]*Variant{base, v})
 			r.Ratios = append(r.Ratios, speedups(base, v)...)
 		}
@@ -24,6 +28,19 @@ func (r *Run) Analyze() {
 	r.Verdicts = verdicts(pairs)
 	r.Notes = slices.DeleteFunc(r.Notes, func(n Note) bool { return n.Kind != Remark && n.Kind != Warning })
 	r.standardNotes()
+}
+
+// ScopeTolerance is the share by which two mean scopes may differ and still be equal work.
+const ScopeTolerance = 0.02
+
+// UnequalScopes says how the samples of a variant or a peer carry another number of objects
+// than those of a baseline. It returns "" if they do not, or if either does not say.
+func UnequalScopes(base, other []Sample) string {
+	want, own := Median(Values(base, Relevant)).Center, Median(Values(other, Relevant)).Center
+	if math.Abs(own-want) > ScopeTolerance*want {
+		return fmt.Sprintf("a client has %s objects in scope, against the baseline's %s", Number(own), Number(want))
+	}
+	return ""
 }
 
 // Groups returns the variants by [Labels.Group].
@@ -92,7 +109,7 @@ func sliceTimes(v *Variant, seconds func(Tick) float64) map[int]map[int]float64 
 }
 
 // speedup pairs slices. The slices of one sample share its memory layout, and so
-// its luck, so the interval is over samples unless there are fewer than three.
+// its luck, so the interval is over samples. With too few of them there is none, and N is 1.
 func speedup(base, other map[int]map[int]float64) Interval {
 	var allA, allB, logs []float64
 	for _, sample := range slices.Sorted(maps.Keys(base)) {
@@ -104,9 +121,9 @@ func speedup(base, other map[int]map[int]float64) Interval {
 			allA, allB, logs = append(allA, a...), append(allB, b...), append(logs, math.Log(ratio.Center))
 		}
 	}
-	if len(logs) < 3 {
+	if len(logs) < MinPairedSamples {
 		ratio, _ := PairedRatio(allA, allB)
-		return ratio
+		return Interval{ratio.Center, ratio.Center, ratio.Center, min(ratio.N, 1)}
 	}
 	mean, _ := trimmedMean(logs, 0)
 	return mean.exp()
@@ -163,69 +180,4 @@ func verdict(seeds [][2]*Variant, unit string) Verdict {
 		v.Outcome = "unclear"
 	}
 	return v
-}
-
-// Notef adds a note, unless the run has it already.
-func (r *Run) Notef(kind NoteKind, format string, args ...any) {
-	if n := (Note{kind, fmt.Sprintf(format, args...)}); !slices.Contains(r.Notes, n) {
-		r.Notes = append(r.Notes, n)
-	}
-}
-
-// DesignsNote goes on every page that compares engines.
-const DesignsNote = "Unreal Engine and Unity were not measured: legacy, graph and snapshot are this project's own versions of published designs."
-
-func (r *Run) standardNotes() {
-	var synthetic []string
-	for _, w := range r.Workloads {
-		if w.Synthetic {
-			synthetic = append(synthetic, w.Name)
-		}
-	}
-	if len(synthetic) > 0 {
-		r.Notef(Synthetic, "Synthetic data, not a recording of a real game: %s.", strings.Join(synthetic, ", "))
-	}
-	r.budgetNote()
-	for _, v := range r.Variants {
-		if v.Unequal != "" {
-			r.Notef(UnequalWork, "%s does unequal work, so it has no ratio: %s.", v.Labels.Only("workload", "engine").Short(), strings.TrimSuffix(v.Unequal, "."))
-		}
-		if slices.Contains([]string{"legacy", "graph", "snapshot"}, v.Labels.Get("engine")) {
-			r.Notef(Designs, DesignsNote)
-		}
-		if n := len(v.Steady); n > 0 && n < MinSamples && len(r.Capacity) == 0 {
-			r.Notef(FewSamples, "Too few samples for a confidence interval on a time: %d, where it takes %d (--count).", n, MinSamples)
-		}
-	}
-	for _, c := range r.Capacity {
-		if c.ReplicationOnly {
-			r.Notef(ReplicationOnly, "Capacity on the simulated link is for replication only: sockets, encryption and the game itself cost more.")
-		}
-	}
-}
-
-// budgetNote names the groups in which no steady tick held anything back.
-func (r *Run) budgetNote() {
-	var idle []string
-	groups := r.Groups()
-	for _, group := range groups {
-		steady, limited := 0, 0
-		for _, v := range group {
-			for _, t := range v.Ticks {
-				if !t.Warmup {
-					steady, limited = steady+1, limited+t.Limited
-				}
-			}
-		}
-		if steady > 0 && limited == 0 {
-			idle = append(idle, group[0].Labels.Group().Short())
-		}
-	}
-	where := ""
-	if len(idle) < len(groups) {
-		where = " in " + strings.Join(idle, ", ")
-	}
-	if len(idle) > 0 {
-		r.Notef(BudgetIdle, "The bandwidth budget never binds%s, so priorities matter little.", where)
-	}
 }

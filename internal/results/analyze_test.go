@@ -68,7 +68,7 @@ func TestABudgetThatNeverBindsIsSaid(t *testing.T) {
 			}
 		}
 	}
-	if r.Analyze(); bound || !note(r, results.BudgetIdle, "priorities matter little") {
+	if r.Analyze(); bound || !note(r, results.BudgetIdle, "Priorities still matter") {
 		t.Errorf("notes %v", r.Notes)
 	}
 }

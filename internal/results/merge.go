@@ -134,7 +134,8 @@ func (r *Run) absorb(p Part) {
 	}
 	r.Settings = slices.DeleteFunc(slices.Clone(r.Settings), func(s Label) bool { return len(p.Run.Variants) > 0 && p.Run.Settings.Get(s.Key) != s.Value })
 	if p.Run.Method != r.Method && len(p.Run.Variants) > 0 {
-		r.Notef(Warning, "%s was measured in another way than the method below: %d samples, paced %t.", p.Name, p.Run.Method.Count, p.Run.Method.Paced)
+		r.Notef(Warning, "%s was measured in another way than the method below: %d samples, paced %t, %s clock.",
+			p.Name, p.Run.Method.Count, p.Run.Method.Paced, cmp.Or(p.Run.Method.Clock, "wall"))
 	}
 	for _, w := range p.Run.Workloads {
 		if slices.Contains(r.Workloads, w) {
@@ -150,6 +151,7 @@ func (r *Run) absorb(p Part) {
 			r.Maps = append(r.Maps, m)
 		}
 	}
+	r.Failures = append(r.Failures, p.Run.Failures...)
 	r.Capacity = append(r.Capacity, p.Run.Capacity...)
 	for _, n := range p.Run.Notes {
 		r.Notef(n.Kind, "%s", n.Text)

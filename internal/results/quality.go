@@ -33,6 +33,48 @@ type Quality struct {
 	Values map[string]float64 `json:"values"`
 }
 
+// ErrorByClass is the position error of each class that moves. It leaves out a
+// variant that sent the same packets as an earlier one of its group.
+func (r *Run) ErrorByClass() Grid {
+	g := Grid{
+		Title:  "Position error by class",
+		Header: []string{"", "class", "mean", "p95", "p99", "worst client", "drawn", "drawn p95", "p99 spawn ticks"},
+	}
+	name := r.Namer()
+	for _, group := range r.Groups() {
+		for i, v := range group {
+			alike := func(o *Variant) bool { return o.PacketHash != "" && o.PacketHash == v.PacketHash }
+			if slices.ContainsFunc(group[:i], alike) {
+				continue
+			}
+			label := name(v.Labels)
+			if !slices.ContainsFunc(group, func(o *Variant) bool { return !alike(o) }) && len(group) > 1 {
+				label = name(v.Labels.Group()) // The figures are those of the whole group.
+			}
+			for _, q := range v.Quality {
+				_, moves := q.Values[Error]
+				if moves && q.Class != "" && q.Band == "" {
+					cells := q.cells(Error, ErrorP95, ErrorP99, ErrorWorst, Drawn, DrawnP95, SpawnP99)
+					g.Rows = append(g.Rows, append([]string{label, q.Class}, cells...))
+				}
+			}
+		}
+	}
+	return g
+}
+
+func (q Quality) cells(units ...string) []string {
+	cells := make([]string, len(units))
+	for i, unit := range units {
+		value, ok := q.Values[unit]
+		if !ok {
+			value = math.NaN()
+		}
+		cells[i] = Show(value, unit)
+	}
+	return cells
+}
+
 // Client is one client's means over the measured ticks in which it was connected.
 type Client struct {
 	ID int `json:"id"` // from 0, in order of joining

@@ -16,6 +16,9 @@ const Confidence = 0.95
 // MinSamples is the fewest samples that give a median an interval.
 const MinSamples = 6
 
+// MinPairedSamples is the fewest samples that give a speed-up an interval.
+const MinPairedSamples = 3
+
 // Interval is an estimate from N observations. With too few of them for an
 // interval, Lo and Hi are their range.
 type Interval struct {

@@ -40,11 +40,14 @@ func (g Grid) Write(out io.Writer) {
 }
 
 // Table prints the short form of an analyzed run: each variant's time, bytes,
-// work and quality, the gain of each stage, joining, the verdicts and the notes.
+// work and quality, the gain of each stage, joining, the verdicts,
+// the error of each class, the requirements and the notes.
 func (r *Run) Table(w io.Writer) {
 	for _, g := range []Grid{r.Summary(), r.Gains(), r.KernelGains(), r.Joining(), r.VerdictGrid()} {
 		g.Write(w)
 	}
+	r.ErrorByClass().Write(w)
+	r.Requirements().Write(w)
 	PrintNotes(w, r.Notes)
 }
 
@@ -53,7 +56,7 @@ func PrintNotes(w io.Writer, notes []Note) {
 	for _, n := range notes {
 		// Capitals, so that pasting this into a benchmark file adds no configuration.
 		prefix := "Note:"
-		if n.Kind == Warning {
+		if n.Kind == Warning || n.Kind == NothingSeen || n.Kind == FailedCell {
 			prefix = "Warning:"
 		}
 		fmt.Fprintln(w, prefix, Printable(n.Text))
@@ -90,10 +93,13 @@ func (r *Run) shared() Labels {
 // Summary is the steady tick of each variant, with its work and quality.
 func (r *Run) Summary() Grid {
 	g := Grid{
-		Title:  strings.TrimSuffix("Steady tick: "+slices.Concat(r.shared(), r.Settings).Short(), ": "),
-		Header: []string{"", "time", "p99", "speed-up", "allocs", "heap", "payload/client", "changes", "updates", "relevant", "p99 stale", "error", "missing"},
+		Title: strings.TrimSuffix("Steady tick: "+slices.Concat(r.shared(), r.Settings).Short(), ": "),
+		Header: []string{
+			"", "time", "p99", "speed-up", "allocs", "heap", "payload/client", "changes", "updates", "relevant",
+			"p99 stale", "error", "missing", "loss",
+		},
 	}
-	units := []string{Allocs, Heap, Payload, Changes, Updates, Relevant, Stale, Error, Missing}
+	units := []string{Allocs, Heap, Payload, Changes, Updates, Relevant, Stale, Error, Missing, Loss}
 	// Transports differ in what they add to the payload.
 	if slices.ContainsFunc(r.Variants, func(v Variant) bool { return v.Labels.Get("transport") != "" }) {
 		units = slices.Insert(units, slices.Index(units, Changes), Wire)
@@ -114,6 +120,8 @@ func (r *Run) speedupCell(v *Variant) string {
 	name := v.Labels.String()
 	ratio, ok := r.Speedup(v, Time)
 	switch {
+	case ok && ratio.Speedup.N < 2:
+		return ratio.Speedup.Times() + " (no interval)"
 	case ok:
 		return ratio.Speedup.Times()
 	case v.Unequal != "":

@@ -61,6 +61,8 @@ type Info struct {
 	// turns it down. Zero is none.
 	Hysteresis int
 
+	// Interpolation is how many ticks behind its newest news a client draws. Zero is the lab's default.
+	Interpolation int
 	// Require holds the source's own requirements, in the form that --require takes.
 	Require []string
 
