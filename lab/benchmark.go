@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/replbench/replbench/internal/measure"
+	"github.com/replbench/replbench/internal/measure/turns"
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/workloads"
 )
@@ -23,7 +24,8 @@ import (
 // An iteration is a measured tick. Unless o.Ticks is set, -benchtime 100x measures
 // 100 of them, and a time scales the workload's own number, which 1s leaves as it is.
 //
-// The Result holds the variants that ran. It is nil if none did, or one failed.
+// The Result holds the variants that ran. It is nil if none did, or one failed, and
+// under `replbench compare --git`, which takes the figures itself.
 func Benchmark(b *testing.B, w *workloads.Source, o Options, variants ...Variant) *Result {
 	b.Helper()
 	job, err := newJob(w, o, variants)
@@ -33,7 +35,7 @@ func Benchmark(b *testing.B, w *workloads.Source, o Options, variants ...Variant
 	if err != nil {
 		b.Fatal(err)
 	}
-	return benchmark(b, job, o, func(v *results.Variant) []results.Sample { return v.Steady })
+	return benchmark(b, job, o, false)
 }
 
 // BenchmarkJoin is Benchmark for the ticks of the warm-up, in which the world is
@@ -48,10 +50,11 @@ func BenchmarkJoin(b *testing.B, w *workloads.Source, o Options, variants ...Var
 	if job.Warmup == 0 {
 		b.Fatalf("%s has no warm-up to measure: set Options.Warmup", job.Name)
 	}
-	return benchmark(b, job, o, func(v *results.Variant) []results.Sample { return v.Join })
+	return benchmark(b, job, o, true)
 }
 
-func benchmark(b *testing.B, job *measure.Job, o Options, phase func(*results.Variant) []results.Sample) *Result {
+// benchmark reports the steady ticks or, with join, those of the warm-up.
+func benchmark(b *testing.B, job *measure.Job, o Options, join bool) *Result {
 	job.Variants = slices.DeleteFunc(job.Variants, func(v measure.Variant) bool { return !selected(b.Name() + "/" + v.Labels.String()) })
 	cpu, err := measure.ParseClock(os.Getenv("REPLBENCH_CLOCK"))
 	if err != nil {
@@ -66,6 +69,10 @@ func benchmark(b *testing.B, job *measure.Job, o Options, phase func(*results.Va
 			defer fmt.Println("clock:") // A line holds for all later benchmarks, until it is cleared.
 		}
 	}
+	if underCompare() {
+		serveCompare(b, turns.Benchmark{Job: job, Options: options, Join: join})
+		return nil
+	}
 	for i, v := range job.Variants {
 		// Package testing calls a benchmark several times for one line, each time with the same B.
 		var lines []*testing.B
@@ -79,7 +86,11 @@ func benchmark(b *testing.B, job *measure.Job, o Options, phase func(*results.Va
 					b.Fatal(err)
 				}
 			}
-			reportSample(b, phase(&series.Variants()[i])[len(lines)-1])
+			samples := series.Variants()[i].Steady
+			if join {
+				samples = series.Variants()[i].Join
+			}
+			reportSample(b, samples[len(lines)-1])
 		})
 		if !ok {
 			return nil

@@ -1,70 +1,112 @@
 #!/bin/sh
-# Measures how far `replbench compare --git` can be trusted on this machine, with its
-# default settings, on a tiny repository: false alarms of a revision against itself,
-# and catches of one that does 10% more work.
+# Measures how far `replbench compare --git` can be trusted on this machine. In a copy of HEAD it
+# compares royale's tick with itself, to count false alarms, and with a revision that does 5% more
+# work, to count catches. The threshold is 2%, and the clock is CPU time.
 #
-# Usage: scripts/gate-trial.sh [SAME [SLOWER]]    runs of each kind; 20 and 10 by default
-# Fails above one false alarm in twenty, or below nine catches in ten.
+# Usage: scripts/gate-trial.sh [--busy] [SAME [SLOWER [FLAG...]]]
+#   --busy         keeps one other process busy throughout
+#   SAME, SLOWER   trials of each kind; 20 and 10 by default
+#   FLAG...        for compare, such as --time 30s
+# It fails above one false alarm in twenty, or below nine catches in ten.
 set -eu
-same=${1:-20} slower=${2:-10}
+busy=
+if [ "${1:-}" = --busy ]; then
+	busy=yes
+	shift
+fi
+same=${1:-20}
+slower=${2:-10}
+shift $(($# < 2 ? $# : 2))
 cd "$(dirname "$0")/.."
 tmp=$(mktemp -d)
-trap 'rm -rf "$tmp"' EXIT
+spinner=
+trap '[ -z "$spinner" ] || kill $spinner; rm -rf "$tmp"' EXIT
 trap "exit 130" INT TERM
 go build -o "$tmp/replbench" ./cmd/replbench
 
-mkdir "$tmp/tiny"
-cd "$tmp/tiny"
+# With no paths in the binaries, every trial after the first builds from the cache.
+export GOFLAGS="${GOFLAGS:-} -trimpath" GOWORK=off
+mkdir "$tmp/repo"
+git archive HEAD | tar -x -C "$tmp/repo"
+cd "$tmp/repo"
 git init -q
-go mod init tiny 2>/dev/null
-cat >tiny_test.go <<'GO'
-package tiny
-
-import (
-	"hash/fnv"
-	"slices"
-	"testing"
-)
-
-var data = make([]byte, 2000)
-
-func BenchmarkHash(b *testing.B) {
-	h := fnv.New64a()
-	for b.Loop() {
-		h.Write(data[:size])
-	}
+commit() {
+	git add .
+	git -c user.name=trial -c user.email=trial@example.invalid -c commit.gpgsign=false commit -qm "$1"
 }
+commit "As it is"
 
-// BenchmarkSort never changes: it is one more chance of a false alarm.
-func BenchmarkSort(b *testing.B) {
-	for b.Loop() {
-		v := make([]int, 200)
-		for i := range v {
-			v[i] = i * 7919 % 200
-		}
-		slices.Sort(v)
+# spin PACKAGE STEPS prints a function that does a fixed amount of arithmetic.
+spin() {
+	cat <<GO
+package $1
+
+var planted uint64
+
+//go:noinline
+func plantedSlowdown() {
+	x := planted
+	for range $2 {
+		x = x*x + 1
 	}
+	planted = x
 }
 GO
-for size in 1000 1100; do
-	printf 'package tiny\n\nvar size = %d\n' $size >tiny.go
-	git add .
-	git -c user.name=trial -c user.email=trial@example.invalid -c commit.gpgsign=false commit -qm "Hash $size bytes"
-done
+}
 
-# trial RUNS NEW sets alarms to the number of runs that call NEW a regression of the first commit.
-trial() {
+# median reads the output of a benchmark, and prints its median ns/op.
+median() {
+	awk '$4 == "ns/op" && /^Benchmark/ { print $3 }' | sort -n | awk '{ v[NR] = $1 } END { print v[int((NR + 1) / 2)] }'
+}
+
+# The planted work is sized to 5% of the tick, from timings that do not use compare.
+mkdir "$tmp/spin"
+spin spin 100000 >"$tmp/spin/spin.go"
+printf 'package spin\nimport "testing"\nfunc BenchmarkSpin(b *testing.B) { for b.Loop() { plantedSlowdown() } }\n' \
+	>"$tmp/spin/spin_test.go"
+spin_ns=$(cd "$tmp/spin" && go test -bench . -benchtime 1x -count 201 spin.go spin_test.go | median)
+"$tmp/replbench" run royale --kernels auto --clock cpu --count 3 --quiet --out "$tmp/run" >/dev/null
+tick_ns=$(grep '^BenchmarkTick' "$tmp/run/bench.txt" | median)
+steps=$(awk -v tick="$tick_ns" -v spin="$spin_ns" 'BEGIN { printf "%d", 0.05 * tick / spin * 100000 }')
+echo "A tick takes $tick_ns ns, so $steps steps of arithmetic are planted in Server.Tick."
+
+entry='^func ([a-z]* \*Server) Tick([^{]*{'
+file=$(grep -l "$entry" replication/*.go)
+sed "s/$entry/& plantedSlowdown();/" "$file" >"$tmp/planted"
+cp "$tmp/planted" "$file"
+spin replication "$steps" >replication/planted.go
+commit "Do 5% more work"
+
+if [ -n "$busy" ]; then
+	sh -c 'while :; do :; done' &
+	spinner=$!
+fi
+
+# trials COUNT NEW FLAG... sets alarms to the number of trials that call NEW a regression of the first commit.
+trials() {
+	count=$1
+	new=$2
+	shift 2
 	alarms=0
-	for _ in $(seq "$1"); do
+	while [ "$count" -gt 0 ]; do
 		status=0
-		"$tmp/replbench" compare --git HEAD~ "$2" >"$tmp/out" 2>&1 || status=$?
-		[ $status -le 1 ] || { cat "$tmp/out"; exit 2; }
-		alarms=$((alarms + status))
-		echo "HEAD~ against $2, exit $status: $(grep -m1 '^Hash' "$tmp/out")"
+		began=$(date +%s)
+		"$tmp/replbench" compare --git HEAD~ "$new" --threshold 2% --clock cpu --strict --profile-time 0s "$@" \
+			>"$tmp/out" 2>&1 || status=$?
+		case $status in
+		0) verdict="no regression" ;;
+		1) verdict=regression alarms=$((alarms + 1)) ;;
+		3) verdict=inconclusive ;;
+		*) cat "$tmp/out" && exit 2 ;;
+		esac
+		change=$(grep -m1 '^Tick/' "$tmp/out" | grep -o '[-+][0-9.]*% ([^)]*)')
+		echo "HEAD~ against $new: $change, $verdict, in $(($(date +%s) - began)) s with building"
+		grep -e '^Stages' -e '^Functions' -e '^No function' "$tmp/out" || true
+		count=$((count - 1))
 	done
 }
-trial "$same" HEAD~
+trials "$same" HEAD~ "$@"
 false_alarms=$alarms
-trial "$slower" HEAD
+trials "$slower" HEAD "$@"
 echo "False alarms: $false_alarms of $same. Slowdowns caught: $alarms of $slower."
 [ $((false_alarms * 20)) -le "$same" ] && [ $((alarms * 10)) -ge $((slower * 9)) ]

@@ -40,9 +40,10 @@ Exit status: 0 success, 1 a regression or a failed check, 2 bad input.`
 
 // The exit statuses.
 const (
-	exitFailed      = 1
-	exitBadInput    = 2
-	exitInterrupted = 130
+	exitFailed       = 1
+	exitBadInput     = 2
+	exitInconclusive = 3
+	exitInterrupted  = 130
 )
 
 // env is what a command may touch.
@@ -82,6 +83,8 @@ func replbench(ctx context.Context, args []string, stdout, stderr io.Writer) int
 		status, err = exitInterrupted, errors.New("interrupted")
 	} else if f, ok := errors.AsType[failure](err); ok {
 		status, err = exitFailed, f.error
+	} else if errors.Is(err, errInconclusive) {
+		status = exitInconclusive
 	}
 	if err != nil {
 		fmt.Fprintln(stderr, "replbench:", results.Printable(err.Error()))

@@ -3,10 +3,10 @@
 package compare
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/replbench/replbench/internal/results"
 )
@@ -15,6 +15,8 @@ import (
 type Options struct {
 	Threshold float64 // the least change that counts, as a fraction
 	Alpha     float64 // the chance of a false alarm over all the comparisons together
+	// Ignore lists the configuration keys that do not keep results apart.
+	Ignore []string
 }
 
 // Verdict is the judgement of one row, or of the whole comparison.
@@ -31,7 +33,11 @@ const (
 	Small     Verdict = "within threshold"
 	Unchanged Verdict = "no significant change"
 	TooFew    Verdict = "too few samples to judge"
-	Pass      Verdict = "no regression" // of the whole comparison
+	// Inconclusive is no alarm, but too noisy to rule a regression out.
+	Inconclusive Verdict = "inconclusive"
+	Pass         Verdict = "no regression" // of the whole comparison
+	// Incomplete is of the whole comparison, when a benchmark ran and cannot be compared.
+	Incomplete Verdict = "incomplete"
 )
 
 // Result is a comparison. It is also the JSON form.
@@ -42,8 +48,13 @@ type Result struct {
 	Threshold float64 `json:"threshold"`
 	Alpha     float64 `json:"alpha"`
 	Paired    bool    `json:"paired"`
-	// Verdict is Regression, Pass, or TooFew if a regression cannot be told from noise.
-	Verdict  Verdict  `json:"verdict"`
+	// Verdict is the first that holds of Incomplete, Regression, TooFew, Inconclusive and Pass.
+	Verdict Verdict `json:"verdict"`
+	// ToDecide says what would settle a verdict of Incomplete, TooFew or Inconclusive.
+	ToDecide string `json:"to_decide,omitempty"`
+	// Lost describes the results that make the comparison Incomplete.
+	Lost     []string `json:"lost,omitempty"`
+	Causes   []Cause  `json:"causes,omitempty"`
 	Rows     []Row    `json:"rows"`
 	OnlyOld  []string `json:"only_old"`
 	OnlyNew  []string `json:"only_new"`
@@ -87,120 +98,30 @@ func open(path string) (*results.File, *results.Run, error) {
 // compare judges the benchmarks that both files have. If paired, sample i of one
 // file ran next to sample i of the other.
 func compare(before, after *results.File, o Options, paired bool) (*Result, error) {
-	r := &Result{Format: 1, Old: before.Name, New: after.Name, Threshold: o.Threshold, Alpha: o.Alpha, Paired: paired,
-		OnlyOld: []string{}, OnlyNew: []string{}, Warnings: append([]string{}, results.Cautions(before, after)...)}
-	for _, p := range r.match(before.Benchmarks, after.Benchmarks) {
+	before.Ignore(o.Ignore...)
+	after.Ignore(o.Ignore...)
+	r := &Result{
+		Format: 1, Old: before.Name, New: after.Name, Threshold: o.Threshold, Alpha: o.Alpha, Paired: paired,
+		OnlyOld: []string{}, OnlyNew: []string{}, Warnings: append([]string{}, results.Cautions(before, after)...),
+		Lost: slices.Concat(before.Lost, after.Lost),
+	}
+	for _, p := range r.match(before, after) {
 		r.warnOfConfig(p)
 		r.addRows(p, before, after)
+	}
+	if len(r.Rows) == 0 && len(r.Lost) > 0 {
+		return nil, errors.New(r.Lost[0])
 	}
 	if len(r.Rows) == 0 {
 		return nil, fmt.Errorf("%s and %s have no benchmark and unit in common: one starts with %q, the other with %q",
 			r.Old, r.New, before.Benchmarks[0].Name, after.Benchmarks[0].Name)
 	}
 	if !slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Gates }) {
-		return nil, fmt.Errorf("nothing to judge: no unit is known to be better higher or lower; add a line such as \"Unit %s better=lower\"", r.Rows[0].Unit)
+		return nil, fmt.Errorf("nothing to judge: no unit is known to be better higher or lower; "+
+			"add a line such as \"Unit %s better=lower\"", r.Rows[0].Unit)
 	}
 	r.judge()
+	r.conclude()
+	r.findStages()
 	return r, nil
-}
-
-// pair is one benchmark in both files.
-type pair struct {
-	name          string
-	before, after results.Benchmark
-}
-
-func bareName(b results.Benchmark) string {
-	_, _, procs := results.ParseName(b.Name)
-	return strings.TrimSuffix(b.Name, procs)
-}
-
-// match pairs benchmarks by name and package, and lists the rest. Other
-// configuration is ignored, and so is GOMAXPROCS where it is the only difference.
-func (r *Result) match(before, after []results.Benchmark) []pair {
-	olds, news := map[string][]results.Benchmark{}, map[string][]int{}
-	for _, b := range before {
-		olds[bareName(b)] = append(olds[bareName(b)], b)
-	}
-	for i, b := range after {
-		news[bareName(b)] = append(news[bareName(b)], i)
-	}
-	packages := results.GroupBy(slices.Concat(before, after), func(b results.Benchmark) string { return b.Config.Get("pkg") })
-	packages = slices.DeleteFunc(packages, func(g []results.Benchmark) bool { return g[0].Config.Get("pkg") == "" })
-	display := func(b results.Benchmark) string {
-		if pkg := b.Config.Get("pkg"); len(packages) > 1 && pkg != "" {
-			return pkg + "." + b.Name
-		}
-		return b.Name
-	}
-	var pairs []pair
-	oneMachineEach := !mixedProcs(before) && !mixedProcs(after)
-	taken := make([]bool, len(after))
-	for _, b := range before {
-		candidates := news[bareName(b)]
-		alone := len(candidates) == 1 && len(olds[bareName(b)]) == 1 && oneMachineEach
-		at := slices.IndexFunc(candidates, func(i int) bool {
-			p, q := b.Config.Get("pkg"), after[i].Config.Get("pkg")
-			return !taken[i] && (p == q || p == "" || q == "") && (alone || b.Name == after[i].Name)
-		})
-		if at < 0 {
-			r.OnlyOld = append(r.OnlyOld, display(b))
-			continue
-		}
-		taken[candidates[at]] = true
-		pairs = append(pairs, pair{display(b), b, after[candidates[at]]})
-	}
-	for i, b := range after {
-		if !taken[i] {
-			r.OnlyNew = append(r.OnlyNew, display(b))
-		}
-	}
-	return pairs
-}
-
-// mixedProcs reports whether the names end in different numbers, which then
-// cannot be one machine's GOMAXPROCS.
-func mixedProcs(benchmarks []results.Benchmark) bool {
-	suffix := benchmarks[0].Name[len(bareName(benchmarks[0])):]
-	return slices.ContainsFunc(benchmarks, func(b results.Benchmark) bool { return b.Name[len(bareName(b)):] != suffix })
-}
-
-func (r *Result) warnf(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !slices.Contains(r.Warnings, text) {
-		r.Warnings = append(r.Warnings, text)
-	}
-}
-
-func (r *Result) warnOfConfig(p pair) {
-	if a, b := p.before.Name, p.after.Name; a != b {
-		n := len(bareName(p.before))
-		r.warnf("The names end in %q and %q, so GOMAXPROCS differs.", a[n:], b[n:])
-	}
-	_, labels, _ := results.ParseName(p.before.Name)
-	workload := labels.Get("workload")
-	for _, c := range p.before.Config {
-		switch now := p.after.Config.Get(c.Key); {
-		case now == "" || now == c.Value:
-		case c.Key == "scenario" || c.Key == results.ScenarioKey(workload) || workload == "" && strings.HasPrefix(c.Key, "scenario"):
-			r.warnf("The scenario itself changed (%s: %s, now %s), so the two sides did different work.", c.Key, c.Value, now)
-		case c.Key == "goos" || c.Key == "goarch":
-			r.warnf("Results come from different systems: %s %s, now %s.", c.Key, c.Value, now)
-		}
-	}
-}
-
-func (r *Result) warnOfSettings(before, after *results.Run) {
-	for _, key := range results.Varying([]results.Labels{before.Settings, after.Settings}) {
-		r.warnf("The setting %s changed from %q to %q.", key, before.Settings.Get(key), after.Settings.Get(key))
-	}
-	for _, a := range before.Workloads {
-		for _, b := range after.Workloads {
-			if a.Name == b.Name && (a.Warmup != b.Warmup || a.Ticks != b.Ticks) {
-				r.warnf("Different ticks of %s were measured: %d after %d of warm-up, now %d after %d.", a.Name, a.Ticks, a.Warmup, b.Ticks, b.Warmup)
-			}
-		}
-	}
-	if before.Method.Paced != after.Method.Paced {
-		r.warnf("Only one of the runs was paced.")
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,11 +24,15 @@ type GitOptions struct {
 	// Benchtime is one round of one side, as for `go test -benchtime`. By default
 	// it is fitted to each benchmark.
 	Benchtime string
-	// Time is when to stop measuring benchmarks that are still undecided. Each
-	// gets its first rounds however long they take.
-	Time     time.Duration
-	Out      string // if set, a folder for old.txt and new.txt
-	Progress io.Writer
+	// Time is how long to measure, once both sides are built. Each benchmark gets
+	// the least rounds that a verdict needs, however long they take.
+	Time time.Duration
+	// CPUClock measures CPU time, and not time on the wall.
+	CPUClock bool
+	// ProfileTime is how long to profile the worst regression in time. Zero is not at all.
+	ProfileTime time.Duration
+	Out         string // if set, a folder for the samples and the profiles
+	Progress    io.Writer
 }
 
 // In replbench's own repository the default is the headline benchmark, not all of them.
@@ -37,11 +42,16 @@ const (
 	ownBench   = "Tick/workload=royale/engine=pipeline/kernels="
 )
 
+// These are the files in GitOptions.Out, by side.
+var (
+	sampleFiles  = [2]string{"old.txt", "new.txt"}
+	profileFiles = [2]string{"old.pprof", "new.pprof"}
+)
+
 // Git builds two revisions outside the working tree and compares their benchmarks
-// in interleaved rounds.
+// in interleaved rounds. Either may be [WorkingTree].
 func Git(ctx context.Context, oldRev, newRev string, o GitOptions) (*Result, error) {
-	saved := [2]string{filepath.Join(o.Out, "old.txt"), filepath.Join(o.Out, "new.txt")}
-	if err := prepareOut(o.Out, saved); err != nil {
+	if err := prepareOut(o.Out); err != nil {
 		return nil, err
 	}
 	repo, err := openRepository(ctx, o.Repo)
@@ -59,34 +69,33 @@ func Git(ctx context.Context, oldRev, newRev string, o GitOptions) (*Result, err
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	if err := o.build(ctx, repo, sides, scratch); err != nil {
+	if err := o.build(ctx, repo, sides, resolved(scratch)); err != nil {
 		return nil, err
 	}
 	m := &match{GitOptions: o, sides: sides}
 	if err := m.play(ctx); err != nil {
 		return nil, err
 	}
-	r, err := compare(m.files[0], m.files[1], o.Options, true)
+	r, err := m.result()
 	if err != nil {
 		return nil, err
 	}
-	r.warnOfNoise()
-	if repo.hasUncommitted(ctx, sides) {
-		r.warnf("Uncommitted changes were not measured. `git stash create` prints a commit that holds them.")
+	r.warnOfSides(ctx, repo, sides)
+	for i, name := range sampleFiles {
+		m.save(r, name, m.files[i].Write)
 	}
-	for i := 0; i < 2 && o.Out != ""; i++ {
-		if err := results.WriteFile(saved[i], m.files[i].Write); err != nil {
-			r.warnf("The samples were not saved: %v.", err)
-		}
+	if err := m.findFunctions(ctx, r); err != nil {
+		r.warnf("The regression could not be profiled: %v.", err)
 	}
 	return r, nil
 }
 
-func prepareOut(dir string, paths [2]string) error {
+func prepareOut(dir string) error {
 	if dir == "" {
 		return nil
 	}
-	for _, path := range paths {
+	for _, name := range slices.Concat(sampleFiles[:], profileFiles[:]) {
+		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s exists, and results are never overwritten; choose another folder with --out", path)
 		}
@@ -94,23 +103,31 @@ func prepareOut(dir string, paths [2]string) error {
 	return os.MkdirAll(dir, 0o777)
 }
 
+// save writes a file to Out, if there is one. A failure does not cost the verdict.
+func (o *GitOptions) save(r *Result, name string, write func(io.Writer) error) {
+	if o.Out == "" {
+		return
+	}
+	if err := results.WriteFile(filepath.Join(o.Out, name), write); err != nil {
+		r.warnf("%s was not saved: %v.", name, err)
+	}
+}
+
 // build compiles both sides, and fills in the default packages and pattern.
 func (o *GitOptions) build(ctx context.Context, repo repository, sides [2]*revision, scratch string) error {
 	for i, side := range sides {
-		fmt.Fprintf(o.Progress, "Building %s\n", side)
 		// Paths of one length give both sides the same layout in memory.
 		side.dir = filepath.Join(scratch, "ab"[i:i+1])
-		dir, err := repo.export(ctx, side)
-		if err != nil {
+		if err := repo.export(ctx, side); err != nil {
 			return err
 		}
-		if len(o.Packages) == 0 {
-			o.Packages = []string{"./..."}
-			if module, _ := output(ctx, dir, nil, "go", "list", "-m"); module == ownModule && repo.prefix == "" && o.Bench == "" {
-				o.Packages, o.Bench = []string{ownPackage}, ownBench+simd.Best().String()
+	}
+	for _, side := range sides {
+		fmt.Fprintf(o.Progress, "Building %s\n", side)
+		if err := o.buildSide(ctx, repo, side); err != nil {
+			if exists(filepath.Join(side.tree(), ".gitmodules")) {
+				err = fmt.Errorf("%w (submodules are not checked out)", err)
 			}
-		}
-		if err := side.build(ctx, dir, o.Packages); err != nil {
 			return fmt.Errorf("%s does not build: %w", side, err)
 		}
 	}
@@ -118,32 +135,38 @@ func (o *GitOptions) build(ctx context.Context, repo repository, sides [2]*revis
 	return nil
 }
 
-func (repo repository) hasUncommitted(ctx context.Context, sides [2]*revision) bool {
-	head, err := repo.resolve(ctx, "HEAD")
-	if err != nil || head.commit != sides[1].commit {
-		return false
+func (o *GitOptions) buildSide(ctx context.Context, repo repository, side *revision) error {
+	dir := filepath.Join(side.tree(), repo.prefix)
+	if !exists(dir) {
+		return fmt.Errorf("it has no folder %s", repo.prefix)
 	}
-	status, _ := output(ctx, repo.root, nil, "git", "--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
-	return status != ""
-}
-
-// warnOfNoise names the rows whose interval reaches past the threshold without an alarm.
-func (r *Result) warnOfNoise() {
-	var names []string
-	for _, row := range r.Rows {
-		if row.Gates && row.Ratio != nil && row.Verdict != Regression && row.worstHarm() > r.Threshold {
-			names = append(names, row.Benchmark+" "+row.Unit)
+	if err := repo.isolate(ctx, side, dir); err != nil {
+		return err
+	}
+	if len(o.Packages) == 0 {
+		o.Packages = []string{"./..."}
+		module, _ := output(ctx, dir, []string{"GOWORK=off"}, "go", "list", "-m")
+		if module == ownModule && repo.prefix == "" && o.Bench == "" {
+			o.Packages, o.Bench = []string{ownPackage}, ownBench+simd.Best().String()
 		}
 	}
-	if len(names) > 0 {
-		r.warnf("Too noisy to rule out a regression in %s. A longer --time narrows the intervals.", strings.Join(names, ", "))
+	if err := repo.checkOrigins(ctx, side, dir, o.Packages); err != nil {
+		return err
 	}
+	return side.build(ctx, dir, o.Packages)
 }
 
-// worstHarm is the harm at the worse end of a paired row's interval.
-func (row *Row) worstHarm() float64 {
-	if row.direction == results.Higher {
-		return 1 - row.Ratio.Lo
+// warnOfSides names what the two sides have in common, and what neither has.
+func (r *Result) warnOfSides(ctx context.Context, repo repository, sides [2]*revision) {
+	if sides[0].commit == sides[1].commit {
+		r.warnf("Both sides are the same revision.")
 	}
-	return row.Ratio.Hi - 1
+	if repo.leavesOutChanges(ctx, sides) {
+		r.warnf("Uncommitted changes were not measured. To measure the working tree, give %q as the new revision.", WorkingTree)
+	}
+	shared := slices.Compact(slices.Sorted(slices.Values(slices.Concat(sides[0].shared, sides[1].shared))))
+	if len(shared) > 0 {
+		r.warnf("Modules outside the repository were used as they are on disk, so changes in them were not measured: %s.",
+			strings.Join(shared, ", "))
+	}
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"golang.org/x/perf/benchmath"
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/combin"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/replbench/replbench/internal/results"
 )
@@ -33,6 +35,33 @@ type Row struct {
 	// apart says that every sample of one side is beyond every sample of the
 	// other: only more samples could lower P.
 	apart bool
+	// sparse marks a time that has one sample a pass, where the tick has one a turn.
+	// A few such samples give no useful interval, so it is open only while each pair is worse.
+	sparse bool
+	// leastHarm is the harm in the best pair of a sparse row.
+	leastHarm float64
+}
+
+// pairing says how the samples of the two sides belong together.
+type pairing int
+
+const (
+	unpaired pairing = iota
+	byRound          // Every round did the same work, in a process of its own.
+	byTurn           // Each turn played other ticks, in a process that stayed alive.
+	byPass           // The figure is of all the turns of one pass.
+)
+
+func (r *Result) pairing(b results.Benchmark, unit string) pairing {
+	switch {
+	case !r.Paired:
+		return unpaired
+	case b.Config.Get(tookTurns.Key) != tookTurns.Value:
+		return byRound
+	case unit == results.Time || isStage(unit):
+		return byTurn
+	}
+	return byPass
 }
 
 func (r *Result) addRows(p pair, before, after *results.File) {
@@ -46,9 +75,11 @@ func (r *Result) addRows(p pair, before, after *results.File) {
 		if after.Units[unit].Get("better") != "" {
 			row.direction = after.Better(unit)
 		}
-		row.Better, row.Gates = row.direction.String(), row.direction != results.Neither && !explains(unit, oldUnits)
+		row.Better = row.direction.String()
+		row.Gates = row.direction != results.Neither && !explains(unit, oldUnits)
 		declared := before.Units[unit].Get("assume") == "exact" || after.Units[unit].Get("assume") == "exact"
-		row.test(results.Values(p.before.Samples, unit), results.Values(p.after.Samples, unit), declared, r.Paired)
+		olds, news := results.Values(p.before.Samples, unit), results.Values(p.after.Samples, unit)
+		row.test(olds, news, declared, r.pairing(p.before, unit))
 		r.Rows = append(r.Rows, row)
 	}
 	for _, unit := range newUnits {
@@ -61,12 +92,16 @@ func (r *Result) addRows(p pair, before, after *results.File) {
 // explains reports whether a unit only takes apart or restates the benchmark's
 // time. Work that moves between stages is no regression.
 func explains(unit string, units []string) bool {
-	isStage := slices.ContainsFunc(results.Stages[:], func(s string) bool { return unit == results.StageUnit(s) })
-	return (isStage || unit == results.P50 || unit == results.Max || unit == "B/s") && slices.Contains(units, results.Time)
+	restates := isStage(unit) || unit == results.P50 || unit == results.Max || unit == "B/s"
+	return restates && slices.Contains(units, results.Time)
+}
+
+func isStage(unit string) bool {
+	return slices.ContainsFunc(results.Stages[:], func(s string) bool { return unit == results.StageUnit(s) })
 }
 
 // test sets the medians, the change and the p-value.
-func (row *Row) test(before, after []float64, declaredExact, paired bool) {
+func (row *Row) test(before, after []float64, declaredExact bool, pairs pairing) {
 	row.Old, row.New = results.Median(before), results.Median(after)
 	change := 0.0
 	if row.New.Center != row.Old.Center {
@@ -75,21 +110,65 @@ func (row *Row) test(before, after []float64, declaredExact, paired bool) {
 	if !math.IsInf(change, 0) {
 		row.Change = &change
 	}
-	oldMin, oldMax, newMin, newMax := slices.Min(before), slices.Max(before), slices.Min(after), slices.Max(after)
+	oldMin, oldMax := slices.Min(before), slices.Max(before)
+	newMin, newMax := slices.Min(after), slices.Max(after)
 	repeated := !results.IsTime(row.Unit) && min(len(before), len(after)) >= 3
 	switch {
 	case oldMin == oldMax && newMin == newMax && (declaredExact || repeated):
-		if row.Exact = true; change == 0 {
+		row.Exact = true
+		if change == 0 {
 			row.P = 1
 		}
-	case paired && len(before) == len(after) && min(oldMin, newMin) > 0:
-		ratio, p := results.PairedRatio(after, before)
-		row.Ratio, row.P, change = &ratio, p, ratio.Center-1
+	case pairs != unpaired && len(before) == len(after) && min(oldMin, newMin) > 0:
+		row.testPairs(before, after, pairs)
 	default:
 		sample := func(v []float64) *benchmath.Sample { return benchmath.NewSample(v, &benchmath.DefaultThresholds) }
 		row.P = benchmath.AssumeNothing.Compare(sample(before), sample(after)).P
 		row.apart = oldMax < newMin || newMax < oldMin
 	}
+}
+
+// leastSparse is the fewest passes from which a sparse row can raise an alarm.
+const leastSparse = 4
+
+func (row *Row) testPairs(before, after []float64, pairs pairing) {
+	estimate := results.PairedRatio
+	if pairs == byTurn && len(before) > 1 {
+		estimate = ratioOfMeans
+	}
+	ratio, p := estimate(after, before)
+	row.Ratio, row.P = &ratio, p
+	row.Change = new(ratio.Center - 1)
+	if pairs != byPass {
+		return
+	}
+	row.sparse, row.leastHarm = true, math.Inf(1)
+	for i := range before {
+		row.leastHarm = min(row.leastHarm, -float64(row.direction)*(after[i]/before[i]-1))
+	}
+	if len(before) < leastSparse {
+		row.Ratio, row.P = nil, 1
+	}
+}
+
+// ratioOfMeans estimates the mean of a over the mean of b, from pairs. Nothing is
+// trimmed: turns play different ticks, so a rare slow one may be the regression itself.
+func ratioOfMeans(a, b []float64) (ratio results.Interval, p float64) {
+	base := stat.Mean(b, nil)
+	center := stat.Mean(a, nil) / base
+	residuals := make([]float64, len(a))
+	for i := range a {
+		residuals[i] = (a[i] - center*b[i]) / base
+	}
+	n := float64(len(a))
+	standardError := stat.StdErr(stat.StdDev(residuals, nil), n)
+	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}
+	half := standardError * t.Quantile((1+results.Confidence)/2)
+	p = 1
+	if center != 1 {
+		p = 2 * t.Survival(math.Abs(center-1)/standardError)
+	}
+	return results.Interval{Center: center, Lo: center - half, Hi: center + half, N: len(a)}, p
 }
 
 // change is signed, and infinite from a zero.
@@ -108,12 +187,13 @@ func (row *Row) harm() float64 {
 	return -float64(row.direction) * row.change()
 }
 
-// judge corrects the p-values and gives the verdicts.
+// judge corrects the p-values and gives each row its verdict.
 func (r *Result) judge() {
 	var gating, others []*Row
 	for i := range r.Rows {
 		row := &r.Rows[i]
-		if row.Corrected = row.P; row.Exact {
+		row.Corrected = row.P
+		if row.Exact {
 			continue
 		}
 		if row.Gates {
@@ -124,24 +204,16 @@ func (r *Result) judge() {
 	}
 	correct(gating)
 	correct(others)
-	judged, doubtful := 0, 0
-	r.Verdict = Pass
+	work := []string{results.Changes, results.Updates, results.Relevant}
 	for i := range r.Rows {
 		row := &r.Rows[i]
 		row.Verdict = r.verdict(row)
-		switch {
-		case row.Verdict == Regression:
-			r.Verdict = Regression
-		case row.Verdict == Changed && slices.Contains([]string{results.Changes, results.Updates, results.Relevant}, row.Unit):
-			r.warnf("The work changed (%s), so read the times beside it.", row.Unit)
-		case row.Gates && row.Verdict == TooFew && row.harm() > r.Threshold:
-			doubtful++
-		case row.Gates && row.Verdict != TooFew && !row.Exact:
-			judged++
+		if (row.Verdict == Unchanged || row.Verdict == Small) && r.isOpen(row) {
+			row.Verdict = Inconclusive
 		}
-	}
-	if r.Verdict == Pass && (doubtful > 0 || judged == 0 && len(gating) > 0) {
-		r.Verdict = TooFew
+		if row.Verdict == Changed && slices.Contains(work, row.Unit) {
+			r.warnf("The work changed (%s), so read the times beside it.", row.Unit)
+		}
 	}
 }
 
@@ -163,7 +235,7 @@ func (r *Result) verdict(row *Row) Verdict {
 	large := math.Abs(row.change()) > r.Threshold
 	switch {
 	case row.Corrected > r.Alpha:
-		if !row.Exact && (leastP(row.Old.N, row.New.N) > r.Alpha || row.apart && large) {
+		if !row.Exact && !row.sparse && (leastP(row.Old.N, row.New.N) > r.Alpha || row.apart && large) {
 			return TooFew
 		}
 		return Unchanged

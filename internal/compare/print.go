@@ -41,7 +41,8 @@ func (r *Result) Markdown(w io.Writer) {
 			for _, cell := range row {
 				fmt.Fprint(w, "| ", markdown(cell), " ")
 			}
-			if fmt.Fprintln(w, "|"); i == 0 {
+			fmt.Fprintln(w, "|")
+			if i == 0 {
 				fmt.Fprintln(w, "|---"+strings.Repeat("|--:", len(row)-2)+"|---|")
 			}
 		}
@@ -110,6 +111,10 @@ func (r *Result) remarks() []string {
 	if r.brief() {
 		lines = append(lines, "Other units are listed only where they changed; --format json has them all.")
 	}
+	if slices.ContainsFunc(r.Rows, func(row Row) bool { return row.sparse && row.Gates }) {
+		lines = append(lines, "Times other than the tick's mean and stages have one sample a pass, "+
+			"so only a change that shows in every pass is caught.")
+	}
 	for i, names := range [][]string{r.OnlyOld, r.OnlyNew} {
 		if len(names) > 0 {
 			lines = append(lines, fmt.Sprintf("Only in %s: %s", []string{r.Old, r.New}[i], strings.Join(names, ", ")))
@@ -118,29 +123,38 @@ func (r *Result) remarks() []string {
 	for _, text := range r.Warnings {
 		lines = append(lines, "Warning: "+text)
 	}
+	for _, text := range r.Lost {
+		lines = append(lines, "Not compared: "+text+".")
+	}
+	for _, c := range r.Causes {
+		lines = append(lines, c.sentences()...)
+	}
 	return lines
 }
 
 // Summary is the verdict in a sentence.
 func (r *Result) Summary() string {
-	gating := slices.DeleteFunc(slices.Clone(r.Rows), func(row Row) bool { return !row.Gates })
-	count := map[Verdict]int{}
-	for _, row := range gating {
-		count[row.Verdict]++
+	gating, count := r.tally()
+	tally := fmt.Sprintf("Of %d comparisons, %d worse and %d better by more than %s%%",
+		gating, count[Regression], count[Better], results.Number(r.Threshold*100))
+	if count[Inconclusive] > 0 {
+		tally += fmt.Sprintf("; %d too noisy to judge", count[Inconclusive])
 	}
-	tally := fmt.Sprintf("Of %d comparisons, %d worse and %d better by more than %s%%", len(gating), count[Regression], count[Better], results.Number(r.Threshold*100))
 	if count[TooFew] > 0 {
 		tally += fmt.Sprintf("; %d with too few samples to judge", count[TooFew])
 	}
 	switch r.Verdict {
 	case Regression:
 		return "Regression. " + tally + "."
+	case Incomplete:
+		return "Incomplete. " + tally + ", but some results were not compared. " + r.ToDecide
 	case TooFew:
-		need := results.MinSamples
-		for leastP(need, need)*float64(len(gating)) > r.Alpha {
-			need++
-		}
-		return fmt.Sprintf("Too few samples to judge %d of %d comparisons. Measure each side again with a count of %d or more.", count[TooFew], len(gating), need)
+		return fmt.Sprintf("Too few samples to judge %d of %d comparisons. %s", count[TooFew], gating, r.ToDecide)
+	case Inconclusive:
+		return "Inconclusive. " + tally + ". " + r.ToDecide
+	}
+	if slices.ContainsFunc(r.Rows, func(row Row) bool { return row.Verdict == Worse }) {
+		tally += ". The rows marked worse only explain the whole time, which held"
 	}
 	return "No regression. " + tally + "."
 }

@@ -1,40 +1,17 @@
 package compare
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
-	"strconv"
 	"strings"
-	"time"
-
-	"github.com/replbench/replbench/internal/results"
 )
 
-// output runs a program in dir and returns what it printed. Its error quotes the
-// program's own complaint.
-func output(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.WaitDelay = dir, time.Second
-	cmd.Env = append(cmd.Environ(), env...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); err != nil {
-		text := stderr.String()
-		if _, failed, ok := strings.Cut(stdout.String(), "--- FAIL"); ok {
-			text = "FAIL" + failed
-		} else if text == "" {
-			text = stdout.String()
-		}
-		text = strings.Join(strings.Fields(text), " ")
-		return "", fmt.Errorf("%s: %w", strings.TrimSpace(fmt.Sprintf("%s %.400s", filepath.Base(args[0]), text)), err)
-	}
-	return strings.TrimRight(stdout.String(), "\r\n"), nil
-}
+// WorkingTree is the revision that stands for the checkout's files as they are now.
+const WorkingTree = "."
 
 // repository is the user's checkout, which is only ever read.
 type repository struct {
@@ -48,67 +25,117 @@ func openRepository(ctx context.Context, dir string) (repository, error) {
 		return repository{}, fmt.Errorf("--git needs git, and a checkout here or at --repo: %w", err)
 	}
 	root, prefix, _ := strings.Cut(out, "\n")
-	return repository{root, prefix}, nil
+	return repository{resolved(root), prefix}, nil
+}
+
+func (repo repository) git(ctx context.Context, args ...string) (string, error) {
+	return output(ctx, repo.root, nil, append([]string{"git", "--no-optional-locks"}, args...)...)
+}
+
+func (repo repository) commitOf(ctx context.Context, name string) string {
+	commit, _ := repo.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
+	return commit
 }
 
 // revision is one side of the comparison.
 type revision struct {
-	name, commit string
-	dir          string // scratch space of its own
-	binaries     []binary
+	name   string
+	commit string   // empty for the working tree
+	dir    string   // scratch space of its own
+	env    []string // for the go command
+	// shared lists the modules outside the repository that it uses as they are on disk.
+	shared   []string
+	binaries []binary
 }
-
-// binary is the compiled tests of one package.
-type binary struct{ pkg, dir, path string }
 
 func (repo repository) resolve(ctx context.Context, name string) (*revision, error) {
-	commit, err := output(ctx, repo.root, nil, "git", "rev-parse", "--verify", "--quiet", "--end-of-options", name+"^{commit}")
-	if err != nil {
-		return nil, fmt.Errorf("%q is not a commit, branch or tag of %s", name, repo.root)
+	if name == WorkingTree {
+		return &revision{name: name}, nil
 	}
-	return &revision{name: name, commit: commit}, nil
+	if commit := repo.commitOf(ctx, name); commit != "" {
+		return &revision{name: name, commit: commit}, nil
+	}
+	advice := ""
+	if repo.commitOf(ctx, "origin/"+name) != "" {
+		advice = fmt.Sprintf("; did you mean origin/%s?", name)
+	} else if shallow, _ := repo.git(ctx, "rev-parse", "--is-shallow-repository"); shallow == "true" {
+		advice = ", which is a shallow clone: run `git fetch --unshallow`, or fetch that branch " +
+			"(in GitHub Actions, check out with fetch-depth: 0)"
+	}
+	return nil, fmt.Errorf("%q is not a commit, branch or tag of %s%s", name, repo.root, advice)
 }
 
-func (r *revision) String() string { return fmt.Sprintf("%s (%.8s)", r.name, r.commit) }
+func (r *revision) String() string {
+	if r.commit == "" {
+		return "the working tree"
+	}
+	return fmt.Sprintf("%s (%.8s)", r.name, r.commit)
+}
 
-// export writes the revision's files under its dir. With an index of its own,
-// git changes nothing in the repository, and a shallow clone is enough.
-func (repo repository) export(ctx context.Context, r *revision) (tree string, err error) {
-	tree = filepath.Join(r.dir, "tree")
-	if err := os.MkdirAll(tree, 0o777); err != nil {
-		return "", err
+// tree is the folder of the revision's files.
+func (r *revision) tree() string { return filepath.Join(r.dir, "tree") }
+
+// export writes the revision's files. With an index of its own, git changes
+// nothing in the repository.
+func (repo repository) export(ctx context.Context, r *revision) error {
+	if err := os.MkdirAll(r.tree(), 0o777); err != nil {
+		return err
+	}
+	if r.commit == "" {
+		return repo.copyWorkingTree(ctx, r.tree())
 	}
 	env := []string{"GIT_INDEX_FILE=" + filepath.Join(r.dir, "index")}
-	if _, err = output(ctx, repo.root, env, "git", "read-tree", r.commit); err == nil {
-		_, err = output(ctx, repo.root, env, "git", "checkout-index", "--all", "--prefix="+filepath.ToSlash(tree)+"/")
+	if _, err := output(ctx, repo.root, env, "git", "read-tree", r.commit); err != nil {
+		return err
 	}
-	return filepath.Join(tree, repo.prefix), err
+	_, err := output(ctx, repo.root, env, "git", "checkout-index", "--all", "--prefix="+filepath.ToSlash(r.tree())+"/")
+	return err
 }
 
-// build compiles the tests of each package that has some.
-func (r *revision) build(ctx context.Context, dir string, patterns []string) error {
-	const format = "{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}} {{.Dir}}{{end}}"
-	list, err := output(ctx, dir, nil, append([]string{"go", "list", "-f", format, "--"}, patterns...)...)
+// copyWorkingTree copies what `git add --all` would commit, so that an edit
+// during the comparison changes nothing.
+func (repo repository) copyWorkingTree(ctx context.Context, to string) error {
+	list, err := repo.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate")
 	if err != nil {
 		return err
 	}
-	for line := range strings.Lines(list) {
-		pkg, pkgDir, _ := strings.Cut(strings.TrimSpace(line), " ")
-		b := binary{pkg, pkgDir, filepath.Join(r.dir, strconv.Itoa(len(r.binaries))+".test.exe")}
-		if _, err := output(ctx, dir, nil, "go", "test", "-c", "-vet=off", "-o", b.path, pkg); err != nil {
+	for name := range strings.SplitSeq(strings.TrimSuffix(list, "\x00"), "\x00") {
+		err := copyFile(filepath.Join(repo.root, name), filepath.Join(to, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // The index still lists a deleted file.
 			return err
 		}
-		r.binaries = append(r.binaries, b)
 	}
 	return nil
 }
 
-// run runs the benchmarks that match, once each, in the package's folder as `go test` does.
-func (b binary) run(ctx context.Context, pattern, benchtime string) (*results.File, error) {
-	out, err := output(ctx, b.dir, nil, b.path, "-test.run=^$", "-test.bench="+pattern, "-test.benchtime="+benchtime,
-		"-test.benchmem", "-test.cpu="+strconv.Itoa(runtime.GOMAXPROCS(0)))
-	if err != nil {
-		return nil, fmt.Errorf("the benchmarks of %s failed: %w", b.pkg, err)
+func copyFile(from, to string) error {
+	info, err := os.Lstat(from)
+	if err != nil || info.IsDir() { // A folder is a submodule, which a commit would not hold either.
+		return err
 	}
-	return results.Parse(strings.NewReader(out), b.pkg)
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(from)
+		if err != nil {
+			return err
+		}
+		return os.Symlink(target, to)
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, data, info.Mode().Perm()|0o200)
+}
+
+// leavesOutChanges reports whether the new side is HEAD, and the checkout has changes that neither side holds.
+func (repo repository) leavesOutChanges(ctx context.Context, sides [2]*revision) bool {
+	if sides[0].commit == "" || sides[1].commit == "" || repo.commitOf(ctx, "HEAD") != sides[1].commit {
+		return false
+	}
+	changed, _ := repo.git(ctx, "status", "--porcelain", "--untracked-files=no")
+	added, _ := repo.git(ctx, "ls-files", "--others", "--exclude-standard", "--", "*.go", "*.s")
+	return changed+added != ""
 }
