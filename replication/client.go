@@ -96,6 +96,9 @@ func (c *Client) Backlog() int { return c.core.Backlog() }
 // Tick returns the server's tick in the newest packet received, or zero before the first.
 func (c *Client) Tick() uint32 { return c.core.Tick() }
 
+// TickRate returns the server's ticks a second, or zero before the first packet.
+func (c *Client) TickRate() float64 { return c.core.TickRate() }
+
 // StateTick returns the server's tick of the state that an object has, or zero if it has been sent none.
 func (c *Client) StateTick(h Handle) uint32 { return c.core.StateTick(h) }
 
@@ -139,6 +142,9 @@ func (c *Client) Objects(class ClassID) iter.Seq2[Handle, Record] {
 // Load adds an object of the level, with the id and state given to Server.Place.
 // Load the level before the first Packet, or for a later world in OnTravel. The
 // object stays, in scope or not, until the server ends it, and has no OnSpawn.
+//
+// Once it has been removed, the server may place another under its id. Loading that
+// one is optional: if its state arrives first it has an OnSpawn, and Load returns it.
 func (c *Client) Load(class ClassID, id uint32, level func(Record)) (Handle, error) {
 	return c.core.Load(int(class), id, func(p unsafe.Pointer) {
 		if level != nil {
@@ -146,6 +152,9 @@ func (c *Client) Load(class ClassID, id uint32, level func(Record)) (Handle, err
 		}
 	})
 }
+
+// Placed returns the object that the client holds under a level id, or zero if there is none.
+func (c *Client) Placed(id uint32) Handle { return c.core.Placed(id) }
 
 // Release frees an object that was torn off.
 func (c *Client) Release(h Handle) error { return c.core.Release(h) }

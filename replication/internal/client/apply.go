@@ -1,9 +1,6 @@
 package client
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -42,14 +39,11 @@ func (c *Client) Apply() {
 		}
 		again = c.removeEnded() || c.detachGone()
 	}
-	for _, id := range c.gone {
-		c.removePlaced(id, netid.Destroyed)
+	c.removeGone()
+	for _, to := range c.journeys {
+		c.travel(to)
 	}
-	c.gone = c.gone[:0]
-	for _, world := range c.worlds {
-		c.travel(world)
-	}
-	c.worlds = c.worlds[:0]
+	c.journeys = c.journeys[:0]
 	c.freeDiscarded()
 	for _, tap := range c.taps {
 		tap.Applied()
@@ -79,12 +73,11 @@ func (c *Client) writeStates() {
 // attach gives a stay its object, unless the object's previous stay is not yet over.
 func (c *Client) attach(s *stay) (spawned bool) {
 	o := c.objects[s.handle]
-	_, placed := s.handle.LevelID()
 	switch {
 	case s.sudden && len(s.calls) == 0:
 		s.void = true
 	case o != nil && o.stay != nil:
-	case o == nil && (!placed || c.fed):
+	case o == nil && c.maySpawn(s.handle):
 		o, spawned = c.newObject(&c.classes[s.layout.ID], s.handle, s.layout.Defaults), true
 		fallthrough
 	case o != nil && o.class.Layout == s.layout && o.role != netid.RoleAuthority:
@@ -175,6 +168,7 @@ func (c *Client) remove(o *object, why netid.Reason) {
 	if _, placed := o.handle.LevelID(); placed && why == netid.OutOfScope {
 		return
 	}
+	c.forgetPlaced(o.handle)
 	if why == netid.TornOff {
 		o.role = netid.RoleAuthority
 	}
@@ -185,39 +179,5 @@ func (c *Client) remove(o *object, why netid.Reason) {
 	}
 	if why != netid.TornOff {
 		c.discard(o)
-	}
-}
-
-// detachGone takes the placed objects that have ended from stays whose removal is
-// still on its way, since a later stay may be waiting with the last state. It reports whether there were any.
-func (c *Client) detachGone() (found bool) {
-	for _, id := range c.gone {
-		if o := c.objects[netid.Placed(id)]; o != nil && o.stay != nil {
-			c.remove(o, netid.OutOfScope)
-			found = true
-		}
-	}
-	return found
-}
-
-func (c *Client) removePlaced(id uint32, why netid.Reason) {
-	if o := c.objects[netid.Placed(id)]; o != nil && o.role != netid.RoleAuthority {
-		c.remove(o, why)
-	}
-}
-
-// travel unloads the level, whose other objects have gone with their stays, and has the game load the next.
-func (c *Client) travel(world string) {
-	for _, id := range slices.Sorted(maps.Keys(c.level)) {
-		c.removePlaced(id, netid.Travelled)
-		c.blocks.ReleaseRow(c.level[id].layout, c.level[id].row)
-		delete(c.level, id)
-	}
-	for _, tap := range c.taps {
-		tap.Travel(world)
-	}
-	c.loading++
-	if c.opt.OnTravel == nil || c.opt.OnTravel(world) {
-		c.WorldLoaded()
 	}
 }

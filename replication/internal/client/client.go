@@ -34,6 +34,7 @@ type Client struct {
 	// What has arrived.
 	latest, known uint32 // the newest packet, and the newest whose fate the server knew then
 	tick          uint32
+	tickRate      float64
 	fates         ack.Fates
 	ticks         [ack.Window]uint32 // by packet: the tick of the newest that arrived, up to it
 	control, bulk ack.Receiver
@@ -41,16 +42,17 @@ type Client struct {
 	staging
 
 	// What Apply has yet to act on.
-	touched []*stay
-	gone    []uint32 // level ids
-	worlds  []string
-	held    int // calls
+	touched  []*stay
+	gone     []netid.Handle // placed objects that have ended
+	journeys []journey
+	held     int // calls
 
 	// The game's side.
 	classes []class
 	objects map[netid.Handle]*object
-	level   map[uint32]levelObject
-	loading int // travels that the game has yet to confirm
+	level   map[uint32]levelID
+	travels uint32 // of the server, when it started this world
+	loading int    // travels that the game has yet to confirm
 	taps    []Tap
 	applying
 	references
@@ -67,7 +69,7 @@ type Client struct {
 
 // New returns a client for a schema.
 func New(set *layout.Set, o Options) *Client {
-	c := &Client{opt: o, set: set, objects: map[netid.Handle]*object{}, level: map[uint32]levelObject{}}
+	c := &Client{opt: o, set: set, objects: map[netid.Handle]*object{}, level: map[uint32]levelID{}}
 	c.decoder.Blocks = &c.blocks
 	c.greeting = wire.NewGreeting(set)
 	c.SetPacketSize(o.PacketSize)
@@ -90,6 +92,9 @@ func (c *Client) Err() error { return c.err }
 
 // Tick returns the server's tick in the newest packet.
 func (c *Client) Tick() uint32 { return c.tick }
+
+// TickRate returns the server's ticks a second, or zero.
+func (c *Client) TickRate() float64 { return c.tickRate }
 
 func (c *Client) fail(reason error) error {
 	if c.err == nil {

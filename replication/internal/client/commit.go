@@ -43,7 +43,9 @@ func (c *Client) commitOp(o *op, words []uint32) {
 	case opCall:
 		c.hold(c.begin(o.slot), o, words)
 	case opGone:
-		c.gone = append(c.gone, words...)
+		for _, id := range words {
+			c.gone = append(c.gone, netid.Placed(id))
+		}
 	case opTravel:
 		for n := range o.slot {
 			if len(words) > 0 && words[0] == n {
@@ -52,7 +54,7 @@ func (c *Client) commitOp(o *op, words []uint32) {
 				c.end(n, max(o.tick, 1)-1, netid.Travelled, true) // A state of the travel's own tick is from the new world.
 			}
 		}
-		c.worlds = append(c.worlds, o.world)
+		c.journeys = append(c.journeys, journey{world: o.world})
 	}
 }
 

@@ -238,13 +238,10 @@ func (c *Client) readState(r *bitstream.Reader, n, tick uint32, withIdentity boo
 		return
 	}
 	l := c.set.Classes[state.id.Class]
-	base := l.Defaults
-	if id, placed := state.id.Handle.LevelID(); placed {
-		if c.level[id].layout != l {
-			r.Fail(fmt.Errorf("the server has placed a %s with level id %d: load the same on the client first", l.Name, id))
-			return
-		}
-		base = c.level[id].row
+	base, err := c.baseOf(state.id.Handle, l)
+	if err != nil {
+		r.Fail(err)
+		return
 	}
 	state.standing = wire.ReadStanding(r, l)
 	c.staged = append(append(c.staged, c.head.seq, tick, state.standing.Audience&^1), base...)

@@ -11,9 +11,10 @@ import (
 
 // Feed gives a client what packets would, and leaves the rest to Apply. It takes only valid flat forms.
 type Feed struct {
-	c     *Client
-	stays map[netid.Handle]*stay
-	entry entry
+	c       *Client
+	stays   map[netid.Handle]*stay
+	entry   entry
+	travels uint32
 }
 
 // Set returns the client's classes and calls.
@@ -69,18 +70,25 @@ func (f *Feed) Call(h netid.Handle, call *layout.Call, args []uint32) {
 
 // End removes an object after its state and its calls. It may be one that the game loaded.
 func (f *Feed) End(h netid.Handle, why netid.Reason) {
-	id, placed := h.LevelID()
+	_, placed := h.LevelID()
 	if s := f.stays[h]; s != nil {
 		s.ended, s.reason = true, why
 		f.c.touch(s)
 		delete(f.stays, h)
 	} else if placed && why != netid.Travelled {
-		f.c.gone = append(f.c.gone, id)
+		f.c.gone = append(f.c.gone, h)
 	}
 }
 
 // Travel replaces the world, whose objects have had their End. Apply must run before the next State.
-func (f *Feed) Travel(world string) { f.c.worlds = append(f.c.worlds, world) }
+func (f *Feed) Travel(world string) { f.c.journeys = append(f.c.journeys, journey{world, f.travels}) }
+
+// SetWorld gives the number that the handles of placed objects have in the world of each
+// later Travel. It is the count of the server's travels.
+func (f *Feed) SetWorld(travels uint32) { f.travels = travels }
+
+// SetTickRate sets the server's ticks a second.
+func (f *Feed) SetTickRate(rate float64) { f.c.tickRate = rate }
 
 // Sweep prepares for a jump in time. It drops the calls that wait, releases what
 // was torn off, and ends the other objects for which keep gives false.

@@ -2,7 +2,6 @@ package client
 
 import (
 	"fmt"
-	"slices"
 	"unsafe"
 
 	"github.com/replbench/replbench/replication/internal/layout"
@@ -33,12 +32,6 @@ type class struct {
 	watched bool
 }
 
-// levelObject is a placed object as the level has it. It outlives the object, for the state that is still on its way.
-type levelObject struct {
-	layout *layout.Layout
-	row    []uint32
-}
-
 func (c *Client) newObject(class *class, h netid.Handle, row []uint32) *object {
 	o := recycle(&c.spareObjects)
 	*o = object{mem: class.pool.Get(), row: c.words.Resize(nil, len(row)), class: class, handle: h,
@@ -46,6 +39,7 @@ func (c *Client) newObject(class *class, h netid.Handle, row []uint32) *object {
 	copy(o.row, row)
 	c.blocks.RetainRow(class.Layout, row)
 	c.objects[h], class.members = o, append(class.members, o)
+	c.notePlaced(h)
 	c.arrive(target{handle: h})
 	return o
 }
@@ -122,32 +116,6 @@ func (c *Client) Objects(class int, yield func(netid.Handle, unsafe.Pointer) boo
 			return
 		}
 	}
-}
-
-// Load adds an object of the level.
-func (c *Client) Load(id int, levelID uint32, level func(unsafe.Pointer)) (netid.Handle, error) {
-	h := netid.Placed(levelID)
-	if id >= len(c.classes) {
-		return 0, fmt.Errorf("no class has the id %d: register it first", id)
-	}
-	if c.level[levelID].layout != nil || c.objects[h] != nil {
-		return 0, fmt.Errorf("level id %d is taken: give each placed object its own, and release those torn off in an earlier world", levelID)
-	}
-	class := &c.classes[id]
-	o := c.newObject(class, h, class.Defaults)
-	level(o.mem)
-	for i := range class.Fields {
-		f := &class.Fields[i]
-		if c.flat = c.quantizer.Field(c.flat[:0], f, f.In(o.mem)); f.Variable() {
-			o.row[f.Word] = c.blocks.Add(c.flat)
-		} else {
-			copy(o.row[f.Word:], c.flat)
-		}
-	}
-	c.blocks.RetainRow(class.Layout, o.row)
-	c.level[levelID] = levelObject{class.Layout, slices.Clone(o.row)}
-	c.tapState(o)
-	return h, nil
 }
 
 // Release frees an object that was torn off.
