@@ -100,14 +100,26 @@ func withCapture(e *env, path string, use func(*capture.Capture) error) error {
 	return nil
 }
 
+// findConnection returns the connection that has a number, counting from 0, or else an id.
+func findConnection(file *capture.Capture, n uint64) (netid.ConnID, error) {
+	all := file.Connections()
+	switch {
+	case n < uint64(len(all)):
+		return all[n], nil
+	case slices.Contains(all, netid.ConnID(n)):
+		return netid.ConnID(n), nil
+	}
+	return 0, fmt.Errorf("it has connections 0 to %d: give --connection one of those", len(all)-1)
+}
+
 func (c *inspectCmd) packets(e *env, out io.Writer, file *capture.Capture) error {
 	in := profile.Inspector{Connections: file.Connections(), Object: c.Object, Class: c.Class, Brief: c.Brief, Bits: c.Bits, JSON: c.JSON}
 	selection, found := capture.Selection{From: c.Tick.from, To: c.Tick.to}, false
 	if c.Connection != nil {
-		if selection.Conn = netid.ConnID(*c.Connection); *c.Connection < uint64(len(in.Connections)) {
-			selection.Conn = in.Connections[*c.Connection]
-		} else if !slices.Contains(in.Connections, selection.Conn) {
-			return fmt.Errorf("it has connections 0 to %d: give --connection one of those", len(in.Connections)-1)
+		var err error
+		selection.Conn, err = findConnection(file, *c.Connection)
+		if err != nil {
+			return err
 		}
 	}
 	for p, err := range file.Packets(selection) {
