@@ -38,6 +38,9 @@ type roster[V any] struct {
 	entries map[replication.Handle]*entry[V]
 	order   []replication.Handle // those of this tick, in the engine's order
 	tick    uint64
+	// release runs when a connection's control of an object has ended. It must void all that the client
+	// has sent or still holds for that object, which would otherwise take effect if control came back.
+	release func(replication.Handle)
 }
 
 type entry[V any] struct {
@@ -45,19 +48,27 @@ type entry[V any] struct {
 	state V
 }
 
-func newRoster[V any](s *replication.Server, class replication.ClassID, o ServerOptions) (roster[V], error) {
+func newRoster[V any](
+	s *replication.Server, class replication.ClassID, o ServerOptions, release func(replication.Handle),
+) (roster[V], error) {
 	slack, err := o.slack()
-	return roster[V]{server: s, class: class, slack: slack, entries: map[replication.Handle]*entry[V]{}}, err
+	entries := map[replication.Handle]*entry[V]{}
+	return roster[V]{server: s, class: class, slack: slack, entries: entries, release: release}, err
 }
 
 // find returns an object's entry, or nil if no connection drives it. A new owner starts afresh.
 func (r *roster[V]) find(h replication.Handle) *entry[V] {
 	conn, _ := r.server.Owner(h)
-	if conn == 0 || !r.server.Autonomous(h) {
-		return nil
+	if !r.server.Autonomous(h) {
+		conn = 0
 	}
 	e := r.entries[h]
-	if e == nil || e.conn != conn {
+	if e != nil && e.conn != conn {
+		delete(r.entries, h)
+		r.release(h)
+		e = nil
+	}
+	if e == nil && conn != 0 {
 		e = &entry[V]{allowance: allowance{conn: conn}}
 		r.entries[h] = e
 	}

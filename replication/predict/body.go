@@ -20,8 +20,10 @@ type member interface {
 	mark(s *replication.Server, stamp Stamp)
 
 	// On a client.
-	check(c *replication.Client, w window, scratch *[]uint32) (at uint32, differs bool)
+	check(c *replication.Client, w window, scratch *[]uint32) (differs bool)
+	confirmedInput() uint32
 	adopt(scratch *[]uint32)
+	follow(scratch *[]uint32)
 	save(n uint32)
 	rewind(n uint32) (exists bool)
 	resume(n uint32) (exists bool)
@@ -39,14 +41,15 @@ func (s *shape[T]) member(h replication.Handle) member { return &body[T]{shape: 
 
 // join adds a subobject to a list in order of handle, unless it is there.
 func join(parts []member, k kind, h replication.Handle) []member {
-	i, found := slices.BinarySearchFunc(parts, h, func(m member, h replication.Handle) int { return cmp.Compare(m.handle(), h) })
+	order := func(m member, h replication.Handle) int { return cmp.Compare(m.handle(), h) }
+	i, found := slices.BinarySearchFunc(parts, h, order)
 	if found {
 		return parts
 	}
 	return slices.Insert(parts, i, k.member(h))
 }
 
-// body is one object under prediction: a root or a subobject.
+// body is one object under prediction: a root, a subobject or a prop.
 type body[T any] struct {
 	shape *shape[T]
 	h     replication.Handle
@@ -95,22 +98,32 @@ func (b *body[T]) save(n uint32) {
 	}
 }
 
-// window is the inputs for which a root has states, and the one that the server last confirmed.
-type window struct{ oldest, confirmed, newest uint32 }
-
-// check compares the server's state with the one saved for the same input. A body with none differs.
-func (b *body[T]) check(c *replication.Client, w window, scratch *[]uint32) (at uint32, differs bool) {
+// check compares the server's state of a stamped object with the one saved for the same input.
+func (b *body[T]) check(c *replication.Client, w window, scratch *[]uint32) (differs bool) {
 	b.truth, _ = b.shape.class.Get(c, b.h)
-	at = b.shape.stamp(b.truth).predictNumber
-	if at == 0 || after(at, w.oldest) < 0 || after(at, w.newest) > 0 {
-		at = w.confirmed // A subobject that the server has yet to stamp.
+	b.confirmed = b.shape.stamp(b.truth).predictNumber
+	if b.confirmed == 0 || w.clamp(b.confirmed) != b.confirmed {
+		b.confirmed = w.confirmed // A subobject that the server has yet to stamp.
 	}
-	if b.confirmed = at; !b.has(at) {
-		return at, true
+	return b.differs(scratch)
+}
+
+func (b *body[T]) confirmedInput() uint32 { return b.confirmed }
+
+// differs compares the server's state with the one saved for the confirmed input. A body with none differs.
+func (b *body[T]) differs(scratch *[]uint32) bool {
+	if !b.has(b.confirmed) {
+		return true
 	}
 	*scratch = b.shape.read((*scratch)[:0], b.truth, b.shape.seen)
-	return at, !slices.Equal(b.past[at%history].seen, *scratch)
+	return !slices.Equal(b.past[b.confirmed%history].seen, *scratch)
 }
+
+func (b *body[T]) follow(scratch *[]uint32) {
+	b.shape.assign(b.value, b.truth, b.shape.followed, scratch)
+}
+
+func (b *body[T]) allocate() { b.value, b.past = new(T), new([history]state[T]) }
 
 // adopt makes the state that check looked at the saved one.
 func (b *body[T]) adopt(scratch *[]uint32) {
@@ -118,7 +131,7 @@ func (b *body[T]) adopt(scratch *[]uint32) {
 		b.shape.assign(b.value, b.truth, b.shape.seen, scratch)
 	} else {
 		if b.past == nil {
-			b.value, b.past = new(T), new([history]state[T])
+			b.allocate()
 		}
 		b.shape.assign(b.value, b.truth, b.shape.all, scratch)
 		b.since = b.confirmed

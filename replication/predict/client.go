@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/replbench/replbench/replication"
-	"github.com/replbench/replbench/replication/netid"
 )
 
 // ErrNotAutonomous is for an object that the client does not hold, or may not drive.
@@ -19,8 +17,12 @@ type ClientOptions[T any] struct {
 	// That many inputs must fit in one packet.
 	Redundancy int
 	// OnCorrect runs after a rollback and replay, with the present state as it was
-	// predicted before and as it is now, so that the game can ease out the difference.
+	// predicted before and as it is now. The two are alike if only a part or a prop was wrong.
 	OnCorrect func(h replication.Handle, before, now *T)
+	// Smoothing is the number of steps in which Drawn halves what is left of a correction: 2 by default.
+	Smoothing float64
+	// Snap is the distance past which Drawn shows a correction at once, as for a respawn: 8 units by default.
+	Snap float64
 }
 
 // ClientStats counts since the start, over all objects.
@@ -31,6 +33,8 @@ type ClientStats struct {
 	Corrections uint64
 	// Replayed counts the inputs that were run again.
 	Replayed uint64
+	// Matched counts the predicted spawns that the server confirmed, and Withdrawn those that it did not.
+	Matched, Withdrawn uint64
 }
 
 // Client predicts the autonomous objects of a model.
@@ -41,6 +45,7 @@ type Client[T, I any] struct {
 	options ClientOptions[T]
 	pilots  map[replication.Handle]*pilot[T, I]
 	stats   ClientStats
+	fade    float64 // the share of a correction that a step leaves
 
 	frame    Frame
 	out      batch[I]
@@ -53,6 +58,10 @@ type Client[T, I any] struct {
 type pilot[T, I any] struct {
 	root  body[T]
 	parts []member
+	props []propSet
+	// timeline places the props' states among the inputs.
+	timeline timeline
+	smoother smoother[T]
 	// inputs holds each as it was given, to send, and as the server gets it, to run.
 	inputs [history]struct{ given, rounded I }
 	newest uint32
@@ -61,13 +70,23 @@ type pilot[T, I any] struct {
 }
 
 // NewClient predicts a model's objects on a client.
-func NewClient[T, I any](c *replication.Client, m *Model[T, I], step StepFunc[T, I], o ClientOptions[T]) (*Client[T, I], error) {
+func NewClient[T, I any](
+	c *replication.Client, m *Model[T, I], step StepFunc[T, I], o ClientOptions[T],
+) (*Client[T, I], error) {
 	if o.Redundancy < 0 || o.Redundancy > maxRedundancy {
 		return nil, fmt.Errorf("the redundancy is %d: give 1 to %d, or zero for the default", o.Redundancy, maxRedundancy)
 	}
+	if !(o.Smoothing >= 0 && finite(o.Smoothing) && o.Snap >= 0) {
+		const advice = "give positive numbers, or zero for the defaults"
+		return nil, fmt.Errorf("the smoothing is %v and the snap %v: %s", o.Smoothing, o.Snap, advice)
+	}
 	o.Redundancy = cmp.Or(o.Redundancy, 8)
+	o.Smoothing = cmp.Or(o.Smoothing, 2)
+	o.Snap = cmp.Or(o.Snap, 8)
 	p := &Client[T, I]{client: c, model: m, step: step, options: o, pilots: map[replication.Handle]*pilot[T, I]{}}
-	if err := m.root.class.OnRemove(c, func(h replication.Handle, _ *T, _ replication.Reason) { delete(p.pilots, h) }); err != nil {
+	p.fade = fadePerStep(o.Smoothing)
+	forget := func(h replication.Handle, _ *T, _ replication.Reason) { delete(p.pilots, h) }
+	if err := m.root.class.OnRemove(c, forget); err != nil {
 		return nil, err
 	}
 	m.used.Store(true)
@@ -77,15 +96,26 @@ func NewClient[T, I any](c *replication.Client, m *Model[T, I], step StepFunc[T,
 // Stats returns the counts so far.
 func (p *Client[T, I]) Stats() ClientStats { return p.stats }
 
-// Get returns the predicted state of an autonomous object, and a frame for
-// Part.Of, or else two nils. They last until the next call. Do not change them.
+// Get returns the predicted state of an autonomous object, and a frame for Part.Of
+// and Prop.All, or else two nils. They last until the next call. Do not change them.
 func (p *Client[T, I]) Get(h replication.Handle) (*T, *Frame) {
 	o, _ := p.reconcile(h)
 	if o == nil {
 		return nil, nil
 	}
-	p.frame = Frame{Object: h, Input: o.newest, parts: o.parts}
+	p.frame = Frame{Object: h, Input: o.newest, parts: o.parts, props: o.props}
 	return o.root.value, &p.frame
+}
+
+// Drawn is Get for drawing. A correction moves the floats, vectors, angles and rotations of the object
+// and of the frame's props over several steps, and not at once. Base no input or rule of the game on them.
+func (p *Client[T, I]) Drawn(h replication.Handle) (*T, *Frame) {
+	v, f := p.Get(h)
+	if v == nil {
+		return nil, nil
+	}
+	f.drawn = true
+	return p.pilots[h].smoother.apply(p.model.root, v), f
 }
 
 // Step corrects an object if the server's newest state calls for it, runs one
@@ -113,11 +143,15 @@ func (p *Client[T, I]) Step(h replication.Handle, input I) (taken bool, err erro
 	slot := &o.inputs[o.newest%history]
 	slot.given, slot.rounded = input, rounded
 	p.stats.Steps++
-	p.frame = Frame{Object: h, parts: o.parts}
-	p.run(o, o.newest)
+	p.run(o, Frame{Input: o.newest, parts: o.parts})
 	o.root.save(o.newest)
+	o.smoother.fade(p.fade)
 	for _, m := range o.parts {
 		m.save(o.newest)
+	}
+	for _, set := range o.props {
+		set.save(o.newest)
+		set.fade(p.fade)
 	}
 	return true, p.send(o)
 }
@@ -150,95 +184,21 @@ func (p *Client[T, I]) send(o *pilot[T, I]) error {
 	return p.model.call.Send(p.client, o.root.h, p.out)
 }
 
-// run steps the root and the parts of p.frame with input n.
-func (p *Client[T, I]) run(o *pilot[T, I], n uint32) {
-	p.frame.Input = n
-	p.step(&p.frame, o.root.value, o.inputs[n%history].rounded)
+// run steps a root with the input that a frame names, and then the props.
+func (p *Client[T, I]) run(o *pilot[T, I], f Frame) {
+	f.Object, f.props = o.root.h, o.props
+	f.ofInput = true
+	p.frame = f
+	p.step(&p.frame, o.root.value, o.inputs[f.Input%history].rounded)
+	p.frame = Frame{Replay: f.Replay, props: o.props}
+	for _, set := range o.props {
+		set.step(&p.frame)
+	}
 	o.root.round(&p.scratch)
-	for _, m := range p.frame.parts {
+	for _, m := range f.parts {
 		m.round(&p.scratch)
 	}
-}
-
-// reconcile brings an object's prediction into line with what the client has applied.
-func (p *Client[T, I]) reconcile(h replication.Handle) (*pilot[T, I], Stamp) {
-	truth, err := p.model.root.class.Get(p.client, h)
-	if err != nil || p.client.Role(h) != netid.RoleAutonomous {
-		delete(p.pilots, h)
-		return nil, Stamp{}
+	for _, set := range o.props {
+		set.round(&p.scratch)
 	}
-	stamp := *p.model.root.stamp(truth)
-	o, n := p.pilots[h], stamp.predictNumber
-	// A stamp outside the history means that another owner has driven it since.
-	fresh := o == nil || after(n, o.newest) > 0 || after(n, o.root.confirmed) < 0
-	if fresh {
-		o = &pilot[T, I]{root: body[T]{shape: p.model.root, h: h, since: n}, newest: n, eased: n}
-		p.pilots[h] = o
-	}
-	p.findParts(o)
-	w := window{o.root.since, n, o.newest}
-	from, wrong := o.root.check(p.client, w, &p.scratch)
-	for _, m := range o.parts {
-		if at, differs := m.check(p.client, w, &p.scratch); differs {
-			if wrong = true; after(at, from) < 0 {
-				from = at
-			}
-		}
-	}
-	if fresh {
-		p.replay(o, from)
-	} else if wrong {
-		p.correct(o, from)
-	}
-	return o, stamp
-}
-
-func (p *Client[T, I]) findParts(o *pilot[T, I]) {
-	o.parts = slices.DeleteFunc(o.parts, func(m member) bool { return p.client.Root(m.handle()) != o.root.h })
-	for _, k := range p.model.parts {
-		for h := range p.client.Objects(k.id()) {
-			if p.client.Root(h) == o.root.h {
-				o.parts = join(o.parts, k, h)
-			}
-		}
-	}
-}
-
-func (p *Client[T, I]) correct(o *pilot[T, I], from uint32) {
-	p.stats.Corrections++
-	if p.options.OnCorrect == nil {
-		p.replay(o, from)
-		return
-	}
-	p.model.root.assign(&p.before, o.root.value, p.model.root.all, &p.scratch)
-	p.replay(o, from)
-	p.options.OnCorrect(o.root.h, &p.before, o.root.value)
-}
-
-// replay takes the server's states, rolls back to the one after input from, and runs the later inputs again.
-func (p *Client[T, I]) replay(o *pilot[T, I], from uint32) {
-	o.root.adopt(&p.scratch)
-	for _, m := range o.parts {
-		m.adopt(&p.scratch)
-	}
-	p.frame = Frame{Object: o.root.h, Replay: true}
-	o.root.rewind(from)
-	p.present(o, member.rewind, from)
-	for n := from + 1; after(n, o.newest) <= 0; n++ {
-		p.stats.Replayed++
-		p.run(o, n)
-		o.root.resume(n)
-		p.present(o, member.resume, n)
-	}
-}
-
-// present moves each part to input n, and gives the frame those that existed by then.
-func (p *Client[T, I]) present(o *pilot[T, I], move func(member, uint32) bool, n uint32) {
-	p.existing = p.existing[:0]
-	for _, m := range o.parts {
-		if move(m, n) {
-			p.existing = append(p.existing, m)
-		}
-	}
-	p.frame.parts = p.existing
 }

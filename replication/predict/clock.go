@@ -41,22 +41,54 @@ type Clock struct {
 	local  float64 // the time of the last Update
 	offset float64 // the mean of an arriving packet's tick less local time
 	jitter float64 // the mean deviation from it
-	render float64
+	render float64 // below zero in the first ticks of a server
+
+	layers    []layer
+	waiting   []waitingCall // in order of arrival
+	claimants []claimant
+}
+
+// layer is an Interpolator of any class.
+type layer interface {
+	reset()
+	sweep()
+	drawnAt(h replication.Handle) (moment float64, ok bool)
+	appendClaims(dst []claimant, aim replication.View) []claimant
 }
 
 // NewClock returns a clock that starts with the client's first packet.
 func NewClock(c *replication.Client, o ClockOptions) (*Clock, error) {
-	o = ClockOptions{cmp.Or(o.TickRate, 30), cmp.Or(o.Buffer, 2), max(cmp.Or(o.Extrapolate, 4), 0)}
-	if !(o.TickRate >= 1 && o.TickRate <= 1000 && o.Buffer > 0 && o.Buffer <= 100 && o.Extrapolate <= 100) {
-		return nil, fmt.Errorf("the clock's options are %+v: give a tick rate of 1 to 1,000, and the others up to 100 ticks", o)
+	o.Buffer = cmp.Or(o.Buffer, 2)
+	o.Extrapolate = max(cmp.Or(o.Extrapolate, 4), 0)
+	validRate := o.TickRate == 0 || o.TickRate >= 1 && o.TickRate <= 1000
+	if !(validRate && o.Buffer > 0 && o.Buffer <= 100 && o.Extrapolate <= 100) {
+		const advice = "give a tick rate of 1 to 1,000, and the others up to 100 ticks"
+		return nil, fmt.Errorf("the clock's options are %+v: %s", o, advice)
 	}
 	return &Clock{client: c, options: o}, nil
 }
 
-// Update advances the clock. Call it once a frame, after the client's Apply, with
-// the time since any fixed moment.
+// rate returns the ticks in a second.
+func (c *Clock) rate() float64 { return cmp.Or(c.options.TickRate, 30) }
+
+// Update advances the clock, and runs the handlers of HandleDrawn. Call it once a frame, after
+// the client's Apply, with the time since any fixed moment.
 func (c *Clock) Update(now time.Duration) {
-	rate, first := c.options.TickRate, c.newest == 0
+	if c.client.Tick() < c.newest {
+		c.Reset() // Only a seek in a recording takes a client back.
+	}
+	if c.client.Tick() == 0 {
+		return
+	}
+	c.advance(now)
+	c.runCalls()
+	for _, l := range c.layers {
+		l.sweep()
+	}
+}
+
+func (c *Clock) advance(now time.Duration) {
+	rate, first := c.rate(), c.newest == 0
 	elapsed := max(now.Seconds()*rate-c.local, 0)
 	c.local = now.Seconds() * rate
 	if tick := c.client.Tick(); tick != c.newest {
@@ -68,9 +100,6 @@ func (c *Clock) Update(now time.Duration) {
 			c.jitter += (math.Abs(miss) - c.jitter) * smoothing
 		}
 	}
-	if c.newest == 0 {
-		return
-	}
 	target := c.Server() - c.options.Buffer - min(deviations*c.jitter, maxJitter*rate)
 	behind := target - (c.render + elapsed)
 	next := target
@@ -79,6 +108,17 @@ func (c *Clock) Update(now time.Duration) {
 	}
 	// Waiting at the end of extrapolation means never having to go back after a stall.
 	c.render = min(next, float64(c.newest)+c.options.Extrapolate)
+}
+
+// Reset starts the clock and its interpolators again from what the client holds, and drops the calls that wait
+// to be drawn. Call it after a seek in a recording. Update does so itself if the client's tick has gone back.
+func (c *Clock) Reset() {
+	c.newest, c.jitter = 0, 0
+	c.render = float64(c.client.Tick()) - c.options.Buffer
+	c.waiting = nil
+	for _, l := range c.layers {
+		l.reset()
+	}
 }
 
 // Server returns the tick that a packet arriving now would have, on average. The
@@ -90,6 +130,6 @@ func (c *Clock) Server() float64 {
 	return c.local + c.offset
 }
 
-// Render returns the moment to draw, which never goes back. A shot can carry it,
-// for the server to know what the player saw.
-func (c *Clock) Render() float64 { return c.render }
+// Render returns the moment to draw. It starts at zero, and only a Reset takes it back.
+// Some objects are drawn later, so a shot should carry a Sight and not this.
+func (c *Clock) Render() float64 { return max(c.render, 0) }

@@ -8,15 +8,22 @@ import (
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
-	"github.com/replbench/replbench/replication/schema"
 )
 
 // InterpolatorOptions configures an Interpolator.
 type InterpolatorOptions[T any] struct {
 	// MaxSpeed is in units a second, 100 by default. A position that changes faster has been teleported.
+	// So has one that is sent rarely and would have had to speed up by more than MaxSpeed in a second.
 	MaxSpeed float64
 	// Teleported marks other jumps, such as a short one that comes with a change of a counter.
 	Teleported func(prev, cur *T) bool
+}
+
+func maxSpeed(given float64, class string) (float64, error) {
+	if !(given >= 0) {
+		return 0, fmt.Errorf("the top speed of %s is %v: give a positive one, or zero for the default", class, given)
+	}
+	return cmp.Or(given, 100), nil
 }
 
 // Interpolator gives the objects of a class as they were at a Clock's moment to
@@ -28,43 +35,45 @@ type Interpolator[T any] struct {
 	clock   *Clock
 	shape   *shape[T]
 	options InterpolatorOptions[T]
-
-	continuous []int // fields
-	position   int   // or -1
+	stop    func()
 
 	tracks  map[replication.Handle]*track[T]
 	ended   []replication.Handle // removed from the client, and not yet from the picture
 	scratch []uint32
 }
 
-// NewInterpolator follows a class on a clock's client.
-func NewInterpolator[T any](clock *Clock, r *replication.Registry, class *replication.Class[T], o InterpolatorOptions[T]) (*Interpolator[T], error) {
+// NewInterpolator follows a class on a clock's client, until Close.
+func NewInterpolator[T any](
+	clock *Clock, r *replication.Registry, class *replication.Class[T], o InterpolatorOptions[T],
+) (*Interpolator[T], error) {
 	s, err := newShape(r, class)
 	if err != nil {
 		return nil, err
 	}
-	if o.MaxSpeed = cmp.Or(o.MaxSpeed, 100); !(o.MaxSpeed > 0) {
-		return nil, fmt.Errorf("the top speed of %s is %v: give a positive one, or zero for the default", s.name, o.MaxSpeed)
-	}
-	ip := &Interpolator[T]{clock: clock, shape: s, options: o, tracks: map[replication.Handle]*track[T]{}}
-	ip.position = slices.IndexFunc(s.fields, func(f schema.Field) bool { return f.Position })
-	for i, f := range s.fields {
-		if continuous(f) {
-			ip.continuous = append(ip.continuous, i)
-		}
-	}
-	c := clock.client
-	if err := cmp.Or(class.OnSpawn(c, ip.spawn), class.OnChange(c, ip.change), class.OnRemove(c, ip.remove)); err != nil {
+	if o.MaxSpeed, err = maxSpeed(o.MaxSpeed, s.name); err != nil {
 		return nil, err
 	}
+	ip := &Interpolator[T]{clock: clock, shape: s, options: o, tracks: map[replication.Handle]*track[T]{}}
+	if ip.stop, err = class.Watch(clock.client, ip.spawn, ip.change, ip.remove); err != nil {
+		return nil, err
+	}
+	clock.layers = append(clock.layers, ip)
 	return ip, nil
+}
+
+// Close stops following the client, which otherwise keeps the interpolator up to date for as long as it lasts.
+// After it, Get and All give the client's own objects.
+func (ip *Interpolator[T]) Close() {
+	ip.stop()
+	ip.reset()
+	ip.clock.layers = slices.DeleteFunc(ip.clock.layers, func(l layer) bool { return l == ip })
 }
 
 // Get returns an object as it is to be drawn, or nil if it does not exist at that
 // moment: spawns and removals are delayed like movement. The value lasts until
 // the next Apply or Update. Do not change it.
 func (ip *Interpolator[T]) Get(h replication.Handle) *T {
-	if t := ip.tracks[h]; t != nil && !ip.over(t) {
+	if t := ip.tracks[h]; t != nil {
 		return ip.show(t)
 	}
 	// An object of the level that has never changed, or one that is torn off.
@@ -84,12 +93,11 @@ func (ip *Interpolator[T]) All() iter.Seq2[replication.Handle, *T] {
 				return
 			}
 		}
-		ip.sweep()
 		for _, h := range ip.ended {
 			if c.Role(h) != netid.RoleNone {
 				continue
 			}
-			if v := ip.show(ip.tracks[h]); v != nil && !yield(h, v) {
+			if v := ip.Get(h); v != nil && !yield(h, v) {
 				return
 			}
 		}
@@ -105,9 +113,9 @@ func (ip *Interpolator[T]) spawn(h replication.Handle, v *T) {
 }
 
 func (ip *Interpolator[T]) start(h replication.Handle, v *T, tick float64) *track[T] {
-	t := &track[T]{interval: 1, gap: 1, at: ip.clock.render}
+	t := &track[T]{interval: 1, gap: 1, speed: ip.topSpeed(), at: ip.clock.render}
 	ip.tracks[h] = t
-	ip.keep(t.push(tick, true), v)
+	ip.shape.copy(t.push(tick, true), v, &ip.scratch)
 	return t
 }
 
@@ -119,40 +127,63 @@ func (ip *Interpolator[T]) change(h replication.Handle, prev, cur *T) {
 	last := t.last()
 	if tick <= last.tick {
 		// It is the change that follows a spawn, or one whose reference has resolved.
-		ip.keep(&last.value, cur)
+		ip.shape.copy(&last.value, cur, &ip.scratch)
 		return
 	}
 	cut := ip.teleported(t, tick, cur)
 	ip.bridge(t, tick)
-	ip.keep(t.push(tick, cut), cur)
+	ip.shape.copy(t.push(tick, cut), cur, &ip.scratch)
 }
 
-func (ip *Interpolator[T]) remove(h replication.Handle, _ *T, why replication.Reason) {
-	ip.sweep()
-	if t := ip.tracks[h]; t != nil && why != netid.Travelled {
-		t.end = float64(ip.clock.client.Tick())
-		ip.ended = append(ip.ended, h)
-	} else {
+func (ip *Interpolator[T]) remove(h replication.Handle, v *T, why replication.Reason) {
+	if why == netid.Travelled {
 		delete(ip.tracks, h)
+		return
 	}
+	t := ip.tracks[h]
+	if t == nil {
+		t = ip.start(h, v, ip.clock.render)
+	}
+	t.end = float64(ip.clock.client.Tick())
+	ip.ended = append(ip.ended, h)
 }
 
-func (ip *Interpolator[T]) over(t *track[T]) bool { return t.end != 0 && ip.clock.render >= t.end }
-
-// sweep frees the tracks that the picture has passed. They are in order of their ends.
+// sweep frees the tracks that have been drawn to their end, each at its own moment.
 func (ip *Interpolator[T]) sweep() {
-	n := 0
-	for ; n < len(ip.ended) && ip.over(ip.tracks[ip.ended[n]]); n++ {
-		delete(ip.tracks, ip.ended[n])
-	}
-	ip.ended = slices.Delete(ip.ended, 0, n)
+	ip.ended = slices.DeleteFunc(ip.ended, func(h replication.Handle) bool {
+		if t := ip.tracks[h]; t != nil && ip.moment(t) < t.end {
+			return false
+		}
+		delete(ip.tracks, h)
+		return true
+	})
 }
 
-// keep copies a value so that later changes to src do not reach it.
-func (ip *Interpolator[T]) keep(dst, src *T) {
-	if ip.shape.shared == nil {
-		*dst = *src
-	} else {
-		ip.shape.assign(dst, src, ip.shape.all, &ip.scratch)
+func (ip *Interpolator[T]) reset() {
+	clear(ip.tracks)
+	ip.ended = ip.ended[:0]
+}
+
+func (ip *Interpolator[T]) drawnAt(h replication.Handle) (moment float64, ok bool) {
+	if t := ip.tracks[h]; t != nil {
+		return ip.moment(t), true
 	}
+	return 0, false
+}
+
+func (ip *Interpolator[T]) appendClaims(dst []claimant, aim replication.View) []claimant {
+	if ip.shape.position < 0 {
+		return dst
+	}
+	for h, v := range ip.All() {
+		t := ip.tracks[h]
+		if t == nil {
+			continue
+		}
+		drawn := ip.locate(t, ip.moment(t)).source()
+		if !drawn.is(ip.clock.render) {
+			dst = append(dst, claimant{h, drawn, missDistance(aim, ip.shape.class.Record(v).Vec(ip.shape.position))})
+		}
+	}
+	return dst
 }

@@ -31,8 +31,10 @@ type Stamped[T any] interface {
 // after returns how far the number a is past b. Numbers wrap.
 func after(a, b uint32) int { return int(int32(a - b)) }
 
-// inputSuffix ends the name of a class's call. Trust uses it too, so that the registry refuses a class that has both.
-const inputSuffix = ".input"
+// inputCall describes a class's call. Trust uses the same name, so that the registry refuses a class that has both.
+func inputCall(class string) replication.CallOptions {
+	return replication.CallOptions{Name: class + ".input", Direction: schema.Server}
+}
 
 // maxRedundancy is the maxlen of a batch.
 const maxRedundancy = 32
@@ -65,12 +67,27 @@ type Model[T, I any] struct {
 	registry *replication.Registry
 	root     *shape[T]
 	call     *replication.Call[batch[I]]
+	once     []tagged // the members of I that are not repeated
 	parts    []kind
+	props    []propKind
 	used     atomic.Bool
+}
+
+// has reports whether a class is that of the model's roots, or one of its parts or props.
+func (m *Model[T, I]) has(class replication.ClassID) bool {
+	return class == m.root.id() ||
+		slices.ContainsFunc(m.parts, func(k kind) bool { return k.id() == class }) ||
+		slices.ContainsFunc(m.props, func(k propKind) bool { return k.id() == class })
 }
 
 // Register makes a class predictable from inputs of the tagged struct I, by adding
 // a call to the registry. If *I has a method Validate() error, inputs that fail it are refused.
+//
+// When every copy of an input is lost, the server repeats the one before it. That suits a held key but not a
+// press, so tag each member that must take effect only once `predict:"once"`: it is zero in a repeat.
+//
+// A member of T that is tagged `predict:"-"`, such as health, is not predicted. It always has the server's
+// newest value, and a change of it causes no correction.
 //
 //	model, err := predict.Register[Input](registry, pawns)
 func Register[I, T any, P Stamped[T]](r *replication.Registry, class *replication.Class[T]) (*Model[T, I], error) {
@@ -78,32 +95,49 @@ func Register[I, T any, P Stamped[T]](r *replication.Registry, class *replicatio
 	if err != nil {
 		return nil, err
 	}
-	call, err := replication.RegisterCall[batch[I]](r, replication.CallOptions{Name: root.name + inputSuffix, Direction: schema.Server})
+	once, err := findTagged[I](tagOnce)
+	if err != nil {
+		return nil, err
+	}
+	call, err := replication.RegisterCall[batch[I]](r, inputCall(root.name))
 	if err != nil {
 		return nil, err
 	}
 	// Inputs are kept and copied by assignment, so they may share no memory.
 	for _, f := range r.Calls()[call.ID()].Args[1].Item {
 		if shared(f) {
-			return nil, fmt.Errorf("the input of %s: field %s is of kind %s: use fields of a fixed size", root.name, f.Name, f.Kind)
+			const advice = "use fields of a fixed size"
+			return nil, fmt.Errorf("the input of %s: field %s is of kind %s: %s", root.name, f.Name, f.Kind, advice)
 		}
 	}
-	return &Model[T, I]{registry: r, root: root, call: call}, nil
+	return &Model[T, I]{registry: r, root: root, call: call, once: once}, nil
 }
 
 // Frame is what a step function is told besides the object and the input.
 type Frame struct {
-	// Object is the root that is being stepped.
+	// Object is the root or the prop that is being stepped.
 	Object replication.Handle
 	// Input is the input's number, the same on both sides, so it can seed a random
 	// choice. It stands still while the server steps for a client that is silent.
+	// It is zero in the step of a prop.
 	Input uint32
 	// Authority is set on the server, where the step may change the rest of the world.
 	Authority bool
 	// Replay is set when a client runs an input again. Play no sound or effect then.
 	Replay bool
+	// Repeated is set on the server when the input was lost, and the one before it is run in its place.
+	Repeated bool
 
 	parts []member // in order of handle
+
+	// The props are the server's own objects, or on a client its sets.
+	server *replication.Server
+	props  []propSet
+	// ofInput is set in the step of an input, which has made so many spawns.
+	ofInput bool
+	spawns  uint16
+	// drawn is set in a frame from Client.Drawn.
+	drawn bool
 }
 
 // Part is a class of subobjects that are predicted with their root.

@@ -41,17 +41,27 @@ type driven[T, I any] struct {
 	root  body[T]
 	parts []member
 
-	last    uint32 // the number of the last input run
-	queue   []I    // those after last, with no gap
-	latest  I      // the newest that came
-	started bool   // some input has come
-	silent  int    // ticks since one did
+	last    uint32      // the number of the last input run
+	queue   []queued[I] // those after last, with no gap
+	latest  I           // the newest that came, less what must happen only once
+	started bool        // some input has come
+	silent  int         // ticks since one did
+}
+
+type queued[I any] struct {
+	input    I
+	repeated bool
 }
 
 // NewServer handles a model's inputs on a server. An object is driven while it has
 // an owner and is autonomous: see ClassOptions.Autonomous.
-func NewServer[T, I any](s *replication.Server, m *Model[T, I], step StepFunc[T, I], o ServerOptions) (*Server[T, I], error) {
-	roster, err := newRoster[driven[T, I]](s, m.root.id(), o)
+func NewServer[T, I any](
+	s *replication.Server, m *Model[T, I], step StepFunc[T, I], o ServerOptions,
+) (*Server[T, I], error) {
+	// When control ends, the numbers skip past any that the client can have given. Its inputs are then too old to
+	// run, and it starts afresh if it gets the object back.
+	release := func(h replication.Handle) { m.root.skip(s, h, 2*history) }
+	roster, err := newRoster[driven[T, I]](s, m.root.id(), o, release)
 	if err != nil {
 		return nil, err
 	}
@@ -98,20 +108,24 @@ func (p *Server[T, I]) receive(info replication.CallInfo, b *batch[I]) {
 		d.last, d.queue = d.last+uint32(len(d.queue)+max(gap, 0)), d.queue[:0]
 	} else {
 		for range gap {
-			d.queue = append(d.queue, d.latest)
+			d.queue = append(d.queue, queued[I]{d.latest, true})
 		}
 	}
-	d.queue = append(d.queue, b.Inputs[max(-gap, 0):]...)
-	d.latest, d.started, d.silent = d.queue[len(d.queue)-1], true, 0
+	for _, input := range b.Inputs[max(-gap, 0):] {
+		d.queue = append(d.queue, queued[I]{input: input})
+	}
+	d.latest = b.Inputs[len(b.Inputs)-1]
+	zeroTagged(&d.latest, p.model.once)
+	d.started, d.silent = true, 0
 	if excess := len(d.queue) - 2*slack; excess > 0 {
 		p.stats.Dropped += uint64(excess)
 		d.last, d.queue = d.last+uint32(excess), slices.Delete(d.queue, 0, excess)
 	}
 }
 
-// Step runs the inputs that have come, and marks what they changed dirty. Call it
-// once a tick, between the server's Receive and Tick. However many inputs a
-// client sends, its object never has more steps than there have been calls of Step.
+// Step runs the inputs that have come, steps the props, and marks what changed dirty.
+// Call it once a tick, between the server's Receive and Tick. However many inputs
+// a client sends, its object never has more steps than there have been calls of Step.
 func (p *Server[T, I]) Step() {
 	p.roster.earn()
 	for _, k := range p.model.parts {
@@ -121,10 +135,17 @@ func (p *Server[T, I]) Step() {
 			}
 		}
 	}
+	for _, k := range p.model.props {
+		k.roundAll(p.roster.server, &p.scratch)
+	}
 	for _, h := range p.roster.order {
 		if e := p.find(h); e != nil { // An earlier step may have ended it.
 			p.drive(e)
 		}
+	}
+	p.frame = Frame{Authority: true, server: p.roster.server}
+	for _, k := range p.model.props {
+		k.stepAll(&p.frame)
 	}
 }
 
@@ -140,10 +161,11 @@ func (p *Server[T, I]) drive(e *entry[driven[T, I]]) {
 		// Otherwise a player could hang in the air by pulling the plug.
 		p.stats.Idle++
 		e.steps--
-		p.run(d, *new(I))
+		p.run(d, queued[I]{})
 	}
 	for _, input := range d.queue[:n] {
-		if d.last++; !p.run(d, input) {
+		d.last++
+		if !p.run(d, input) {
 			return
 		}
 	}
@@ -158,7 +180,7 @@ func (p *Server[T, I]) drive(e *entry[driven[T, I]]) {
 }
 
 // run steps once, and reports whether the object was still alive for it.
-func (p *Server[T, I]) run(d *driven[T, I], input I) bool {
+func (p *Server[T, I]) run(d *driven[T, I], q queued[I]) bool {
 	if !d.root.fetch(p.roster.server) {
 		return false
 	}
@@ -168,7 +190,9 @@ func (p *Server[T, I]) run(d *driven[T, I], input I) bool {
 		m.round(&p.scratch)
 	}
 	p.stats.Steps++
-	p.frame = Frame{Object: d.root.h, Input: d.last, Authority: true, parts: d.parts}
-	p.step(&p.frame, d.root.value, input)
+	p.frame = Frame{Object: d.root.h, Input: d.last, Authority: true, Repeated: q.repeated}
+	p.frame.parts, p.frame.server = d.parts, p.roster.server
+	p.frame.ofInput = true
+	p.step(&p.frame, d.root.value, q.input)
 	return true
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/internal/condition"
 	"github.com/replbench/replbench/replication/schema"
 )
 
@@ -17,12 +18,14 @@ type shape[T any] struct {
 	fields []schema.Field
 
 	// The lists hold indexes of fields.
-	all, shared []int
+	all, shared, continuous []int
+	position                int // or -1
 
-	// Of a stamped class. Its lists leave out the stamp.
-	stamp   func(*T) *Stamp
-	seen    []int // by the owner, so that the server's value can be compared
-	rounded []int // those that quantizing may change
+	// Of a predicted class. Its lists leave out the stamp.
+	stamp    func(*T) *Stamp // nil for a prop
+	seen     []int           // by the client, so that the server's value can be compared
+	followed []int           // those that are not predicted, and always have the server's newest value
+	rounded  []int           // those that quantizing may change
 }
 
 func newShape[T any](r *replication.Registry, class *replication.Class[T]) (*shape[T], error) {
@@ -32,42 +35,68 @@ func newShape[T any](r *replication.Registry, class *replication.Class[T]) (*sha
 	}
 	c := classes[class.ID()]
 	s := &shape[T]{class: class, name: c.Name, fields: c.Fields}
+	s.position = slices.IndexFunc(s.fields, func(f schema.Field) bool { return f.Position })
 	for i, f := range s.fields {
-		if s.all = append(s.all, i); shared(f) {
+		s.all = append(s.all, i)
+		if shared(f) {
 			s.shared = append(s.shared, i)
+		}
+		if continuous(f) {
+			s.continuous = append(s.continuous, i)
 		}
 	}
 	return s, nil
 }
 
-func newStamped[T any, P Stamped[T]](r *replication.Registry, class *replication.Class[T]) (*shape[T], error) {
+// newPredicted returns the shape of a class as it is predicted by a client that has this relation to its objects.
+func newPredicted[T any](r *replication.Registry, class *replication.Class[T], v condition.Viewer) (*shape[T], error) {
 	s, err := newShape(r, class)
 	if err != nil {
 		return nil, err
 	}
-	s.stamp = func(v *T) *Stamp { return P(v).stamp() }
-	stamped := false
+	off, err := findTagged[T](tagOff)
+	if err != nil {
+		return nil, err
+	}
 	for i, f := range s.fields {
-		if strings.HasSuffix(f.Name, "predictNumber") || strings.HasSuffix(f.Name, "predictWaiting") {
-			stamped = true
+		switch {
+		case ofStamp(f):
 			continue
-		}
-		if !slices.Contains(hiddenFromOwner, f.Condition) {
+		case slices.ContainsFunc(off, func(m tagged) bool { return m.covers(f.Name) }):
+			s.followed = append(s.followed, i)
+		case condition.Shows(f.Condition, v):
 			s.seen = append(s.seen, i)
 		}
 		if continuous(f) || f.Kind == schema.Int || f.Kind == schema.Array || f.Kind == schema.Custom {
 			s.rounded = append(s.rounded, i)
 		}
 	}
-	if !stamped {
-		return nil, fmt.Errorf("class %s leaves out its predict.Stamp: embed it with no tag", s.name)
-	}
 	return s, nil
 }
 
-// hiddenFromOwner lists the conditions under which the owner of an autonomous object is not kept up to date.
-var hiddenFromOwner = []schema.Condition{schema.InitialOnly, schema.SkipOwner, schema.SimulatedOnly, schema.SimulatedOrPhysics,
-	schema.ReplayOnly, schema.SimulatedOnlyNoReplay, schema.SimulatedOrPhysicsNoReplay, schema.Never}
+func newStamped[T any, P Stamped[T]](r *replication.Registry, class *replication.Class[T]) (*shape[T], error) {
+	// A client cannot know whether a group allows it, so it takes the fields of a group as sent.
+	s, err := newPredicted(r, class, condition.Viewer{Owner: true, Autonomous: true, InGroup: true})
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(s.fields, ofStamp) {
+		return nil, fmt.Errorf("class %s leaves out its predict.Stamp: embed it with no tag", s.name)
+	}
+	s.stamp = func(v *T) *Stamp { return P(v).stamp() }
+	return s, nil
+}
+
+// skip moves the number in an object's stamp on by n, if the object is still alive.
+func (s *shape[T]) skip(server *replication.Server, h replication.Handle, n uint32) {
+	if v, err := s.class.Edit(server, h); err == nil {
+		s.stamp(v).predictNumber += n
+	}
+}
+
+func ofStamp(f schema.Field) bool {
+	return strings.HasSuffix(f.Name, "predictNumber") || strings.HasSuffix(f.Name, "predictWaiting")
+}
 
 // shared reports whether copies of a field's value may share memory that the engine writes.
 func shared(f schema.Field) bool {
@@ -75,7 +104,7 @@ func shared(f schema.Field) bool {
 }
 
 func continuous(f schema.Field) bool {
-	return f.Kind == schema.Float || f.Kind == schema.Vec2 || f.Kind == schema.Vec3 || f.Kind == schema.Angle || f.Kind == schema.Quaternion
+	return slices.Contains([]schema.Kind{schema.Float, schema.Vec2, schema.Vec3, schema.Angle, schema.Quaternion}, f.Kind)
 }
 
 // read appends the words of some fields of v.
@@ -99,33 +128,46 @@ func (s *shape[T]) write(v *T, fields []int, words []uint32) {
 }
 
 // requantize writes to dst what a client would receive of one field of src.
-func (s *shape[T]) requantize(dst, src *T, field int, scratch *[]uint32) {
-	*scratch = s.class.Record(src).AppendQuantized((*scratch)[:0], field)
-	_, _ = s.class.Record(dst).SetQuantized(field, *scratch) // As in write.
+func requantize(dst, src replication.Record, field int, scratch *[]uint32) {
+	*scratch = src.AppendQuantized((*scratch)[:0], field)
+	_, _ = dst.SetQuantized(field, *scratch) // As in write.
 }
 
 // round gives v the values that a client would receive. Both sides do it exactly
 // once between two steps, so that they step from equal values. Twice is not the
 // same: a rotation near a tie for its largest component moves each time.
 func (s *shape[T]) round(v *T, scratch *[]uint32) {
+	r := s.class.Record(v)
 	for _, i := range s.rounded {
-		s.requantize(v, v, i, scratch)
+		requantize(r, r, i, scratch)
 	}
 }
 
 // assign copies some fields of a value that is already rounded, giving dst memory of its own for them.
 func (s *shape[T]) assign(dst, src *T, fields []int, scratch *[]uint32) {
-	to, from := s.class.Record(dst), s.class.Record(src)
 	for _, i := range fields {
-		switch s.fields[i].Kind {
-		case schema.Float, schema.Angle:
-			to.SetFloat(i, from.Float(i))
-		case schema.Vec2, schema.Vec3:
-			to.SetVec(i, from.Vec(i))
-		case schema.Quaternion:
-			to.SetQuat(i, from.Quat(i))
-		default:
-			s.requantize(dst, src, i, scratch)
-		}
+		copyField(s.class.Record(dst), s.class.Record(src), i, s.fields[i].Kind, scratch)
+	}
+}
+
+// copy copies a value so that later changes to src do not reach its replicated fields.
+func (s *shape[T]) copy(dst, src *T, scratch *[]uint32) {
+	if s.shared == nil {
+		*dst = *src
+	} else {
+		s.assign(dst, src, s.all, scratch)
+	}
+}
+
+func copyField(to, from replication.Record, field int, kind schema.Kind, scratch *[]uint32) {
+	switch kind {
+	case schema.Float, schema.Angle:
+		to.SetFloat(field, from.Float(field))
+	case schema.Vec2, schema.Vec3:
+		to.SetVec(field, from.Vec(field))
+	case schema.Quaternion:
+		to.SetQuat(field, from.Quat(field))
+	default:
+		requantize(to, from, field, scratch)
 	}
 }

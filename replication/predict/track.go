@@ -8,6 +8,8 @@ const (
 	rest = 0.5
 	// lagSlew is how fast an object's own delay changes, in ticks a tick.
 	lagSlew = 0.25
+	// speedUp is the least time, in seconds, in which an object is believed to go from rest to MaxSpeed.
+	speedUp = 1
 )
 
 // track is the jitter buffer of one object. Its times are in server ticks.
@@ -15,6 +17,8 @@ type track[T any] struct {
 	samples []*sample[T] // oldest first, and never none; spare ones follow, up to the capacity
 	// interval is the time between updates: the shorter of the last two gaps, so that a loss does not count.
 	interval, gap float64
+	// speed is the mean between the last two updates, in units a tick, or the top speed if that is not known.
+	speed float64
 	// The object is drawn lag behind the clock, which read at when lag was last moved.
 	lag, at float64
 	// born and end are when it was spawned and removed, or zero.
@@ -23,9 +27,11 @@ type track[T any] struct {
 }
 
 type sample[T any] struct {
-	tick  float64
-	cut   bool // nothing leads up to it: a spawn or a teleport
-	value T
+	tick float64
+	// source is the moment at which the server had this value. It differs from tick in a sample that bridge adds.
+	source float64
+	cut    bool // nothing leads up to it: a spawn or a teleport
+	value  T
 }
 
 func (t *track[T]) last() *sample[T] { return t.samples[len(t.samples)-1] }
@@ -35,7 +41,8 @@ func (t *track[T]) push(tick float64, cut bool) *T {
 	for len(t.samples) > 2 && (t.samples[1].tick <= t.at-t.lag || len(t.samples) == maxSamples) {
 		old := t.samples[0]
 		n := copy(t.samples, t.samples[1:])
-		t.samples[n], t.samples = old, t.samples[:n]
+		t.samples[n] = old
+		t.samples = t.samples[:n]
 	}
 	var s *sample[T]
 	if n := len(t.samples); n < cap(t.samples) {
@@ -44,13 +51,15 @@ func (t *track[T]) push(tick float64, cut bool) *T {
 	if s == nil {
 		s = new(sample[T])
 	}
-	s.tick, s.cut, t.samples = tick, cut, append(t.samples, s)
+	s.tick, s.source = tick, tick
+	s.cut = cut
+	t.samples = append(t.samples, s)
 	return &s.value
 }
 
 // moment returns the time at which a track is drawn.
 func (ip *Interpolator[T]) moment(t *track[T]) float64 {
-	most := (ip.clock.render - t.at) * lagSlew
+	most := max(ip.clock.render-t.at, 0) * lagSlew
 	t.lag += min(max(t.interval-1-t.lag, -most), most)
 	t.at = ip.clock.render
 	return t.at - t.lag
@@ -62,45 +71,59 @@ func (ip *Interpolator[T]) overdue(t *track[T]) bool {
 	return float64(ip.clock.newest) >= t.last().tick+t.interval
 }
 
-// teleported reports whether an update at a tick is a jump from the last one.
+// teleported reports whether an update at a tick is a jump from the last one, and notes the object's speed.
+//
+// The mean speed alone would pass a long jump of an object that is rarely sent. So the object must also
+// have been able to get there from the speed that it had.
 func (ip *Interpolator[T]) teleported(t *track[T], tick float64, cur *T) bool {
 	last := t.last()
-	if ip.options.Teleported != nil && ip.options.Teleported(&last.value, cur) {
-		return true
-	}
 	ticks := tick - last.tick
 	if ip.overdue(t) { // It may have stood still for most of them.
 		ticks = min(ticks, 2*t.interval)
 	}
-	class := ip.shape.class
-	return ip.position >= 0 && distance(class.Record(&last.value).Vec(ip.position), class.Record(cur).Vec(ip.position)) >
-		ip.options.MaxSpeed*ticks/ip.clock.options.TickRate
+	top := ip.topSpeed()
+	acceleration := top / (speedUp * ip.clock.rate())
+	reach := min(top*ticks, top+t.speed*ticks+acceleration*ticks*ticks/2)
+
+	moved := ip.shape.distance(&last.value, cur)
+	if moved <= top*ticks {
+		// This holds even after a cut, since only the next update can tell a sudden start from a jump.
+		t.speed = moved / ticks
+	}
+	return moved > reach || ip.options.Teleported != nil && ip.options.Teleported(&last.value, cur)
 }
+
+// topSpeed is in units a tick.
+func (ip *Interpolator[T]) topSpeed() float64 { return ip.options.MaxSpeed / ip.clock.rate() }
 
 // bridge prepares for an update at the tick to. If the picture has passed the last
 // sample, it adds what is being drawn as a sample, so that the object goes on from
 // there without a jump.
 func (ip *Interpolator[T]) bridge(t *track[T], to float64) {
-	last := t.last()
+	last, restTicks := t.last(), rest*ip.clock.rate()
 	from := last.tick
-	if ip.overdue(t) && to-from > rest*ip.clock.options.TickRate {
+	if ip.overdue(t) && to-from > restTicks {
 		from = to - t.interval
 	}
 	if start := max(from, ip.moment(t)); start > last.tick && start < to {
-		v := ip.valueAt(t, start)
-		ip.keep(t.push(start, false), v)
+		p := ip.locate(t, start)
+		source := p.source().moment()
+		v := ip.valueOf(t, p)
+		ip.shape.copy(t.push(start, false), v, &ip.scratch)
+		t.last().source = source
 	}
-	t.interval, t.gap = min(to-from, t.gap, rest*ip.clock.options.TickRate), to-from
+	t.interval = min(to-from, t.gap, restTicks)
+	t.gap = to - from
 }
 
-func (ip *Interpolator[T]) show(t *track[T]) *T {
-	if ip.clock.render < t.born {
-		return nil
-	}
-	return ip.valueAt(t, ip.moment(t))
+// point is a place on a track: a fraction of the way from one sample to another, or past it.
+type point[T any] struct {
+	// held is the last sample that the picture has reached. It gives the fields that are not blended.
+	held, from, to *sample[T]
+	fraction       float64
 }
 
-func (ip *Interpolator[T]) valueAt(t *track[T], at float64) *T {
+func (ip *Interpolator[T]) locate(t *track[T], at float64) point[T] {
 	i := len(t.samples) - 1
 	for i > 0 && t.samples[i].tick > at {
 		i--
@@ -116,9 +139,33 @@ func (ip *Interpolator[T]) valueAt(t *track[T], at float64) *T {
 		at = min(at, b.tick+ip.clock.options.Extrapolate)
 	}
 	if b == nil || b.cut {
-		return &held.value
+		return point[T]{held: held, from: held, to: held}
 	}
-	t.shown = held.value
-	ip.blend(&t.shown, &a.value, &b.value, (at-a.tick)/(b.tick-a.tick))
+	return point[T]{held, a, b, (at - a.tick) / (b.tick - a.tick)}
+}
+
+// source says which of the server's states make up the value at a point.
+func (p point[T]) source() span {
+	s := span{p.from.source, p.to.source, p.fraction}
+	if p.fraction > 1 {
+		// Extrapolation is a guess at the server's state of a later moment.
+		return span{from: s.moment(), to: s.moment()}
+	}
+	return s
+}
+
+func (ip *Interpolator[T]) valueOf(t *track[T], p point[T]) *T {
+	if p.from == p.to {
+		return &p.held.value
+	}
+	t.shown = p.held.value
+	ip.shape.blend(&t.shown, &p.from.value, &p.to.value, p.fraction)
 	return &t.shown
+}
+
+func (ip *Interpolator[T]) show(t *track[T]) *T {
+	if ip.clock.render < t.born {
+		return nil
+	}
+	return ip.valueOf(t, ip.locate(t, ip.moment(t)))
 }

@@ -1,9 +1,10 @@
 package predict
 
 import (
+	"slices"
+
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
-	"github.com/replbench/replbench/replication/schema"
 )
 
 // Trusted lets owners report the member M of a class T, such as its position and velocity.
@@ -11,6 +12,7 @@ type Trusted[T any, M comparable] struct {
 	shape    *shape[T]
 	movement func(*T) *M
 	call     *replication.Call[claim[M]]
+	args     int // the count of the call's fields
 }
 
 // claim is where a client says that it is.
@@ -28,21 +30,44 @@ func (c *claim[M]) Validate() error { return validate(&c.Movement) }
 // RegisterTrusted adds the call that carries a class's movement, which is the tagged
 // struct that the function points to. The owner must be able to see its fields. A
 // class is either trusted or predicted, since both use its Stamp.
-func RegisterTrusted[T any, M comparable, P Stamped[T]](r *replication.Registry, class *replication.Class[T], movement func(*T) *M) (*Trusted[T, M], error) {
+func RegisterTrusted[T any, M comparable, P Stamped[T]](
+	r *replication.Registry, class *replication.Class[T], movement func(*T) *M,
+) (*Trusted[T, M], error) {
 	s, err := newStamped[T, P](r, class)
 	if err != nil {
 		return nil, err
 	}
-	call, err := replication.RegisterCall[claim[M]](r, replication.CallOptions{Name: s.name + inputSuffix, Direction: schema.Server})
+	call, err := replication.RegisterCall[claim[M]](r, inputCall(s.name))
 	if err != nil {
 		return nil, err
 	}
-	return &Trusted[T, M]{s, movement, call}, nil
+	return &Trusted[T, M]{s, movement, call, len(r.Calls()[call.ID()].Args)}, nil
+}
+
+// hasNaN reports whether a movement differs from itself.
+func hasNaN[M comparable](m M) bool {
+	same := m
+	return m != same
+}
+
+// equal is ==, except that two movements with a NaN are equal if they would be sent alike.
+func (t *Trusted[T, M]) equal(a, b M) bool {
+	if !hasNaN(a) || !hasNaN(b) {
+		return a == b
+	}
+	words := func(m M) (words []uint32) {
+		r := t.call.Record(&claim[M]{Movement: m})
+		for i := range t.args {
+			words = r.AppendQuantized(words, i)
+		}
+		return words
+	}
+	return slices.Equal(words(a), words(b))
 }
 
 // CheckFunc says whether an object can have got from one movement to another in so
 // many ticks. They are at least 1, and in all never more than the server has run.
-// Leave a margin for rounding.
+// Leave a margin for rounding. Neither movement holds a NaN: if the server's does, from is the same as to.
 type CheckFunc[M any] func(h replication.Handle, from, to M, ticks int) bool
 
 // Checker applies the movement that owners report, or corrects them.
@@ -61,8 +86,11 @@ type claimed[M any] struct {
 }
 
 // NewChecker handles trusted movement on a server, for the objects that have an owner and are autonomous.
-func NewChecker[T any, M comparable](s *replication.Server, t *Trusted[T, M], check CheckFunc[M], o ServerOptions) (*Checker[T, M], error) {
-	roster, err := newRoster[claimed[M]](s, t.shape.id(), o)
+func NewChecker[T any, M comparable](
+	s *replication.Server, t *Trusted[T, M], check CheckFunc[M], o ServerOptions,
+) (*Checker[T, M], error) {
+	// The end of control counts as a correction, so that a client that gets it back starts from the server's state.
+	roster, err := newRoster[claimed[M]](s, t.shape.id(), o, func(h replication.Handle) { t.shape.skip(s, h, 1) })
 	if err != nil {
 		return nil, err
 	}
@@ -88,22 +116,31 @@ func (c *Checker[T, M]) Step() {
 }
 
 func (c *Checker[T, M]) judge(h replication.Handle, v *T, e *entry[claimed[M]]) {
-	s, movement, stamp := &e.state, c.trusted.movement(v), c.trusted.shape.stamp(v)
-	moved := s.known && *movement != s.accepted // by the game
+	s := &e.state
+	movement, stamp := c.trusted.movement(v), c.trusted.shape.stamp(v)
+	moved := s.known && !c.trusted.equal(*movement, s.accepted) // by the game
 	reported := s.pending && s.newest.Corrections == stamp.predictNumber
-	s.accepted, s.known, s.pending = *movement, true, false
+	s.accepted = *movement
+	s.known, s.pending = true, false
 	if !moved && !reported {
 		return
 	}
-	to, ticks := s.newest.Movement, min(max(after(s.newest.Tick, s.tick), 1), e.steps)
-	// NaN differs from itself, and would pass a check written as "not too far".
-	accept := !moved && to == s.newest.Movement && c.check(h, *movement, to, ticks)
+	from, to := *movement, s.newest.Movement
+	if hasNaN(from) {
+		from = to // No check could measure the way from there, so every report would fail.
+	}
+	ticks := min(max(after(s.newest.Tick, s.tick), 1), e.steps)
+	// A NaN would pass a check written as "not too far".
+	accept := !moved && !hasNaN(to) && c.check(h, from, to, ticks)
 	switch {
 	case c.roster.server.MarkDirty(h) != nil: // The check has ended it.
 	case accept:
-		*movement, s.accepted, s.tick, e.steps = to, to, s.newest.Tick, e.steps-ticks
+		*movement, s.accepted = to, to
+		s.tick = s.newest.Tick
+		e.steps -= ticks
 	default:
-		stamp.predictNumber, s.tick = stamp.predictNumber+1, 0
+		stamp.predictNumber++
+		s.tick = 0
 	}
 }
 
@@ -117,7 +154,8 @@ type Mover[T any, M comparable] struct {
 // NewMover reports trusted movement from a client.
 func NewMover[T any, M comparable](c *replication.Client, t *Trusted[T, M]) (*Mover[T, M], error) {
 	m := &Mover[T, M]{c, t, map[replication.Handle]*claim[M]{}}
-	return m, t.shape.class.OnRemove(c, func(h replication.Handle, _ *T, _ replication.Reason) { delete(m.claims, h) })
+	forget := func(h replication.Handle, _ *T, _ replication.Reason) { delete(m.claims, h) }
+	return m, t.shape.class.OnRemove(c, forget)
 }
 
 // Step lets move change the client's copy of an object's movement, and sends the
