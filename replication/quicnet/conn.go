@@ -1,17 +1,17 @@
 package quicnet
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
+	"io"
 	"net"
-	"sync"
 	"time"
 
-	"github.com/quic-go/quic-go"
-
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/internal/transport/quiclink"
+	"github.com/replbench/replbench/replication/internal/transport/session"
 )
 
 // DialOptions configures a Conn. The zero value reaches a server whose certificate the system trusts.
@@ -21,6 +21,9 @@ type DialOptions struct {
 	Pin string
 	// TLS is for other roots, another server name or a certificate of the client's own.
 	TLS *tls.Config
+	// Socket, if it is set, is used in place of a new one, and is closed with the connection
+	// or by a Dial that fails. A netsim.PacketConn here puts this player behind a simulated link.
+	Socket net.PacketConn
 	// Version is the game's own, which must equal the server's.
 	Version string
 	// Token is for the server's Admit hook: at most 4,096 bytes, sent once the server is verified.
@@ -32,11 +35,7 @@ type DialOptions struct {
 }
 
 // Conn connects a client to its server. It is not safe for concurrent use.
-type Conn struct {
-	session *session
-	client  *replication.Client
-	running sync.WaitGroup
-}
+type Conn struct{ core *session.Conn }
 
 // Dial connects to the server at host:port, and returns once the player is
 // admitted. It does not touch the client, so it may run on any goroutine. A
@@ -44,94 +43,45 @@ type Conn struct {
 //
 // A schema that differs is found after that, and reported by Receive.
 func Dial(ctx context.Context, address string, client *replication.Client, o DialOptions) (*Conn, error) {
-	limits, err := newLimits(o.Timeout, o.PacketSize)
-	if err != nil {
-		return nil, err
-	}
-	if len(o.Token) > maxToken || len(o.Version) > maxVersion {
-		return nil, fmt.Errorf("the token or the version is too long: the limits are %d and %d bytes", maxToken, maxVersion)
-	}
-	config := negotiating(o.TLS)
-	if o.Pin != "" {
-		if err := pinTo(config, o.Pin); err != nil {
-			return nil, err
+	shared := session.DialOptions{Version: o.Version, Token: o.Token, Timeout: o.Timeout, PacketSize: o.PacketSize}
+	trust := quiclink.Negotiating(o.TLS, protocol)
+	if err := cmp.Or(shared.Check(), quiclink.Pin(trust, o.Pin)); err != nil {
+		if o.Socket != nil {
+			_ = o.Socket.Close()
 		}
-	}
-	socket, remote, err := socketFor(address)
-	if err != nil {
 		return nil, err
 	}
-	if config.ServerName == "" {
-		config.ServerName, _, _ = net.SplitHostPort(address) // It has just resolved.
-	}
-	transport := &quic.Transport{Conn: socket}
-	release := func() { _, _ = transport.Close(), socket.Close() }
-	conn, err := transport.Dial(ctx, remote, config, limits.config(-1))
-	if err == nil {
-		err = greet(ctx, conn, greeting{o.Version, []byte(o.Token)})
-	} else if _, silent := errors.AsType[*quic.IdleTimeoutError](err); silent {
-		err = end(codeTimeout, "no server answers: check the address")
-	}
+	conn, release, err := quiclink.Dial(ctx, address, o.Socket, trust, quiclink.Config(shared.Timeout, -1))
 	if err != nil {
-		release()
 		return nil, fmt.Errorf("dial %s: %w", address, err)
 	}
-	c := &Conn{session: newSession(conn, limits, clientInbox), client: client}
-	c.running.Go(func() {
-		defer release()
-		c.session.run()
-		<-conn.Context().Done() // By then the peer has been sent the reason.
-	})
-	return c, nil
-}
-
-// socketFor opens a port from which to reach an address. For loopback it is on loopback only.
-func socketFor(address string) (*net.UDPConn, *net.UDPAddr, error) {
-	remote, err := net.ResolveUDPAddr("udp", address)
+	link := &quiclink.Link{
+		Conn:      conn,
+		Datagrams: conn,
+		Open:      func(ctx context.Context) (io.ReadWriter, error) { return conn.OpenStreamSync(ctx) },
+		Release:   release,
+	}
+	core, err := session.Join(ctx, link, client, shared)
 	if err != nil {
-		return nil, nil, err
+		return nil, fmt.Errorf("dial %s: %w", address, err)
 	}
-	if remote.IP == nil || remote.Port == 0 {
-		return nil, nil, fmt.Errorf("the address %q lacks a host or a port: write it as 127.0.0.1:7777", address)
-	}
-	var local net.UDPAddr
-	if remote.IP.IsLoopback() {
-		local.IP = remote.IP
-	}
-	socket, err := net.ListenUDP("udp", &local)
-	return socket, remote, err
+	return &Conn{core}, nil
 }
 
 // Receive gives the client the packets that have come, for its next Apply. Once
 // the connection has ended it returns why, and its port and goroutines are freed.
-func (c *Conn) Receive() error {
-	c.session.receive(c.client.Receive)
-	if err := c.client.Err(); err != nil {
-		c.session.close(rejected(err))
-	}
-	return c.session.err()
-}
+func (c *Conn) Receive() error { return c.core.Receive() }
 
 // Send queues the client's packet. Call it once a tick, after making that tick's calls.
-func (c *Conn) Send() {
-	if bytes, due := c.session.resize(); due {
-		c.client.SetPacketSize(bytes)
-	}
-	if packet := c.client.Packet(); packet != nil {
-		c.session.add(packet)
-		c.session.flush()
-	}
-}
+func (c *Conn) Send() { c.core.Send() }
+
+// RTT returns the ping: the network's smoothed round trip, without either side's wait for its next tick.
+// The server has the same in Server.ConnStats.
+func (c *Conn) RTT() time.Duration { return c.core.RTT() }
 
 // Stats counts the traffic so far.
-func (c *Conn) Stats() Stats {
-	var total Stats
-	c.session.count(&total)
-	return total
-}
+func (c *Conn) Stats() Stats { return Stats(c.core.Stats()) }
 
-// Close tells the server the reason, and waits until the port is free.
-func (c *Conn) Close(reason string) {
-	c.session.close(end(codeClosed, reason))
-	c.running.Wait()
-}
+// Close tells the server the reason, and waits until the port is free. Reliable calls that
+// are still unacknowledged go with the reason, up to 4 KiB of them.
+func (c *Conn) Close(reason string) { c.core.Close(reason) }

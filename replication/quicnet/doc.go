@@ -12,5 +12,6 @@
 //
 // [Dial] verifies the server's certificate against the system's roots, or against
 // a pin from [SelfSigned]. Server.Disconnect removes a player, who is told the
-// reason. The manual is docs/network.md.
+// reason. [Listen] opens a port for one match. [Open] opens one for many, and for
+// the browsers that package webnet brings. The manual is docs/network.md.
 package quicnet
