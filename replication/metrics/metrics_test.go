@@ -88,7 +88,7 @@ func TestAMatchUnderLossIsScrapedWhileItRuns(t *testing.T) {
 		check(t, err)
 		defer listener.Close("done")
 		client := replication.NewClient(&schema, replication.ClientOptions{})
-		own, err := predict.NewClient(client, model, step, predict.ClientOptions[pawn]{Copies: 1})
+		own, err := predict.NewClient(client, model, step, predict.ClientOptions[pawn]{Redundancy: 1})
 		check(t, err)
 		options := quicnet.DialOptions{Pin: pin, Socket: socket(2)}
 		conn, err := quicnet.Dial(t.Context(), listener.Addr().String(), client, options)
