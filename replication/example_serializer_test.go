@@ -57,8 +57,11 @@ var movementSerializer = schema.Serializer[Movement, packedMovement]{
 		*dst = Movement{src.velocity.vec(), src.physics, src.spin.vec()}
 	},
 	Serialize: func(w *bitstream.Writer, v *packedMovement) {
+		w.Label("velocity") // Labels name bits for replbench inspect and profile, and are not sent.
 		v.velocity.write(w)
-		if w.WriteBool(v.physics); v.physics {
+		w.Label("spin")
+		w.WriteBool(v.physics)
+		if v.physics {
 			v.spin.write(w)
 		}
 	},

@@ -16,6 +16,8 @@ type Writer struct {
 	buf []byte // every byte up to the partial one is current
 	n   uint   // bits written
 	acc uint64 // the bits of the partial byte
+
+	onLabel func(name string)
 }
 
 // Reset empties w and keeps its memory.

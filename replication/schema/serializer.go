@@ -17,6 +17,7 @@ type Serializer[T, Q any] struct {
 	// so change it when the format changes.
 	Name string
 
+	// Serialize may name its runs of bits for the tools, with w.Label.
 	Serialize func(w *bitstream.Writer, v *Q)
 	// Deserialize fills a zero Q. It reports bad data with r.Fail.
 	Deserialize func(r *bitstream.Reader, v *Q)

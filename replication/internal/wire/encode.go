@@ -12,7 +12,8 @@ import (
 type Encoder struct {
 	Blocks *store.Blocks
 	// OnField, if set, is called after each field, with the bit at which it began
-	// and whether it began with a mask bit.
+	// and whether it began with a mask bit. A serializer's labels divide its field into
+	// parts, and each part counts as a field.
 	OnField func(f *layout.Field, start int, masked bool)
 }
 
@@ -24,7 +25,12 @@ func (e *Encoder) Full(w *bitstream.Writer, l *layout.Layout, row, base []uint32
 			continue
 		}
 		start, differs := w.Len(), !e.Blocks.Same(f, row, base)
-		if w.WriteBool(differs); differs {
+		w.WriteBool(differs)
+		if differs && e.tracesLabels(f) {
+			e.writeLabelled(w, f, e.Blocks.Value(f, row), nil, start, true)
+			continue
+		}
+		if differs {
 			WriteValue(w, f, e.Blocks.Value(f, row))
 		}
 		if e.OnField != nil {
@@ -85,6 +91,11 @@ func (e *Encoder) Delta(w *bitstream.Writer, l *layout.Layout, row, base, older 
 		if from == to || e.OnField != nil {
 			w.WriteBits(acc, int(n))
 			acc, n = 0, 0
+			if differs && e.tracesLabels(f) {
+				e.writeLabelled(w, f, e.Blocks.Value(f, row), e.Blocks.Value(f, base), start, masked)
+				start = w.Len()
+				continue
+			}
 			if differs && from == to {
 				writeVariableDelta(w, f, e.Blocks.Value(f, row), e.Blocks.Value(f, base))
 			}
