@@ -87,7 +87,9 @@ func openScenario(path string, text []byte, o *Options) (*source.Source, error) 
 }
 
 func openTrace(path string, r io.Reader, o *Options) (*source.Source, error) {
-	t, err := trace.Read(path, r, trace.Format{Columns: o.Columns, FrameRate: o.FrameRate})
+	t, err := trace.Read(path, r, trace.Format{
+		Columns: o.Columns, FrameRate: o.FrameRate, TickRate: o.TickRate, Unit: o.Unit, DateOrder: o.DateOrder,
+	})
 	if err != nil {
 		return nil, err
 	}

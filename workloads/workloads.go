@@ -8,10 +8,12 @@ package workloads
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/workloads/internal/scenario"
+	"github.com/replbench/replbench/workloads/internal/trace"
 )
 
 // Source is an opened workload. Every run of it yields the same ticks, and any
@@ -37,7 +39,8 @@ type Options struct {
 	// Seed makes a scenario's world, and the link's losses.
 	Seed uint64
 
-	// Columns names the columns of a trace by position, in place of its header.
+	// Columns names the columns of a trace by position, in place of its header,
+	// or chooses some of them by name, as in "id=player".
 	Columns []string
 	// FrameRate turns a trace's frame column into time, in frames a second.
 	FrameRate float64
@@ -49,6 +52,11 @@ type Options struct {
 	AngleBits int
 	// Tile repeats a trace this many times across a larger map (1).
 	Tile int
+	// Unit is that of a trace's positions: m, cm, mm, km, ft, yd, or deg for
+	// longitude and latitude (what the header says, or else m).
+	Unit string
+	// DateOrder is dmy or mdy, for a trace with dates such as 01/02/2026.
+	DateOrder string
 }
 
 // check refuses a value that no workload takes. It names each option by its flag.
@@ -69,6 +77,12 @@ func (o *Options) check() error {
 		if v.value != 0 && !(v.value >= v.lo && v.value <= v.hi) {
 			return fmt.Errorf("%s %.10g is out of range: give %.10g to %.10g", v.flag, v.value, v.lo, v.hi)
 		}
+	}
+	if o.Unit != "" && !slices.Contains(trace.Units, o.Unit) {
+		return fmt.Errorf("unknown --unit %q: choose from %s", o.Unit, strings.Join(trace.Units, ", "))
+	}
+	if o.DateOrder != "" && !slices.Contains(trace.DateOrders, o.DateOrder) {
+		return fmt.Errorf("unknown --date-order %q: choose from %s", o.DateOrder, strings.Join(trace.DateOrders, ", "))
 	}
 	return nil
 }
@@ -93,6 +107,8 @@ func (o *Options) ignored(k kind) []string {
 		{"--scale", o.Scale != 0 && o.Scale != 1, k == scenarioKind},
 		{"--columns", len(o.Columns) > 0, k == traceKind},
 		{"--frame-rate", o.FrameRate != 0, k == traceKind},
+		{"--unit", o.Unit != "", k == traceKind},
+		{"--date-order", o.DateOrder != "", k == traceKind},
 		{"--cull", o.Cull != 0, k == traceKind},
 		{"--precision", o.Precision != 0, k == traceKind},
 		{"--angle-bits", o.AngleBits != 0, k == traceKind},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/replbench/replbench/internal/profile"
@@ -127,7 +128,7 @@ func printNotes(e *env, s profile.Subject) {
 	if info.Synthetic {
 		fmt.Fprintf(e.stdout, "Note: %s is synthetic.\n", results.Printable(s.Job.Name))
 	}
-	for _, note := range append([]string{s.Variant.Unequal}, info.Notes...) {
+	for _, note := range slices.Concat([]string{s.Variant.Unequal}, info.Warnings, info.Notes) {
 		if note != "" {
 			fmt.Fprintln(e.stdout, "Note:", results.Printable(note))
 		}

@@ -48,6 +48,7 @@ type Info struct {
 	Hash      string
 	Synthetic bool
 	Notes     []string // for the user, such as columns that were ignored
+	Warnings  []string // notes on what may make the figures mislead
 
 	TickRate float64 // in Hz
 	Warmup   int     // default ticks before measuring

@@ -33,7 +33,7 @@ type actor struct {
 type sample struct {
 	at     netid.Vec3
 	yaw    float32
-	health uint8
+	health int32
 }
 
 // Next implements source.Stream.
@@ -94,7 +94,8 @@ func (p *player) spawn(t *source.Tick, k, tile int) {
 	if p.tracks[k].viewer && int(p.players) < p.carried {
 		a.player = p.connect(t)
 	}
-	t.Add(source.Op{Code: source.OpSpawn, Object: a.object, Arg: uint32(tile*len(p.tracks) + k)})
+	t.Add(source.Op{Code: source.OpSpawn, Object: a.object,
+		Index: p.tracks[k].class, Arg: uint32(tile*len(p.tracks) + k)})
 	p.write(t, &a, true)
 	p.live = append(p.live, a)
 }

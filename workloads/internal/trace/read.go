@@ -2,12 +2,12 @@ package trace
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -16,42 +16,67 @@ import (
 
 // Format is what a file may not say about itself.
 type Format struct {
-	Columns   []string // by position, in place of a header
-	FrameRate float64  // frames a second
+	// Columns names all the columns by position, in place of a header, or chooses
+	// some from the header by name, as in "id=player".
+	Columns   []string
+	FrameRate float64 // frames a second
+	TickRate  float64 // that of a column of ticks, if there is no FrameRate (30)
+	Unit      string  // of the positions: one of Units, or empty for the header's
+	DateOrder string  // one of DateOrders, or empty
 }
 
 type reader struct {
 	Trace
+	Format
 	layout
-	frameRate float64
-	clock     column // colTime or colFrame
-	ids       map[string]uint32
-	rows      rowBlocks
-	marks     decimalMarks
+	delimiter  rune
+	byPosition bool
+	headerLine int
+	xHeading   string // shows the header again where two files were joined
+	fromDump   bool   // the frames are ticks
+	swapped    bool   // the header has the latitude where --columns puts x
+	// positionUnit is that of x and y, or empty if nothing says.
+	positionUnit string
+
+	clock   clock
+	ids     map[string]uint32
+	classOf map[string]uint16
+	rows    rowBlocks
+	marks   decimalMarks
+	// skipped counts the positions that are empty, and unnamed the rows with an empty id.
+	skipped, unnamed tally
+	// maybeID has, in a file with no id, the first value of each column that could be one.
+	maybeID []cellValue
+}
+
+type cellValue struct {
+	cell  int
+	value string
+}
+
+// tally counts lines, and remembers the first.
+type tally struct{ count, first int }
+
+func (t *tally) add(line int) {
+	t.count++
+	t.first = cmp.Or(t.first, line)
 }
 
 // Read reads a whole trace. An error gives the file, the line and the cause.
-func Read(file string, r io.Reader, f Format) (*Trace, error) {
-	rd := &reader{Trace: Trace{file: file}, frameRate: f.FrameRate, ids: map[string]uint32{}}
-	text := bufio.NewReaderSize(&lines{Reader: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}, 64<<10)
-	rows, err := rd.start(text, f.Columns)
-	if err == nil {
-		err = rd.chooseClock()
-	}
-	if err == nil {
-		err = rd.readRows(rows, len(f.Columns) > 0)
-	}
+func Read(file string, text io.Reader, f Format) (*Trace, error) {
+	r := &reader{Trace: Trace{file: file}, Format: f, ids: map[string]uint32{}, classOf: map[string]uint16{}}
+	decoded := transform.NewReader(text, unicode.BOMOverride(transform.Nop))
+	rows, err := r.start(bufio.NewReaderSize(&lines{Reader: decoded}, 64<<10))
 	if err != nil {
 		return nil, err
 	}
-	t := rd.Trace // a copy, which lets the reader's blocks go
-	t.hasZ, t.hasYaw, t.hasHealth, t.hasViewer = rd.has(colZ), rd.has(colYaw), rd.has(colHealth), rd.has(colViewer)
-	if n := len(rd.ignored); n > 0 {
-		t.notes = append(t.notes, fmt.Sprintf("ignored %d of the trace's columns: %.40q", n, rd.ignored[:min(n, 20)]))
+	readRows := func() error { return r.readRows(rows) }
+	for _, step := range []func() error{r.chooseClock, r.settleUnits, readRows, r.checkWhole, r.finish} {
+		if err := step(); err != nil {
+			return nil, err
+		}
 	}
-	if err := t.arrange(&rd.rows); err != nil {
-		return nil, err
-	}
+	t := r.Trace // A copy lets the reader's blocks go.
 	return &t, nil
 }
 
@@ -63,62 +88,66 @@ func (r *reader) fail(line int, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", r.file, line, fmt.Errorf(format, args...))
 }
 
-// chooseClock takes the frame column if there is a frame rate, and else the time column.
+// chooseClock keeps the frame column if there is a frame rate, and else the time column.
 func (r *reader) chooseClock() error {
+	r.fromDump = r.countsTicks()
+	if r.fromDump && r.FrameRate == 0 {
+		r.FrameRate = cmp.Or(r.TickRate, defaultTickRate)
+		r.notef("the trace's ticks were taken at %g Hz: if they had another rate, give it as --frame-rate", r.FrameRate)
+	}
 	switch {
-	case r.has(colFrame) && r.frameRate > 0:
-		if r.clock = colFrame; r.has(colTime) {
-			r.ignored = append(r.ignored, "time")
-		}
+	case r.has(colFrame) && r.FrameRate > 0:
+		r.cell[colTime], r.cell[colDate] = -1, -1
 	case !r.has(colTime):
 		return r.fail(0, "the trace counts frames: give their rate, as in --frame-rate 25")
-	case r.has(colFrame):
-		r.ignored = append(r.ignored, "frame")
-	case r.frameRate > 0:
-		r.notes = append(r.notes, "--frame-rate is ignored: the trace has no frame column")
+	case r.FrameRate > 0:
+		r.notef("--frame-rate is ignored: the trace has no frame column")
+	default:
+		r.cell[colFrame] = -1
 	}
 	return nil
 }
 
-func (r *reader) readRows(rows *splitter, byPosition bool) error {
-	width := r.width
+func (r *reader) readRows(rows *splitter) error {
+	r.clock = clock{scale: r.scale[colTime], order: r.DateOrder}
+	objects := r.objects()
+	r.xHeading = cmp.Or(r.xHeading, r.headings[objects[0].cell[colX]].text)
+	if !r.has(colID) && !r.noID && len(r.wide) == 0 {
+		for _, i := range r.unused() {
+			if likeAnID.MatchString(r.headings[i].base) {
+				r.maybeID = append(r.maybeID, cellValue{cell: i})
+			}
+		}
+	}
+	width := len(r.headings)
 	for {
 		cells, line, err := rows.next()
 		if errors.Is(err, io.EOF) {
-			break
+			return nil
 		}
 		if err != nil {
 			return r.fail(line, "%w", err)
 		}
-		if r.isRemark(cells) {
+		if r.isRemark(cells, &objects[0]) {
 			continue
 		}
-		if byPosition && r.rows.n == 0 && len(cells) > width {
-			r.notes = append(r.notes, fmt.Sprintf("ignored the last %d of the trace's columns, which --columns does not name", len(cells)-width))
+		if r.byPosition && r.rows.n == 0 && len(cells) > width {
+			r.notef("ignored the last %d of the trace's columns, which --columns does not name", len(cells)-width)
 			width = math.MaxInt
 		}
 		if len(cells) > width {
-			return r.fail(line, "%d cells, where %d columns are named: quote any cell that holds %q, such as a number with a decimal comma", len(cells), width, r.delimiter)
+			return r.fail(line, "%d cells, where %d columns are named: quote any cell that holds %q, "+
+				"such as a number with a decimal comma", len(cells), width, r.delimiter)
 		}
-		if err := r.addRow(cells, line); err != nil {
+		if err := r.addLine(cells, objects, line); err != nil {
 			return r.fail(line, "%w", err)
 		}
 	}
-	if r.rows.n == 0 {
-		return r.fail(0, "there are no rows under the header")
-	}
-	if m := r.marks; m.comma.line > 0 && m.point.line > 0 {
-		return r.fail(max(m.comma.line, m.point.line), "%q on line %d has a comma and %q on line %d a point: use one decimal mark, and no thousands separator",
-			m.comma.text, m.comma.line, m.point.text, m.point.line)
-	} else if m.comma.line > 0 && r.delimiter == ',' && !m.commaIsDecimal {
-		return r.fail(m.comma.line, "%q could have a decimal comma or a thousands separator: use a decimal point, and no separator", m.comma.text)
-	}
-	return nil
 }
 
 // isRemark reports whether a row is a comment, or the header again where two files were joined.
-func (r *reader) isRemark(cells []string) bool {
-	if at := r.cell[colX]; at < len(cells) && strings.EqualFold(cells[at], "x") {
+func (r *reader) isRemark(cells []string, first *group) bool {
+	if x := first.text(cells, colX); strings.EqualFold(x, "x") || x != "" && strings.EqualFold(x, r.xHeading) {
 		return r.numbers(cells) == 0
 	}
 	// A row too may start with #: in an id, or in a spreadsheet's error such as #N/A.
@@ -127,124 +156,88 @@ func (r *reader) isRemark(cells []string) bool {
 	return hash && (!mayBeRow || r.numbers(cells) < 2)
 }
 
-func (r *reader) addRow(cells []string, line int) error {
-	if r.rows.n == MaxRows {
-		return fmt.Errorf("the trace is past the limit of %d rows: cut it in time", MaxRows)
+// checkWhole refuses what is wrong only in the light of all the rows.
+func (r *reader) checkWhole() error {
+	switch m := r.marks; {
+	case r.rows.n == 0:
+		return r.fail(0, "there are no rows with a position under the header")
+	case m.comma.line > 0 && m.point.line > 0:
+		return r.fail(max(m.comma.line, m.point.line),
+			"%q on line %d has a comma and %q on line %d a point: use one decimal mark, and no thousands separator",
+			m.comma.text, m.comma.line, m.point.text, m.point.line)
+	case m.comma.line > 0 && r.delimiter == ',' && !m.commaIsDecimal:
+		return r.fail(m.comma.line,
+			"%q could have a decimal comma or a thousands separator: use a decimal point, and no separator", m.comma.text)
 	}
-	var v [numColumns]float64
-	for _, c := range [...]column{r.clock, colX, colY, colZ, colYaw, colHealth} {
-		if !r.has(c) {
-			continue
-		}
-		text, ok := r.text(cells, c), false
-		if v[c], ok = parseNumber(text); !ok {
-			return notANumber(c, text)
-		}
-		r.marks.see(text, line)
+	if err := r.clock.finish(&r.rows); err != nil {
+		return r.fail(0, "%w", err)
 	}
-	if r.clock == colFrame {
-		v[colTime] = v[colFrame] / r.frameRate
-	}
-	if h := v[colHealth]; h < 0 || h > 255 || h != math.Trunc(h) {
-		return fmt.Errorf("health is %v: give a whole number from 0 to 255", h)
-	}
-	k, err := r.track(r.text(cells, colID))
-	if err != nil {
-		return err
-	}
-	if r.has(colViewer) {
-		switch text := wholeNumber(r.text(cells, colViewer)); strings.ToLower(text) {
-		case "1", "true", "yes":
-			r.tracks[k].viewer = true
-		case "0", "false", "no", "":
-		default:
-			return fmt.Errorf("viewer is %.60q: give 1 or 0", text)
-		}
-	}
-	r.rows.add(row{time: v[colTime], at: [3]float64{v[colX], v[colY], v[colZ]}, yaw: float32(math.Mod(v[colYaw], 360)),
-		health: uint8(v[colHealth]), track: k, line: uint32(line)})
 	return nil
 }
 
-func (r *reader) text(cells []string, c column) string {
-	if i := r.cell[c]; i < len(cells) {
-		return cells[i]
+// finish turns the rows into the trace, and says how they were read.
+func (r *reader) finish() error {
+	r.noteLayout()
+	r.noteColumns()
+	if r.unit[colTime] == "" && r.has(colTime) && r.clock.kind == plainNumber && r.rows.blocks[0][0].time > 1e11 {
+		r.warnf("time is too large to be seconds since 1970: if it is milliseconds, give --columns time_ms=%s",
+			r.headings[r.cell[colTime]].base)
 	}
-	return ""
+	r.oneObject = !r.has(colID) && len(r.wide) == 0
+	if err := r.arrange(&r.rows); err != nil {
+		return err
+	}
+	if isDegrees(r.positionUnit) {
+		r.project()
+	} else if r.positionUnit != "" && lengths[r.positionUnit] != asItIs {
+		r.notef("positions were converted from %s to metres", r.positionUnit)
+	}
+	r.measure()
+	if r.positionUnit == "" {
+		r.doubtMetres()
+	}
+	return nil
 }
 
-func notANumber(c column, text string) error {
-	if text == "" {
-		return fmt.Errorf("%s is empty: fill it in or remove the row", columnNames[c])
+func (r *reader) noteLayout() {
+	if r.clock.kind == plainNumber {
+		r.cell[colDate] = -1
 	}
-	return fmt.Errorf("%s is %.60q: give a plain number between -1e15 and 1e15, with no unit or thousands separator", columnNames[c], text)
-}
-
-// track returns the index of the track with an id, which it adds if it is new.
-func (r *reader) track(id string) (uint32, error) {
-	id = wholeNumber(id)
-	k, ok := r.ids[id]
+	if ignored := r.unusedNames(); len(ignored) > 0 {
+		r.notef("ignored %d of the trace's columns: %.40q", len(ignored), ignored[:min(len(ignored), 20)])
+	}
 	switch {
-	case ok:
-		return k, nil
-	case id == "":
-		return 0, errors.New("id is empty: fill it in or remove the row")
-	case len(r.tracks) == MaxIDs:
-		return 0, fmt.Errorf("the trace is past the limit of %d ids: cut it in time", MaxIDs)
+	case len(r.wide) > 0:
+		r.notef("each pair of columns, such as %.40q, is one object: there are %d", r.xHeading, len(r.wide))
+	case !r.has(colID):
+		r.notef("the trace has no id column, so it is one object")
 	}
-	id, k = strings.Clone(id), uint32(len(r.tracks))
-	if len(r.tracks) == cap(r.tracks) { // append would grow a long slice by a quarter, and copy it five times over
-		r.tracks = slices.Grow(r.tracks, len(r.tracks))
+	if r.skipped.count > 0 {
+		r.notef("skipped %d of the trace's rows or pairs, which have a time and no position; the first is on line %d",
+			r.skipped.count, r.skipped.first)
 	}
-	r.ids[id], r.tracks = k, append(r.tracks, track{id: id})
-	return k, nil
+	if r.unnamed.count > 0 {
+		r.notef("%d of the trace's rows have an empty id, and are an object of their own; the first is on line %d",
+			r.unnamed.count, r.unnamed.first)
+	}
 }
 
-// wholeNumber undoes what spreadsheets and numpy do to a whole number: 1.0, 1,0
-// and 1.00e+00 all become 1. It leaves other text alone, 007, 1e5 and 1.10 too.
-func wholeNumber(s string) string {
-	at := strings.IndexAny(s, ".,")
-	if at <= 0 {
-		return s
-	}
-	if strings.Trim(s[at+1:], "0") == "" && strings.Trim(s[:at], "-0123456789") == "" {
-		if s[at] == ',' && len(s)-at == 4 {
-			return s // 1,000 may be a thousand
+// noteColumns finds which optional columns the trace has.
+func (r *reader) noteColumns() {
+	has := func(c column) bool {
+		lacking := 0
+		for _, k := range r.tracks {
+			if k.given&(1<<c) == 0 {
+				lacking++
+			}
 		}
-		return s[:at]
-	}
-	if v, ok := parseNumber(s); ok && v == math.Trunc(v) && strings.ContainsAny(s, "eE") {
-		return strconv.FormatFloat(v, 'f', 0, 64)
-	}
-	return s
-}
-
-// parseNumber reads a decimal number, with a point or a comma, and a hyphen or a true minus sign.
-func parseNumber(s string) (float64, bool) {
-	if rest, ok := strings.CutPrefix(s, "\u2212"); ok {
-		s = "-" + rest
-	}
-	v, err := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64)
-	return v + 0, err == nil && math.Abs(v) <= 1e15 // adding zero turns -0 into 0
-}
-
-// decimalMarks remembers the first number with each mark, since a file with both is ambiguous.
-type decimalMarks struct {
-	comma, point struct {
-		text string
-		line int
-	}
-	commaIsDecimal bool // one has been seen where it cannot part thousands
-}
-
-func (m *decimalMarks) see(text string, line int) {
-	if m.point.line == 0 && strings.Contains(text, ".") {
-		m.point.text, m.point.line = text, line
-	}
-	if whole, fraction, ok := strings.Cut(text, ","); ok {
-		m.commaIsDecimal = m.commaIsDecimal || len(fraction) != 3 || strings.Trim(whole, "-0") == ""
-		if m.comma.line == 0 {
-			m.comma.text, m.comma.line = text, line
+		if lacking > 0 && lacking < len(r.tracks) {
+			r.notef("%d of the trace's ids have no %s, which is 0 for them", lacking, columnNames[c])
 		}
+		return lacking < len(r.tracks)
 	}
+	r.hasZ = has(colZ)
+	r.hasYaw = has(colYaw)
+	r.hasHealth = has(colHealth)
+	r.hasViewer = slices.ContainsFunc(r.objects(), func(g group) bool { return g.has(colViewer) })
 }

@@ -44,20 +44,33 @@ const slack = 1e-4
 
 // Source returns the Source that plays t. Its notes start with the given ones.
 func (t *Trace) Source(name string, notes []string, o Options) (*source.Source, error) {
-	o.TickRate, o.Cull, o.Precision = cmp.Or(o.TickRate, 30), cmp.Or(o.Cull, filter.DefaultDistance), cmp.Or(o.Precision, 0.01)
+	o.TickRate = cmp.Or(o.TickRate, defaultTickRate)
+	o.Cull, o.Precision = cmp.Or(o.Cull, filter.DefaultDistance), cmp.Or(o.Precision, 0.01)
 	o.AngleBits, o.Tile = cmp.Or(o.AngleBits, 10), cmp.Or(o.Tile, 1)
 	s := &score{Trace: t, Options: o}
-	in := source.Info{Name: name, Hash: t.hash, Synthetic: o.Tile > 1, Notes: slices.Concat(notes, t.notes), TickRate: o.TickRate, Seed: cmp.Or(o.Seed, 1), Labels: s.label}
+	in := source.Info{
+		Name: name, Hash: t.hash, Synthetic: o.Tile > 1, Notes: slices.Concat(notes, t.notes),
+		Warnings: slices.Clone(t.warnings), TickRate: o.TickRate, Seed: cmp.Or(o.Seed, 1), Labels: s.label,
+	}
 	for _, step := range []func(*source.Info) error{s.schedule, s.seat, s.fit} {
 		if err := step(&in); err != nil {
 			return nil, fmt.Errorf("%s: %w", t.file, err)
 		}
 	}
-	in.Description = fmt.Sprintf("a trace of %d ids over %.4g s", len(t.tracks), t.duration)
+	in.Description = fmt.Sprintf("a trace of %d ids over %.4g s, on %s by %s m",
+		len(t.tracks), t.duration, extent(t.hi[0]-t.lo[0]), extent(t.hi[1]-t.lo[1]))
 	if o.Tile > 1 {
 		in.Description += fmt.Sprintf(", tiled %d times", o.Tile)
 	}
 	return source.New(in, func() source.Stream { return &player{score: s} }), nil
+}
+
+// extent formats metres with three digits, or whole.
+func extent(metres float64) string {
+	if metres >= 999 {
+		return fmt.Sprintf("%.0f", metres)
+	}
+	return fmt.Sprintf("%.3g", metres)
 }
 
 // label returns the id of a serial number, which counts tracks within tiles. A copy's id ends in @ and its tile.
@@ -73,12 +86,17 @@ func (s *score) label(serial uint32) string {
 func (s *score) schedule(in *source.Info) error {
 	lastTick := func(time float64) float64 { return math.Floor((time + slack) * s.TickRate) }
 	if n := lastTick(s.duration) + 1; n > MaxTicks {
-		return fmt.Errorf("the trace lasts %.4g s, which is past the limit of %d ticks: check that time is in seconds", s.duration, MaxTicks)
+		return fmt.Errorf("the trace lasts %.4g s, which is past the limit of %d ticks: "+
+			"if its time is not in seconds, give the unit, as in --columns time_ms=NAME", s.duration, MaxTicks)
 	}
 	if n := float64(len(s.tracks)) * float64(s.Tile); n > MaxIDs {
 		return fmt.Errorf("--tile %d makes %.0f ids, past the limit of %d: lower it", s.Tile, n, MaxIDs)
 	}
 	s.length = int(lastTick(s.duration)) + 1
+	if s.length == 1 && s.duration > 0 {
+		in.Warnings = append(in.Warnings, fmt.Sprintf("the trace lasts %.2g s, which is less than a tick: "+
+			"if its time is not in seconds, give the unit, as in --columns time_days=NAME", s.duration))
+	}
 	in.Length, in.Ticks = s.length, s.length
 	s.lives = make([]life, len(s.tracks))
 	unseen := 0
@@ -136,7 +154,7 @@ func (s *score) seat(in *source.Info) error {
 	return nil
 }
 
-// fit lays out the tiles, and makes a class of the file's columns whose range just holds them.
+// fit lays out the tiles, and makes classes of the file's columns whose range just holds them.
 func (s *score) fit(in *source.Info) error {
 	// Tiles stand side by side, a tenth of their size apart.
 	across := int(math.Ceil(math.Sqrt(float64(s.Tile))))
@@ -160,7 +178,8 @@ func (s *score) fit(in *source.Info) error {
 		position.Max = max(position.Max, math.Ceil((far[axis]-in.Origin[axis])/s.Precision))
 	}
 	if steps := max(-position.Min, position.Max); steps >= 1<<24 {
-		return fmt.Errorf("positions span %.4g m, which is too wide for steps of %g m: check that they are in metres, or give --precision %.2g",
+		return fmt.Errorf("positions span %.4g m, which is too wide for steps of %g m: "+
+			"if they are not in metres give --unit, and otherwise --precision %.2g",
 			(position.Max-position.Min)*s.Precision, s.Precision, 1.1*steps*s.Precision/(1<<24))
 	}
 	position.Min, position.Max = position.Min*s.Precision, max(position.Max, position.Min+1)*s.Precision
@@ -170,14 +189,17 @@ func (s *score) fit(in *source.Info) error {
 	}
 
 	class := source.Class{Filter: filter.Grid{Distance: float32(s.Cull)}, Priority: priority.Sphere{}}
-	class.Name, class.Fields = "Object", []schema.Field{position}
+	class.Fields = []schema.Field{position}
 	if s.hasYaw {
 		class.Fields = append(class.Fields, schema.Field{Name: "yaw", Kind: schema.Angle, Bits: s.AngleBits})
 	}
 	if s.hasHealth {
-		class.Fields = append(class.Fields, schema.Field{Name: "health", Kind: schema.Int, Max: 255})
+		health := schema.Field{Name: "health", Kind: schema.Int, Min: float64(s.leastHealth), Max: float64(s.mostHealth)}
+		class.Fields = append(class.Fields, health)
 	}
-	in.Classes = []source.Class{class}
+	for _, class.Name = range s.classes {
+		in.Classes = append(in.Classes, class)
+	}
 	_, err := source.Register(in.Classes, nil)
 	return err
 }

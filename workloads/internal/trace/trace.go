@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 )
@@ -17,6 +18,7 @@ const (
 	MaxIDs     = 1 << 22
 	MaxAlive   = 1 << 21
 	MaxViewers = 1 << 14
+	MaxClasses = 256
 	MaxTicks   = 1 << 26
 	MaxLine    = 1 << 20 // bytes
 	maxTitle   = 50      // lines above the header
@@ -28,6 +30,7 @@ type column uint8
 const (
 	colTime column = iota
 	colFrame
+	colDate
 	colID
 	colX
 	colY
@@ -35,10 +38,19 @@ const (
 	colYaw
 	colHealth
 	colViewer
+	colClass
 	numColumns
 )
 
-var columnNames = []string{"time", "frame", "id", "x", "y", "z", "yaw", "health", "viewer"}
+var columnNames = []string{"time", "frame", "date", "id", "x", "y", "z", "yaw", "health", "viewer", "class"}
+
+// columnSet has the bit 1<<c for each column c.
+type columnSet uint16
+
+const (
+	defaultClass    = "Object"
+	defaultTickRate = 30
+)
 
 // Trace is the rows of a file, by object and then by time.
 type Trace struct {
@@ -47,10 +59,22 @@ type Trace struct {
 	// hasZ, hasYaw, hasHealth and hasViewer say which optional columns the file has.
 	hasZ, hasYaw, hasHealth, hasViewer bool
 
-	lo, hi   [3]float64 // bounds of the positions
-	duration float64    // seconds
-	hash     string
-	notes    []string
+	oneObject bool     // the file has no ids
+	classes   []string // in order of name
+
+	leastHealth, mostHealth int32      // at least 0 to 255
+	lo, hi                  [3]float64 // bounds of the positions
+	duration                float64    // seconds
+	hash                    string
+	notes, warnings         []string
+}
+
+func (t *Trace) notef(format string, args ...any) {
+	t.notes = append(t.notes, fmt.Sprintf(format, args...))
+}
+
+func (t *Trace) warnf(format string, args ...any) {
+	t.warnings = append(t.warnings, fmt.Sprintf(format, args...))
 }
 
 // track is the life of one object.
@@ -58,6 +82,8 @@ type track struct {
 	id     string
 	rows   []row
 	viewer bool
+	class  uint16    // an index of Trace.classes
+	given  columnSet // the numbers that its rows have
 }
 
 // row is a sample. Once the file is read, time counts from its earliest row.
@@ -67,7 +93,8 @@ type row struct {
 	yaw    float32
 	line   uint32
 	track  uint32
-	health uint8
+	health int32
+	swap   int16 // see stamp
 }
 
 // rowBlocks collects rows without ever copying them, so that memory follows the size of the file.
@@ -85,30 +112,31 @@ func (b *rowBlocks) add(r row) {
 	*last, b.n = append(*last, r), b.n+1
 }
 
+func (b *rowBlocks) all(yield func(*row) bool) {
+	for _, block := range b.blocks {
+		for i := range block {
+			if !yield(&block[i]) {
+				return
+			}
+		}
+	}
+}
+
 // arrange deals the rows to their tracks, and puts both in an order that does not depend on the file's.
 func (t *Trace) arrange(b *rowBlocks) error {
 	counts, start := make([]int, len(t.tracks)), math.Inf(1)
-	for _, block := range b.blocks {
-		for i := range block {
-			counts[block[i].track]++
-			start = min(start, block[i].time)
-		}
+	for r := range b.all {
+		counts[r.track]++
+		start = min(start, r.time)
 	}
 	all := make([]row, b.n)
 	for i, n := range counts {
 		t.tracks[i].rows, all = all[:0:n], all[n:]
 	}
-	t.lo, t.hi = b.blocks[0][0].at, b.blocks[0][0].at
-	for _, block := range b.blocks {
-		for _, r := range block {
-			// Whole microseconds shed the rounding of a clock that counts from 1970.
-			r.time = math.Round((r.time-start)*1e6) / 1e6
-			t.tracks[r.track].rows = append(t.tracks[r.track].rows, r)
-			t.duration = max(t.duration, r.time)
-			for axis, v := range r.at {
-				t.lo[axis], t.hi[axis] = min(t.lo[axis], v), max(t.hi[axis], v)
-			}
-		}
+	for r := range b.all {
+		// Whole microseconds shed the rounding of a clock that counts from 1970.
+		r.time = math.Round((r.time-start)*1e6) / 1e6
+		t.tracks[r.track].rows = append(t.tracks[r.track].rows, *r)
 	}
 	for i := range t.tracks {
 		if err := t.sortRows(&t.tracks[i]); err != nil {
@@ -119,18 +147,54 @@ func (t *Trace) arrange(b *rowBlocks) error {
 	slices.SortFunc(t.tracks, func(a, b track) int {
 		return cmp.Or(cmp.Compare(a.rows[0].time, b.rows[0].time), cmp.Compare(len(a.id), len(b.id)), cmp.Compare(a.id, b.id))
 	})
-	t.hash = t.digest()
+	t.sortClasses()
 	return nil
+}
+
+// sortClasses keeps the classes that some track has, in order of name.
+func (t *Trace) sortClasses() {
+	used := map[string]bool{}
+	for _, k := range t.tracks {
+		used[t.classes[k.class]] = true
+	}
+	sorted := slices.Sorted(maps.Keys(used))
+	for i := range t.tracks {
+		at, _ := slices.BinarySearch(sorted, t.classes[t.tracks[i].class])
+		t.tracks[i].class = uint16(at)
+	}
+	t.classes = sorted
+}
+
+// measure finds the bounds and the hash of the finished tracks.
+func (t *Trace) measure() {
+	t.lo, t.hi = t.tracks[0].rows[0].at, t.tracks[0].rows[0].at
+	t.mostHealth = 255
+	for _, k := range t.tracks {
+		for _, r := range k.rows {
+			t.duration = max(t.duration, r.time)
+			t.leastHealth, t.mostHealth = min(t.leastHealth, r.health), max(t.mostHealth, r.health)
+			for axis, v := range r.at {
+				t.lo[axis], t.hi[axis] = min(t.lo[axis], v), max(t.hi[axis], v)
+			}
+		}
+	}
+	t.hash = t.digest()
 }
 
 // sortRows orders a track by time. A repeated row is dropped, and a contradicted one is an error.
 func (t *Trace) sortRows(k *track) error {
 	slices.SortFunc(k.rows, func(a, b row) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.line, b.line)) })
 	for i := 1; i < len(k.rows); i++ {
-		if a, b := &k.rows[i-1], &k.rows[i]; a.time == b.time && (a.at != b.at || a.yaw != b.yaw || a.health != b.health) {
-			return fmt.Errorf("%s:%d: id %.60q has other values at the same time on line %d: remove one row, or give the times more digits",
-				t.file, b.line, k.id, a.line)
+		a, b := &k.rows[i-1], &k.rows[i]
+		if a.time != b.time || a.at == b.at && a.yaw == b.yaw && a.health == b.health {
+			continue
 		}
+		if t.oneObject {
+			return fmt.Errorf("%s:%d: there is no column id, and line %d has other values at the same time: "+
+				"choose the column that tells objects apart, as in --columns id=NAME", t.file, b.line, a.line)
+		}
+		return fmt.Errorf("%s:%d: id %.60q has other values at the same time on line %d: "+
+			"remove one row, or give the times more digits", t.file, b.line, k.id, a.line)
 	}
 	k.rows = slices.CompactFunc(k.rows, func(a, b row) bool { return a.time == b.time })
 	return nil
@@ -141,6 +205,9 @@ func (t *Trace) digest() string {
 	b := fmt.Append(nil, t.hasZ, t.hasYaw, t.hasHealth, t.hasViewer)
 	for _, k := range t.tracks {
 		b = fmt.Appendf(b, "%q %t %d", k.id, k.viewer, len(k.rows))
+		if class := t.classes[k.class]; class != defaultClass { // A trace with no classes keeps the hash that results hold.
+			b = fmt.Appendf(b, " %q", class)
+		}
 		for _, r := range k.rows {
 			for _, v := range [...]float64{r.time, r.at[0], r.at[1], r.at[2], float64(r.yaw), float64(r.health)} {
 				b = binary.LittleEndian.AppendUint64(b, math.Float64bits(v))
