@@ -207,13 +207,15 @@ func TestCustomFilterGetsBatches(t *testing.T) {
 	})}, servOpt{Hysteresis: 2})
 	west, middle := w.join(-far), w.join(0)
 	a, b := actors.spawnWith(actor{At: vec3{X: -1, Y: 2, Z: 3}}, spawnOpt{Conn: west.Conn}), actors.spawn(actor{At: east(far)})
+	check(w.Server.SetCullDistance(b, 35))
 	w.Step()
 	w.wantHeld(west, a, b)
 	w.wantHeld(middle, b)
 	equal(t, "batches in a tick", len(batches), 2)
 	batches[1].Relevant = nil
 	equal(t, "the second batch", batches[1], filter.Batch{Tick: 1, Conn: middle.Conn, Views: viewsAt(0), Handles: []handle{a, b},
-		X: []float32{-1, far}, Y: []float32{2, 0}, Z: []float32{3, 0}, Owners: []replication.ConnID{west.Conn, 0}})
+		X: []float32{-1, far}, Y: []float32{2, 0}, Z: []float32{3, 0}, Owners: []replication.ConnID{west.Conn, 0},
+		CullDistances: []float32{0, 35}})
 
 	newGroup(w, observe.Inclusion, middle, a)
 	actors.edit(b).At.X = -1

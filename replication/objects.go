@@ -133,6 +133,14 @@ func (s *Server) SetCullDistance(h Handle, distance float32) error {
 	return s.core.SetCullDistance(h, distance)
 }
 
+// Overrides is how one object differs from the options of its class: it may be always relevant or only for its
+// owner, scale its priority, or have a poll rate of its own. The zero value overrides nothing.
+type Overrides = netid.Overrides
+
+// SetOverrides replaces all that an object overrides of its class.
+// A subobject still goes only where its root does, and still has the priority of its root.
+func (s *Server) SetOverrides(h Handle, o Overrides) error { return s.core.SetOverrides(h, o) }
+
 // SetHidden keeps an object from one connection, or stops doing so. Nothing overrides it.
 func (s *Server) SetHidden(h Handle, conn ConnID, hidden bool) error {
 	return s.core.SetHidden(h, conn, hidden)

@@ -204,8 +204,9 @@ func (s *Server) Mode() netid.Mode {
 	return netid.ModeStandalone
 }
 
-// Disconnect ends a connection. The next Tick has one last packet for it, with
-// the reason. Its objects stay, with no owner.
+// Disconnect ends a connection. Its objects stay, with no owner. The next Tick has one last packet for it, with the
+// reason, unless it has been sent reliable calls that it has not acknowledged. Those go first: for up to 2 seconds,
+// Tick has packets for it and Receive takes its acknowledgements, and the last packet follows.
 func (s *Server) Disconnect(conn ConnID, reason string) error { return s.core.Disconnect(conn, reason) }
 
 // Receive reads one packet from a client, and runs the calls in it. A malformed

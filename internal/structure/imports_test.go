@@ -28,15 +28,20 @@ var layers = [][]string{
 	{"replication/netsim"},
 	{"replication/internal/transport"},
 	{"replication"},
-	{"replication/internal/design"},
 	{"replication/internal/server", "replication/internal/client"},
-	{"replication/internal/scope", "replication/internal/rank", "replication/internal/wire"},
+	{"replication/internal/design", "replication/internal/packet"},
+	{"replication/internal/reliable"},
+	{"replication/internal/scope", "replication/internal/rank", "replication/internal/delta"},
+	{"replication/internal/slots"},
+	{"replication/internal/relations"},
+	{"replication/internal/world", "replication/internal/grid"},
+	{"replication/internal/wire", "replication/internal/trace"},
 	{"replication/internal/ack", "replication/internal/store", "replication/internal/level"},
 	{"replication/internal/vec"},
 	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk", "replication/internal/condition"},
 	{"replication/filter", "replication/priority", "replication/observe"},
 	{"replication/schema", "replication/internal/kernel"},
-	{"replication/bitstream", "replication/netid"},
+	{"replication/bitstream", "replication/netid", "replication/internal/core"},
 	{"internal/sample"},
 	{"simd"},
 }
@@ -104,6 +109,7 @@ func TestAWrongImportIsFound(t *testing.T) {
 	for _, wrong := range [][2]string{
 		{"simd", "replication"}, {"replication", "internal/measure"}, {"replication/internal/server", "replication/internal/client"},
 		{"examples/arena", "internal/source"}, {"internal/report", "replication"}, {"replication/unlisted", "simd"},
+		{"replication/internal/rank", "replication/internal/server"}, {"replication/internal/world", "replication/internal/slots"},
 	} {
 		if fault(wrong[0], wrong[1]) == "" {
 			t.Errorf("%s may import %s", wrong[0], wrong[1])

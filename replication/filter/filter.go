@@ -28,6 +28,8 @@ type Batch struct {
 	X, Y, Z []float32
 	// Owners holds the connection at the end of each chain of owners, or zero.
 	Owners []netid.ConnID
+	// CullDistances holds each object's own cull distance, or zero if it has been given none.
+	CullDistances []float32
 
 	// Relevant is the result. It starts out false.
 	Relevant []bool

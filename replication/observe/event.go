@@ -25,6 +25,7 @@ type Event struct {
 	Args      []uint32 // each field or argument as Record.AppendQuantized gives it, in order
 	World     string
 	Keep      []netid.Handle
+	Overrides netid.Overrides
 }
 
 // Op is the kind of an Event.
@@ -55,6 +56,7 @@ const (
 	OpViews                  // Conn, Views
 	OpCall                   // Call, Handle, Args, and Conn if a client sent it
 	OpTravel                 // World, Keep
+	OpOverrides              // Handle, Overrides
 )
 
 // GroupKind says what a group does to its members.

@@ -69,6 +69,29 @@ type Update struct {
 	Waited int
 	Sent   bool // false if it still waits
 	Spawn  bool // the client has not yet acknowledged the object
+	// Priority is the value of its priority accumulator as the tick chose what to send.
+	Priority float32
+	// Wait says why it was not sent.
+	Wait Wait
+}
+
+// Wait is why an object that had something to send was not sent in a tick.
+type Wait uint8
+
+// The reasons to wait.
+const (
+	WaitNone      Wait = iota // It was sent.
+	WaitPriority              // Its accumulator has not reached 1.
+	WaitBudget                // It was eligible, and the budget or the window of packets had no room for it.
+	WaitClient                // The client has not said hello, or is loading a world.
+	WaitDespawn               // It has entered scope again, and the client has yet to acknowledge that it left.
+	WaitFragments             // Its state is larger than a packet, and waits for the stream that carries those.
+)
+
+// String describes the reason in a few words.
+func (w Wait) String() string {
+	return [...]string{"sent", "priority below 1", "cut by the budget", "client not ready",
+		"earlier despawn not acknowledged", "larger than a packet"}[min(w, WaitFragments)]
 }
 
 // Clamp counts the values of one field that were outside its range or too long.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/replicationtest"
 	"github.com/replbench/replbench/replication/rival"
 )
@@ -15,10 +16,11 @@ var (
 	seeds     = flag.Int("sim.seeds", 0, "how many seeds TestSimulate plays; by default 400, or 60 with -short")
 	ticks     = flag.Int("sim.ticks", 200, "how long each script of TestSimulate runs with faults")
 	engine    = flag.String("sim.engine", "pipeline", "the design of TestSimulate: pipeline, legacy, graph or snapshot")
+	slow      = flag.Bool("sim.slow", false, "whether TestSimulate forces every slot off the fast path")
 )
 
 func TestSimulate(t *testing.T) {
-	design, ok := map[string]replication.Design{
+	chosen, ok := map[string]replication.Design{
 		"pipeline": {},
 		"legacy":   rival.Legacy(rival.LegacyOptions{IdleRate: 60}),
 		"graph":    rival.Graph(),
@@ -27,8 +29,11 @@ func TestSimulate(t *testing.T) {
 	if !ok {
 		t.Fatalf("-sim.engine is %q: choose pipeline, legacy, graph or snapshot", *engine)
 	}
+	if *slow {
+		chosen = design.SlowPath(chosen)
+	}
 	o := replicationtest.SimulateOptions{
-		Design:   design,
+		Design:   chosen,
 		Seed:     *firstSeed,
 		Seeds:    *seeds,
 		Ticks:    *ticks,

@@ -96,7 +96,7 @@ func TestStreamDeliversOnceAndInOrder(t *testing.T) {
 
 func TestBacklogIsBounded(t *testing.T) {
 	var p pipe
-	half := make([]byte, MaxBacklog/2)
+	half := make([]byte, MaxQueued/2)
 	if !p.Add(&p.Memory, half) || p.Add(&p.Memory, half) || p.Backlog() > len(half)+4 {
 		t.Fatalf("the backlog is %d bytes, want one message of %d", p.Backlog(), len(half))
 	}

@@ -12,8 +12,10 @@ import (
 // A stream is a sequence of messages, each a varint length and that many bytes.
 // It travels in segments: an offset, a length and the bytes.
 const (
-	// MaxBacklog bounds the bytes of a stream that are not yet acknowledged.
+	// MaxBacklog bounds the bytes of a stream that are sent and not yet acknowledged. The rest wait their turn.
 	MaxBacklog = 1 << 20
+	// MaxQueued bounds the bytes that are not yet acknowledged, sent or not.
+	MaxQueued = 128 << 20
 	// OffsetBits tells apart any two offsets that can be in use at once.
 	OffsetBits = 22
 	lengthBits = 14
@@ -37,7 +39,8 @@ func (m *Memory) Reserve() {
 type Sender struct {
 	Acked uint64 // everything before this has arrived
 	next  uint64 // everything before this has been sent at least once
-	buf   []byte // from Acked on
+	buf   []byte // from Acked on, after the first skip bytes
+	skip  int
 	// segments covers what was sent and has not arrived, in order of offset.
 	segments []segment
 }
@@ -50,16 +53,16 @@ type segment struct {
 }
 
 // End returns the offset after the last message.
-func (s *Sender) End() uint64 { return s.Acked + uint64(len(s.buf)) }
+func (s *Sender) End() uint64 { return s.Acked + uint64(s.Backlog()) }
 
 // Backlog returns the bytes not yet acknowledged.
-func (s *Sender) Backlog() int { return len(s.buf) }
+func (s *Sender) Backlog() int { return len(s.buf) - s.skip }
 
-// Add queues a message, unless that would pass MaxBacklog.
+// Add queues a message, unless that would pass MaxQueued.
 func (s *Sender) Add(m *Memory, message []byte) bool {
 	var head [binary.MaxVarintLen32]byte
 	n, at := binary.PutUvarint(head[:], uint64(len(message))), len(s.buf)
-	if at+n+len(message) > MaxBacklog {
+	if s.Backlog()+n+len(message) > MaxQueued {
 		return false
 	}
 	s.buf = m.bytes.Resize(s.buf, at+n+len(message))
@@ -72,6 +75,7 @@ func (s *Sender) Add(m *Memory, message []byte) bool {
 func (s *Sender) Waiting(limit uint64) int {
 	const overhead = SegmentBits/8 + 1
 	n := 0
+	limit = min(limit, s.Acked+MaxBacklog)
 	if limit > s.next {
 		n = int(limit-s.next) + overhead
 	}
@@ -85,6 +89,7 @@ func (s *Sender) Waiting(limit uint64) int {
 
 // Take picks at most room bytes before limit for packet seq, lost ones first.
 func (s *Sender) Take(m *Memory, room int, limit uint64, seq uint32) (offset uint64, data []byte, resend bool) {
+	limit = min(limit, s.Acked+MaxBacklog)
 	i := slices.IndexFunc(s.segments, func(seg segment) bool { return seg.lost })
 	seg := segment{offset: s.next, size: int32(max(limit, s.next) - s.next)}
 	if i >= 0 {
@@ -103,7 +108,7 @@ func (s *Sender) Take(m *Memory, room int, limit uint64, seq uint32) (offset uin
 		copy(s.segments[i+2:], s.segments[i+1:])
 		s.segments[i+1] = segment{offset: seg.offset + uint64(size), size: seg.size - size, lost: true}
 	}
-	return seg.offset, s.buf[seg.offset-s.Acked:][:size], i >= 0
+	return seg.offset, s.from(seg.offset)[:size], i >= 0
 }
 
 // Resolve applies the fate of a packet to the segments that it carried.
@@ -127,11 +132,19 @@ func (s *Sender) Resolve(seq uint32, delivered bool) {
 
 // Advance records that everything before offset has arrived.
 func (s *Sender) Advance(offset uint64) {
-	if offset > s.Acked {
-		s.buf = s.buf[:copy(s.buf, s.buf[offset-s.Acked:])]
-		s.Acked = offset
+	if offset <= s.Acked {
+		return
+	}
+	s.skip += int(offset - s.Acked)
+	s.Acked = offset
+	// Moving the rest only once it is the smaller part keeps a long backlog from taking quadratic time.
+	if s.skip >= s.Backlog() {
+		s.buf = s.buf[:copy(s.buf, s.buf[s.skip:])]
+		s.skip = 0
 	}
 }
+
+func (s *Sender) from(offset uint64) []byte { return s.buf[s.skip+int(offset-s.Acked):] }
 
 // Repeat picks at most room bytes for a sender that learns only how far the
 // stream has arrived. It goes round what is unacknowledged again and again, which
@@ -140,7 +153,7 @@ func (s *Sender) Repeat(room int) (offset uint64, data []byte) {
 	if s.next < s.Acked || s.next >= s.End() {
 		s.next = s.Acked
 	}
-	offset, data = s.next, s.buf[s.next-s.Acked:]
+	offset, data = s.next, s.from(s.next)
 	data = data[:max(0, min(len(data), room))]
 	if s.next += uint64(len(data)); s.next == s.End() {
 		s.next = s.Acked
@@ -150,7 +163,9 @@ func (s *Sender) Repeat(room int) (offset uint64, data []byte) {
 
 // Free returns the sender's memory.
 func (s *Sender) Free(m *Memory) {
-	s.buf, s.segments = m.bytes.Free(s.buf), m.segments.Free(s.segments)
+	s.buf = m.bytes.Free(s.buf)
+	s.segments = m.segments.Free(s.segments)
+	s.skip = 0
 }
 
 // WriteSegment writes a segment.

@@ -3,9 +3,9 @@ package design
 import (
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
-	"github.com/replbench/replbench/replication/internal/scope"
-	"github.com/replbench/replbench/replication/internal/server"
+	"github.com/replbench/replbench/replication/internal/world"
 )
 
 // graphCell is the width of a cell, in cull distances.
@@ -14,28 +14,28 @@ const graphCell = 0.7
 // Graph lists each object in every cell from which it can be seen, so that a
 // connection's candidates are the lists of the cells that its views are in.
 // Changes are found once a tick, and their bits are shared.
-func Graph() server.Design {
-	return server.NewDesign("graph", true, func(w server.World) (server.Rival, error) {
-		return &graph{common: newCommon(w), grid: newGrid[cell](graphCell), classes: make([]habit, w.Classes())}, nil
-	})
+func Graph() Design {
+	start := func(h Host) (Engine, error) {
+		d := &graph{squares: newSquares[cell](graphCell), classes: make([]habit, len(h.World.Classes))}
+		d.init(h)
+		return d, nil
+	}
+	return Design{name: "graph", traits: Traits{AllStatic: true, SortsAll: true}, start: start}
 }
 
 type graph struct {
-	common
-	grid[cell]
+	rival
+	squares[cell]
 	nodes     []node // by object
 	where     []spot // by object
 	classes   []habit
-	placeless []uint32 // always relevant, or with a custom filter
-	touched   []uint32 // the cells that have news in this tick
+	placeless []core.Object // always relevant, or with a custom filter
+	touched   []uint32      // the cells that have news in this tick
 
 	spots    mem.Arena[spot]
 	sleepers mem.Arena[sleeper]
 	watches  mem.Arena[watch]
 }
-
-// habit tells whether a new object of a class is likely to move.
-type habit struct{ spawned, moved uint64 }
 
 // route is the kind of list that an object is in.
 type route uint8
@@ -61,27 +61,34 @@ type node struct {
 
 type cell struct {
 	static  []spot
-	dynamic []uint32
+	dynamic []core.Object
 	// dormant is long, so an object that leaves it is only counted as stale.
 	dormant []sleeper
 	stale   int
 
 	// The news of this tick: the last added of dormant are new, and these others have left it or changed.
 	added            int
-	evicted, flushed []uint32
+	evicted, flushed []core.Object
 	touched          bool
 }
 
-type sleeper struct{ object, epoch uint32 }
+type sleeper struct {
+	object core.Object
+	epoch  uint32
+}
 
 func (d *graph) isStale(s sleeper) bool { return d.nodes[s.object].epoch != s.epoch }
 
 // Track moves the edited objects between lists.
-func (d *graph) Track(edited []uint32) {
-	d.nodes, d.where = grown(d.nodes, d.world.Len()), grown(d.where, d.world.Len())
+func (d *graph) Track() {
+	edited := d.listEdited()
+	d.nodes, d.where = mem.Extended(d.nodes, len(d.World.Objects)), mem.Extended(d.where, len(d.World.Objects))
 	for _, id := range d.touched {
 		c := &d.cells[id]
-		c.added, c.evicted, c.flushed, c.touched = 0, c.evicted[:0], c.flushed[:0], false
+		c.added = 0
+		c.evicted = c.evicted[:0]
+		c.flushed = c.flushed[:0]
+		c.touched = false
 		if 4*c.stale > len(c.dormant) {
 			c.dormant, c.stale = slices.DeleteFunc(c.dormant, d.isStale), 0
 		}
@@ -94,44 +101,45 @@ func (d *graph) Track(edited []uint32) {
 	}
 }
 
-func (d *graph) update(i uint32) {
+func (d *graph) update(i core.Object) {
 	sub, n := d.subject(i), &d.nodes[i]
 	s := spotOf(i, &sub)
 	to, was := d.routeOf(n, &sub, s), d.where[i]
-	level := sub.At.Z == n.z || sub.Shape != scope.Ball
-	switch n.z = sub.At.Z; {
+	level := sub.at.Z == n.z || sub.filter != world.Ball
+	n.z = sub.at.Z
+	switch {
 	case to == n.route && (s == was && level || to <= placeless):
 	case to == n.route && to == dynamic && s.radiusSq == was.radiusSq:
 		d.where[i] = s
-		if old, now := n.rect, d.layers[n.layer].around(s.x, s.y, sub.Distance); now != old {
+		if old, now := n.rect, d.layers[n.layer].around(s.x, s.y, sub.distance); now != old {
 			d.unlist(i, now)
 			n.rect = now
 			d.list(i, old)
 		}
 	default:
-		d.remove(i, !sub.Filtered)
+		d.remove(i, !sub.filtered)
 		d.where[i], n.route = s, to
 		d.insert(i, &sub)
 	}
 }
 
-func (d *graph) routeOf(n *node, sub *server.Subject, s spot) route {
-	if !sub.Filtered {
+func (d *graph) routeOf(n *node, sub *subject, s spot) route {
+	if !sub.filtered {
 		return unrouted
 	}
-	if sub.Shape > scope.Ball {
+	if !sub.filter.ByDistance() {
 		return placeless
 	}
-	switch class, was := &d.classes[sub.Class], &d.where[s.object]; {
+	switch class, was := &d.classes[sub.class], &d.where[s.object]; {
 	case n.route == unrouted:
-		n.moved, n.mover = false, 2*class.moved > class.spawned
+		n.moved, n.mover = false, class.moves()
 		class.spawned++
 	case !n.moved && (s.x != was.x || s.y != was.y):
 		n.moved, n.mover = true, true
 		class.moved++
 	}
 	switch {
-	case sub.Dormant, !n.mover && !sub.Polled:
+	case sub.dormant, !n.mover && !sub.polled:
 		return dormant
 	case n.mover:
 		return dynamic
@@ -142,19 +150,19 @@ func (d *graph) routeOf(n *node, sub *server.Subject, s spot) route {
 // nowhere has no squares.
 var nowhere = rect{x1: -1}
 
-func (d *graph) insert(i uint32, sub *server.Subject) {
+func (d *graph) insert(i core.Object, sub *subject) {
 	switch n := &d.nodes[i]; n.route {
 	case unrouted:
 	case placeless:
 		n.at, d.placeless = uint32(len(d.placeless)), append(d.placeless, i)
 	default:
 		n.layer = d.layerOf(sub)
-		n.rect = d.layers[n.layer].around(sub.At.X, sub.At.Y, sub.Distance)
+		n.rect = d.layers[n.layer].around(sub.at.X, sub.at.Y, sub.distance)
 		d.list(i, nowhere)
 	}
 }
 
-func (d *graph) remove(i uint32, gone bool) {
+func (d *graph) remove(i core.Object, gone bool) {
 	switch n := &d.nodes[i]; n.route {
 	case unrouted:
 	case placeless:
@@ -164,8 +172,9 @@ func (d *graph) remove(i uint32, gone bool) {
 		n.epoch++
 		d.eachCell(n, nowhere, func(id uint32) {
 			c := d.touch(id)
-			if c.stale++; !gone {
-				c.evicted = d.words.Append(c.evicted, i)
+			c.stale++
+			if !gone {
+				c.evicted = d.lists.Append(c.evicted, i)
 			}
 		})
 	default:
@@ -193,14 +202,14 @@ func (d *graph) touch(id uint32) *cell {
 	return c
 }
 
-func (d *graph) list(i uint32, except rect) {
+func (d *graph) list(i core.Object, except rect) {
 	n := &d.nodes[i]
 	d.eachCell(n, except, func(id uint32) {
 		switch c := &d.cells[id]; n.route {
 		case static:
 			c.static = d.spots.Append(c.static, d.where[i])
 		case dynamic:
-			c.dynamic = d.words.Append(c.dynamic, i)
+			c.dynamic = d.lists.Append(c.dynamic, i)
 		default:
 			c.dormant = d.sleepers.Append(c.dormant, sleeper{i, n.epoch})
 			d.touch(id).added++
@@ -209,7 +218,7 @@ func (d *graph) list(i uint32, except rect) {
 }
 
 // unlist takes an awake object out of its cells.
-func (d *graph) unlist(i uint32, except rect) {
+func (d *graph) unlist(i core.Object, except rect) {
 	n := &d.nodes[i]
 	d.eachCell(n, except, func(id uint32) {
 		if c := &d.cells[id]; n.route == static {
@@ -220,14 +229,14 @@ func (d *graph) unlist(i uint32, except rect) {
 	})
 }
 
-// Quantized tells each cell of its dormant objects that have been flushed with a change.
-func (d *graph) Quantized(marked []uint32) {
-	changed := d.world.Changed()
-	for _, i := range marked {
-		if n := &d.nodes[i]; n.route == dormant && changed.Has(i) {
+// Publish tells each cell of its dormant objects that have been flushed with a change.
+func (d *graph) Publish() {
+	d.listChanged()
+	for _, i := range d.World.Changed {
+		if n := &d.nodes[i]; n.route == dormant {
 			d.eachCell(n, nowhere, func(id uint32) {
 				c := d.touch(id)
-				c.flushed = d.words.Append(c.flushed, i)
+				c.flushed = d.lists.Append(c.flushed, i)
 			})
 		}
 	}
@@ -240,4 +249,4 @@ func (d *graph) Reserve() {
 	d.watches.Reserve()
 }
 
-func (d *graph) Join() server.Peer { return &graphPeer{d: d} }
+func (d *graph) Join() Peer { return &graphPeer{d: d} }

@@ -3,16 +3,18 @@ package design
 import (
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
-	"github.com/replbench/replbench/replication/internal/server"
+	"github.com/replbench/replbench/replication/internal/scope"
 )
 
 // graphPeer gathers the awake objects of its cells anew in each tick. Of their
 // dormant objects it has its own list, which it drops each from once it is in scope.
 type graphPeer struct {
-	d     *graph
-	cells []uint32
-	awake []uint32 // those that passed in the last Gather
+	d       *graph
+	cells   []uint32
+	holding holding
+	awake   []core.Object // those that passed in the last Gather
 	// waiting is the dormant objects out of range, and resting those that were
 	// dropped from it. These are looked at again only to see when they are left behind.
 	waiting, resting []watch
@@ -29,13 +31,18 @@ type watch struct {
 
 func (w *watch) sleeper() sleeper { return sleeper{w.object, w.epoch} }
 
-func (*graphPeer) Tests(uint32) bool         { return true }
-func (*graphPeer) Settled(*server.Link) bool { return true }
+func (*graphPeer) Tests(core.Object) bool     { return true }
+func (*graphPeer) Settled(*scope.Viewer) bool { return true }
 
-func (p *graphPeer) Gather(l *server.Link) {
+func (p *graphPeer) Prefetch(late bool) {
+	if late {
+		mem.Prefetch(p.awake)
+	}
+}
+
+func (p *graphPeer) Gather(l *Link) {
 	d := p.d
-	mem.Prefetch(p.awake)
-	moved, fresh := l.Moved() == d.world.Tick(), len(p.waiting)
+	moved, fresh := l.Viewer.Moved == d.World.Tick, len(p.waiting)
 	if p.enter(l) {
 		p.copyDormant(l)
 		fresh = 0
@@ -48,7 +55,7 @@ func (p *graphPeer) Gather(l *server.Link) {
 	}
 	p.approach(l, fresh)
 
-	found := appendPassing(d.scratch[l.Worker()].found, l, d.placeless)
+	found := appendPassing(d.scratch[l.Worker].found, l, d.placeless)
 	for _, id := range p.cells {
 		c := &d.cells[id]
 		found = d.appendDynamic(d.appendNear(found, l, c.static), l, c.dynamic)
@@ -58,42 +65,46 @@ func (p *graphPeer) Gather(l *server.Link) {
 
 // enter finds the cells that the views are in, and reports whether the connection's
 // dormant lists must be made anew: the cells are others, or the lists are mostly stale.
-func (p *graphPeer) enter(l *server.Link) bool {
+func (p *graphPeer) enter(l *Link) bool {
 	d := p.d
-	cells, listed := d.scratch[l.Worker()].found, 0
+	cells, listed := d.scratch[l.Worker].cells, 0
 	for j := range d.layers {
-		for _, view := range l.Views() {
+		for _, view := range l.Viewer.Views {
 			if id := *d.layers[j].under(view.Position.X, view.Position.Y); id != 0 && !slices.Contains(cells, id) {
 				cells, listed = append(cells, id), listed+len(d.cells[id].dormant)
 			}
 		}
 	}
-	if d.scratch[l.Worker()].found = cells[:0]; slices.Equal(cells, p.cells) {
+	d.scratch[l.Worker].cells = cells[:0]
+	if slices.Equal(cells, p.cells) {
 		return len(p.waiting)+len(p.resting) > listed+listed/2+16
 	}
-	p.cells = d.copyOver(p.cells, cells)
+	p.cells = d.words.Copy(p.cells, cells)
 	return true
 }
 
 // copyDormant starts the lists again from the cells, once the objects that are no longer in range have been let go.
-func (p *graphPeer) copyDormant(l *server.Link) {
+func (p *graphPeer) copyDormant(l *Link) {
 	d := p.d
-	x, y := firstEye(l.Views())
+	x, y := firstEye(l.Viewer.Views)
 	for j := range p.resting {
 		if w := &p.resting[j]; !w.near(x, y) || d.isStale(w.sleeper()) {
-			l.Reconsider(w.object)
+			l.evaluate(w.object)
 		}
 	}
-	p.waiting, p.resting, p.deep, p.anchor = p.waiting[:0], p.resting[:0], 0, spot{radiusSq: -1}
+	p.waiting = p.waiting[:0]
+	p.resting = p.resting[:0]
+	p.deep = 0
+	p.anchor = spot{radiusSq: -1}
 	for _, id := range p.cells {
 		p.await(d.cells[id].dormant)
 	}
 }
 
-func (p *graphPeer) readNews(l *server.Link) {
+func (p *graphPeer) readNews(l *Link) {
 	for _, id := range p.cells {
 		c := &p.d.cells[id]
-		l.Reconsider(c.evicted...)
+		l.evaluate(c.evicted...)
 		p.await(c.dormant[len(c.dormant)-c.added:])
 	}
 }
@@ -120,20 +131,20 @@ func nextWatch(list []watch, j int, x, y float32, near bool) int {
 }
 
 // leaveBehind takes back into waiting the resting objects that are out of range.
-func (p *graphPeer) leaveBehind(l *server.Link) {
+func (p *graphPeer) leaveBehind(l *Link) {
 	d := p.d
-	x, y := firstEye(l.Views())
+	x, y := firstEye(l.Viewer.Views)
 	if !p.anchor.near(x, y) {
 		p.dropAnchor(x, y)
 	}
 	for j := nextWatch(p.resting, p.deep, x, y, false); j < len(p.resting); j = nextWatch(p.resting, j, x, y, false) {
 		switch s := p.resting[j].sleeper(); {
 		case d.isStale(s):
-		case l.Passes(s.object):
+		case l.Evaluator.Test(s.object):
 			j++
 			continue
 		default:
-			l.Reconsider(s.object)
+			l.evaluate(s.object)
 			p.waiting = d.watches.Append(p.waiting, watch{d.where[s.object], s.epoch})
 		}
 		p.resting = swapOut(p.resting, j)
@@ -156,9 +167,9 @@ func (p *graphPeer) dropAnchor(x, y float32) {
 }
 
 // approach brings into scope the waiting objects, from an index on, that are in range.
-func (p *graphPeer) approach(l *server.Link, from int) {
+func (p *graphPeer) approach(l *Link, from int) {
 	d := p.d
-	for _, view := range l.Views() {
+	for _, view := range l.Viewer.Views {
 		x, y := view.Position.X, view.Position.Y
 		for j := nextWatch(p.waiting, from, x, y, true); j < len(p.waiting); j = nextWatch(p.waiting, j, x, y, true) {
 			switch w := p.waiting[j]; {
@@ -167,8 +178,8 @@ func (p *graphPeer) approach(l *server.Link, from int) {
 				j++
 				continue
 			default:
-				if !l.Holds(w.object) {
-					l.Reconsider(w.object)
+				if !l.Evaluator.Passed(w.object) {
+					l.evaluate(w.object)
 				}
 				if d.threeD.Has(w.object) {
 					w.radiusSq = -1 // Being near on the ground proves nothing, so leaveBehind must ask.
@@ -181,8 +192,8 @@ func (p *graphPeer) approach(l *server.Link, from int) {
 }
 
 // appendDynamic is appendNear for objects that keep their spots apart from the lists.
-func (d *graph) appendDynamic(dst []uint32, l *server.Link, objects []uint32) []uint32 {
-	for _, view := range l.Views() {
+func (d *graph) appendDynamic(dst []core.Object, l *Link, objects []core.Object) []core.Object {
+	for _, view := range l.Viewer.Views {
 		x, y := view.Position.X, view.Position.Y
 		for _, i := range objects {
 			if d.where[i].near(x, y) && d.confirmed(l, i) {
@@ -193,19 +204,25 @@ func (d *graph) appendDynamic(dst []uint32, l *server.Link, objects []uint32) []
 	return dst
 }
 
-func (p *graphPeer) Compare(l *server.Link) {
+func (p *graphPeer) Compare(l *Link) {
 	d := p.d
-	found := appendIn(d.scratch[l.Worker()].found, d.world.Changed(), p.awake)
+	found := appendIn(d.scratch[l.Worker].found, d.changed, p.awake)
 	for _, id := range p.cells {
 		found = append(found, d.cells[id].flushed...)
 	}
-	d.sendChanged(l, found)
+	found = d.appendForced(found, l, &p.holding, d.changed)
+	d.scratch[l.Worker].found = found[:0]
+	objects, slots := d.find(l, found)
+	for j, n := range slots {
+		d.send(l, n, objects[j])
+	}
 }
 
 func (p *graphPeer) Leave() {
 	d := p.d
 	d.words.Free(p.cells)
-	d.words.Free(p.awake)
+	d.lists.Free(p.awake)
+	d.lists.Free(p.holding.objects)
 	d.watches.Free(p.waiting)
 	d.watches.Free(p.resting)
 }

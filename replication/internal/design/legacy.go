@@ -6,9 +6,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
-	"github.com/replbench/replbench/replication/internal/server"
+	"github.com/replbench/replbench/replication/internal/world"
 )
 
 // The update frequency of an object that nothing marks dirty, in Hz.
@@ -19,30 +20,33 @@ const (
 
 // Legacy has no spatial index. Each connection tests every object that is due, and
 // compares those that are relevant with its own shadow copy of their state.
-func Legacy(idleRate float64) server.Design {
-	return server.NewDesign("legacy", false, func(w server.World) (server.Rival, error) {
+func Legacy(idleRate float64) Design {
+	start := func(h Host) (Engine, error) {
 		rate := cmp.Or(idleRate, defaultIdleRate)
 		if !(rate >= minIdleRate) {
 			return nil, fmt.Errorf("an idle rate of %v: use 0 for the default, or at least %v", rate, minIdleRate)
 		}
-		period := max(1, uint32(math.Round(w.Options().TickRate/rate)))
-		return &legacy{common: newCommon(w), period: period, lists: make([][]spot, firstTurn+kinds*period)}, nil
-	})
+		period := max(1, uint32(math.Round(h.TickRate/rate)))
+		d := &legacy{period: period, turns: make([][]spot, firstTurn+kinds*period)}
+		d.init(h)
+		return d, nil
+	}
+	return Design{name: "legacy", traits: Traits{AllStatic: true, SortsAll: true, Unshared: true}, start: start}
 }
 
 // legacy keeps each object in one list. An object is due when it has been edited,
 // and otherwise at its list's turn, which comes once a period.
 type legacy struct {
-	common
+	rival
 	period uint32 // ticks
-	lists  [][]spot
+	turns  [][]spot
 	places []place // by object
 
 	// This tick's consider list is these, the lists whose turn it is, and the custom list.
-	edited    []spot
-	placeless []uint32
+	considered []spot
+	placeless  []core.Object
 	// Three sets of due objects: the edited ones, those and the awake, and those and the dormant.
-	dirty, awake, all mem.Bits
+	dirty, awake, all mem.Set[core.Object]
 
 	spots   mem.Arena[spot]
 	shadows mem.Arena[[]uint32]
@@ -65,73 +69,77 @@ type place struct{ list, at uint32 }
 func (d *legacy) turn(n, kind uint32) uint32 { return firstTurn + n%d.period*kinds + kind }
 
 // Track builds the consider list.
-func (d *legacy) Track(edited []uint32) {
-	words := d.world.Len()/64 + 1
-	d.places, d.dirty, d.awake, d.all = grown(d.places, d.world.Len()), grown(d.dirty, words), grown(d.awake, words), grown(d.all, words)
-	d.edited, d.placeless = d.edited[:0], d.placeless[:0]
+func (d *legacy) Track() {
+	edited := d.listEdited()
+	words := len(d.World.Objects)/64 + 1
+	d.places = mem.Extended(d.places, len(d.World.Objects))
+	d.dirty = mem.Extended(d.dirty, words)
+	d.awake = mem.Extended(d.awake, words)
+	d.all = mem.Extended(d.all, words)
+	d.considered, d.placeless = d.considered[:0], d.placeless[:0]
 	clear(d.dirty)
 	mem.PrefetchAt(d.places, edited, 1)
-	tick := d.world.Tick()
+	tick := uint32(d.World.Tick)
 	for _, i := range edited {
 		if !d.dirty.Has(i) {
-			d.dirty.Set(i)
+			d.dirty.Add(i)
 			d.file(i, tick)
 		}
 	}
 	copy(d.awake, d.dirty)
 	for _, list := range []uint32{customList, d.turn(tick, alwaysKind)} {
-		for _, s := range d.lists[list] {
-			d.awake.Set(s.object)
+		for _, s := range d.turns[list] {
+			d.awake.Add(s.object)
 			d.placeless = append(d.placeless, s.object)
 		}
 	}
-	for _, s := range d.lists[d.turn(tick, awakeKind)] {
-		d.awake.Set(s.object)
+	for _, s := range d.turns[d.turn(tick, awakeKind)] {
+		d.awake.Add(s.object)
 	}
 	copy(d.all, d.awake)
-	for _, s := range d.lists[d.turn(tick, dormantKind)] {
-		d.all.Set(s.object)
+	for _, s := range d.turns[d.turn(tick, dormantKind)] {
+		d.all.Add(s.object)
 	}
 }
 
 // file puts an edited object in its list, and has it considered if that list is not.
-func (d *legacy) file(i, tick uint32) {
+func (d *legacy) file(i core.Object, tick uint32) {
 	sub := d.subject(i)
 	s, list := spotOf(i, &sub), uint32(noList)
 	switch {
-	case !sub.Filtered:
-	case sub.Shape == scope.External:
+	case !sub.filtered:
+	case sub.filter == world.Custom:
 		list = customList
-	case sub.Shape == scope.Always:
-		if list = d.turn(i, alwaysKind); list != d.turn(tick, alwaysKind) {
+	case sub.filter == world.Always:
+		if list = d.turn(uint32(i), alwaysKind); list != d.turn(tick, alwaysKind) {
 			d.placeless = append(d.placeless, i)
 		}
 	default:
-		if list = d.turn(i, awakeKind); sub.Dormant {
-			list = d.turn(i, dormantKind)
+		if list = d.turn(uint32(i), awakeKind); sub.dormant {
+			list = d.turn(uint32(i), dormantKind)
 		}
 		if list != d.turn(tick, awakeKind) {
-			d.edited = append(d.edited, s)
+			d.considered = append(d.considered, s)
 		}
 	}
 	p := &d.places[i]
 	if p.list != list && p.list != noList {
-		old := d.lists[p.list]
+		old := d.turns[p.list]
 		d.places[old[len(old)-1].object].at = p.at
-		d.lists[p.list] = swapOut(old, int(p.at))
+		d.turns[p.list] = swapOut(old, int(p.at))
 	}
 	switch list {
 	case noList:
 	case p.list:
-		d.lists[list][p.at] = s
+		d.turns[list][p.at] = s
 	default:
-		p.at, d.lists[list] = uint32(len(d.lists[list])), d.spots.Append(d.lists[list], s)
+		p.at, d.turns[list] = uint32(len(d.turns[list])), d.spots.Append(d.turns[list], s)
 	}
 	p.list = list
 }
 
-// Quantized has nothing to do: each connection finds the changes for itself.
-func (*legacy) Quantized([]uint32) {}
+// Publish has nothing to do: each connection finds the changes for itself.
+func (*legacy) Publish() {}
 
 func (d *legacy) Reserve() {
 	d.reserve()
@@ -139,77 +147,90 @@ func (d *legacy) Reserve() {
 	d.shadows.Reserve()
 }
 
-func (d *legacy) Join() server.Peer { return &legacyPeer{d: d} }
+func (d *legacy) Join() Peer { return &legacyPeer{d: d} }
 
 type legacyPeer struct {
 	d        *legacy
-	due      mem.Bits   // for this connection, in this tick
-	relevant mem.Bits   // the objects that passed their last test
-	dirty    []uint32   // those of them that were edited in this tick
-	shadows  [][]uint32 // by slot
+	due      mem.Set[core.Object] // for this connection, in this tick
+	relevant mem.Set[core.Object] // the objects that passed their last test
+	holding  holding
+	dirty    []core.Object // those of them that were edited in this tick
+	shadows  [][]uint32    // by slot
 }
 
 // Settled also says that the dormant objects need no test: each has had one since a view last moved.
-func (p *legacyPeer) Settled(l *server.Link) bool { return p.d.world.Tick()-l.Moved() >= p.d.period }
+func (p *legacyPeer) Settled(v *scope.Viewer) bool {
+	return p.d.World.Tick >= v.Moved+core.Tick(p.d.period)
+}
 
-func (p *legacyPeer) Tests(object uint32) bool { return p.due.Has(object) }
+func (p *legacyPeer) Prefetch(late bool) {
+	if late {
+		mem.Prefetch(p.relevant)
+	}
+}
 
-func (p *legacyPeer) Gather(l *server.Link) {
-	d, tick := p.d, p.d.world.Tick()
-	s := &d.scratch[l.Worker()]
+func (p *legacyPeer) Tests(object core.Object) bool { return p.due.Has(object) }
+
+func (p *legacyPeer) Gather(l *Link) {
+	d, tick := p.d, uint32(p.d.World.Tick)
+	s := &d.scratch[l.Worker]
 	p.relevant = d.masks.Resize(p.relevant, len(d.all))
-	mem.Prefetch(p.relevant)
 	found := appendPassing(s.found, l, d.placeless)
-	found = d.appendNear(found, l, d.edited)
-	found = d.appendNear(found, l, d.lists[d.turn(tick, awakeKind)])
-	if p.due = d.awake; !p.Settled(l) {
-		found, p.due = d.appendNear(found, l, d.lists[d.turn(tick, dormantKind)]), d.all
+	found = d.appendNear(found, l, d.considered)
+	found = d.appendNear(found, l, d.turns[d.turn(tick, awakeKind)])
+	p.due = d.awake
+	if !p.Settled(l.Viewer) {
+		found, p.due = d.appendNear(found, l, d.turns[d.turn(tick, dormantKind)]), d.all
 	}
 
-	s.mask = grown(s.mask, len(d.all))
-	passed, relevant := mem.Bits(s.mask[:len(p.due)]), p.relevant[:len(p.due)]
+	s.mask = mem.Extended(s.mask, len(d.all))
+	passed, relevant := mem.Set[core.Object](s.mask[:len(p.due)]), p.relevant[:len(p.due)]
 	clear(passed)
 	for _, i := range found {
-		passed.Set(i)
+		passed.Add(i)
 	}
-	p.dirty, found = d.copyOver(p.dirty, appendIn(found[:0], d.dirty, found)), found[:0]
+	p.dirty = d.lists.Copy(p.dirty, appendIn(found[:0], d.dirty, found))
+	found = found[:0]
 	for word, due := range p.due {
 		if differs := relevant[word]&due ^ passed[word]; differs != 0 {
 			relevant[word] ^= differs
-			found = mem.AppendBits(found, uint32(64*word), differs)
+			found = mem.AppendBits(found, core.Object(64*word), differs)
 		}
 	}
-	l.Reconsider(found...)
+	l.evaluate(found...)
 	s.found = found[:0]
 }
 
 // Compare skips the objects that are not dirty, as the push model does.
-func (p *legacyPeer) Compare(l *server.Link) {
+func (p *legacyPeer) Compare(l *Link) {
 	d := p.d
-	p.shadows = d.shadows.Resize(p.shadows, l.Slots())
-	for n, i := range l.Entered() {
-		p.shadows[n] = d.copyOver(p.shadows[n], d.world.State(i))
+	p.shadows = d.shadows.Resize(p.shadows, l.Table.Len())
+	for _, opened := range l.Opened {
+		p.shadows[opened.Slot] = d.words.Copy(p.shadows[opened.Slot], d.state(opened.Object))
 	}
-	objects, slots := l.Find(p.dirty)
+	s := &d.scratch[l.Worker]
+	found := d.appendForced(append(s.found, p.dirty...), l, &p.holding, d.dirty)
+	s.found = found[:0]
+	objects, slots := d.find(l, found)
 	mem.PrefetchAt(p.shadows, slots, 1)
 	for _, n := range slots {
 		mem.Prefetch(p.shadows[n])
 	}
 	for j, n := range slots {
-		p.compare(l, n, objects[j])
-	}
-	for n, i := range l.Tied() {
-		if d.dirty.Has(i) {
-			p.compare(l, n, i)
+		if state := d.state(objects[j]); !slices.Equal(state, p.shadows[n]) {
+			copy(p.shadows[n], state)
+			d.send(l, n, objects[j])
 		}
 	}
 }
 
-func (p *legacyPeer) compare(l *server.Link, n, i uint32) {
-	if state := p.d.world.State(i); !slices.Equal(state, p.shadows[n]) {
-		copy(p.shadows[n], state)
-		l.Send(n)
+// state returns an object's quantized state, which is empty if it has never been polled.
+func (d *legacy) state(object core.Object) []uint32 {
+	o := &d.World.Objects[object]
+	if o.Row == 0 {
+		return nil
 	}
+	return d.World.Rows.Get(o.Row, d.World.Classes[o.Class].Words)
 }
 
 func (p *legacyPeer) Leave() {
@@ -217,6 +238,7 @@ func (p *legacyPeer) Leave() {
 		p.d.words.Free(words)
 	}
 	p.d.shadows.Free(p.shadows)
-	p.d.words.Free(p.dirty)
+	p.d.lists.Free(p.dirty)
+	p.d.lists.Free(p.holding.objects)
 	p.d.masks.Free(p.relevant)
 }

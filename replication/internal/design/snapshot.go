@@ -4,10 +4,11 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/replbench/replbench/replication/internal/kernel"
+	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/scope"
-	"github.com/replbench/replbench/replication/internal/server"
+	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/internal/world"
 )
 
 // chunkWidth is that of a chunk, in cull distances.
@@ -16,19 +17,20 @@ const chunkWidth = 1
 // Snapshot builds each connection's visible set anew in every tick, and sends
 // whatever in it differs from what the client has acknowledged, again and again
 // until it does. The ring of world states is the server's store of past rows.
-func Snapshot() server.Design {
-	return server.NewDesign("snapshot", false, func(w server.World) (server.Rival, error) {
-		kernels := kernel.Set{Tier: w.Options().FilterKernels, Custom: w.Options().CustomKernels}
-		return &snapshot{common: newCommon(w), grid: newGrid[chunk](chunkWidth), kernels: kernels}, nil
-	})
+func Snapshot() Design {
+	start := func(h Host) (Engine, error) {
+		d := &snapshot{squares: newSquares[chunk](chunkWidth)}
+		d.init(h)
+		return d, nil
+	}
+	return Design{name: "snapshot", traits: Traits{AllStatic: true, SortsAll: true, Unshared: true}, start: start}
 }
 
 type snapshot struct {
-	common
-	kernels     kernel.Set
-	grid[chunk]        // Chunk 0 has the objects with no place.
-	homes       []home // by object
-	edited      uint32 // the last tick in which an object with a place was edited
+	rival
+	squares[chunk]           // Chunk 0 has the objects with no place.
+	homes          []home    // by object
+	lastEdit       core.Tick // the last tick in which an object with a place was edited
 
 	floats mem.Arena[float32]
 }
@@ -36,7 +38,7 @@ type snapshot struct {
 // chunk holds the objects of one square, as columns for the cull kernel.
 type chunk struct {
 	x, y, z, radiusSq []float32
-	objects           []uint32
+	objects           []core.Object
 }
 
 type home struct {
@@ -47,47 +49,49 @@ type home struct {
 }
 
 // Track copies the edited objects into their chunks.
-func (d *snapshot) Track(edited []uint32) {
-	d.homes = grown(d.homes, d.world.Len())
+func (d *snapshot) Track() {
+	edited := d.listEdited()
+	d.homes = mem.Extended(d.homes, len(d.World.Objects))
 	mem.PrefetchAt(d.homes, edited, 1)
 	for _, i := range edited {
 		d.update(i)
 	}
 }
 
-func (d *snapshot) update(i uint32) {
-	sub, h := d.world.Subject(i), &d.homes[i]
+func (d *snapshot) update(i core.Object) {
+	sub, h := d.subject(i), &d.homes[i]
 	var id uint32
-	resized := h.distance != sub.Distance
-	if sub.Filtered && sub.Shape <= scope.Ball {
+	resized := h.distance != sub.distance
+	if sub.filtered && sub.filter.ByDistance() {
 		if !h.listed || resized {
-			h.layer, h.distance = d.layerOf(&sub), sub.Distance
+			h.layer, h.distance = d.layerOf(&sub), sub.distance
 		}
-		id = d.cellOf(d.layers[h.layer].under(sub.At.X, sub.At.Y))
+		id = d.cellOf(d.layers[h.layer].under(sub.at.X, sub.at.Y))
 	}
 	if id != 0 || h.listed && h.chunk != 0 {
-		d.edited = d.world.Tick()
+		d.lastEdit = d.World.Tick
 	}
-	if h.listed && (h.chunk != id || resized || !sub.Filtered) {
+	if h.listed && (h.chunk != id || resized || !sub.filtered) {
 		d.remove(h)
 	}
-	if !sub.Filtered {
+	if !sub.filtered {
 		return
 	}
 	c := &d.cells[id]
 	if !h.listed {
-		h.chunk, h.at, h.distance, h.listed = id, uint32(len(c.objects)), sub.Distance, true
+		*h = home{chunk: id, at: uint32(len(c.objects)), distance: sub.distance, layer: h.layer, listed: true}
 		d.resize(c, len(c.objects)+1)
-		c.radiusSq[h.at], c.objects[h.at] = sub.Distance*sub.Distance, i
+		c.radiusSq[h.at], c.objects[h.at] = sub.distance*sub.distance, i
 	}
-	if c.x[h.at], c.y[h.at] = sub.At.X, sub.At.Y; sub.Shape == scope.Ball {
-		c.z[h.at] = sub.At.Z
+	c.x[h.at], c.y[h.at] = sub.at.X, sub.at.Y
+	if sub.filter == world.Ball {
+		c.z[h.at] = sub.at.Z
 	}
 }
 
 func (d *snapshot) resize(c *chunk, n int) {
 	f := &d.floats
-	*c = chunk{f.Resize(c.x, n), f.Resize(c.y, n), f.Resize(c.z, n), f.Resize(c.radiusSq, n), d.words.Resize(c.objects, n)}
+	*c = chunk{f.Resize(c.x, n), f.Resize(c.y, n), f.Resize(c.z, n), f.Resize(c.radiusSq, n), d.lists.Resize(c.objects, n)}
 }
 
 func (d *snapshot) remove(h *home) {
@@ -96,38 +100,44 @@ func (d *snapshot) remove(h *home) {
 	*c = chunk{swapOut(c.x, at), swapOut(c.y, at), swapOut(c.z, at), swapOut(c.radiusSq, at), swapOut(c.objects, at)}
 }
 
-// Quantized has nothing to do: the set of changed objects is the version that lets Compare skip the rest.
-func (*snapshot) Quantized([]uint32) {}
+// Publish lists the changed objects. That set is the version that lets Compare skip the rest.
+func (d *snapshot) Publish() { d.listChanged() }
 
 func (d *snapshot) Reserve() {
 	d.reserve()
 	d.floats.Reserve()
 }
 
-func (d *snapshot) Join() server.Peer { return &snapshotPeer{d: d} }
+func (d *snapshot) Join() Peer { return &snapshotPeer{d: d} }
 
 type snapshotPeer struct {
 	d *snapshot
 	// The objects of its last snapshot, by whether they have a place.
-	visible, placeless []uint32
-	// unacked is the slots whose newest change has been sent and not acknowledged,
-	// and first holds for each the tick of the first snapshot with that change.
-	unacked mem.Bits
+	visible, placeless []core.Object
+	holding            holding
+	// unacked is the slots whose newest change has not been acknowledged.
+	// For each, first holds the tick of the first snapshot with that change, or zero until there is one.
+	unacked mem.Set[core.Slot]
 	first   []uint32
 }
 
-func (*snapshotPeer) Tests(uint32) bool         { return true }
-func (*snapshotPeer) Settled(*server.Link) bool { return true }
+func (*snapshotPeer) Tests(core.Object) bool     { return true }
+func (*snapshotPeer) Settled(*scope.Viewer) bool { return true }
 
-func (p *snapshotPeer) Gather(l *server.Link) {
+func (p *snapshotPeer) Prefetch(late bool) {
+	if late {
+		mem.Prefetch(p.visible)
+	}
+}
+
+func (p *snapshotPeer) Gather(l *Link) {
 	d := p.d
-	s := &d.scratch[l.Worker()]
+	s := &d.scratch[l.Worker]
 	p.placeless = d.replace(l, p.placeless, appendPassing(s.found, l, d.cells[0].objects))
-	if max(d.edited, l.Moved()) != d.world.Tick() {
+	if max(d.lastEdit, l.Viewer.Moved) != d.World.Tick {
 		return
 	}
-	mem.Prefetch(p.visible)
-	for _, view := range l.Views() {
+	for _, view := range l.Viewer.Views {
 		eye := [3]float32{view.Position.X, view.Position.Y, view.Position.Z}
 		for j := range d.layers {
 			layer := &d.layers[j]
@@ -151,8 +161,8 @@ func (d *snapshot) cull(s *scratch, c *chunk, eye *[3]float32, threeD bool) {
 		z = c.z
 	}
 	words := (len(c.objects) + 63) / 64
-	s.mask = grown(s.mask, words)
-	d.kernels.Cull(s.mask[:words], c.x, c.y, z, c.radiusSq, *eye)
+	s.mask = mem.Extended(s.mask, words)
+	d.Kernels.Cull(s.mask[:words], c.x, c.y, z, c.radiusSq, *eye)
 	n := len(s.found)
 	found := slices.Grow(s.found, len(c.objects))[:n+len(c.objects)]
 	for word, mask := range s.mask[:words] {
@@ -165,34 +175,65 @@ func (d *snapshot) cull(s *scratch, c *chunk, eye *[3]float32, threeD bool) {
 	s.found = found[:n]
 }
 
-func (p *snapshotPeer) Compare(l *server.Link) {
-	d := p.d
-	s := &d.scratch[l.Worker()]
-	changed := d.world.Changed()
-	d.sendChanged(l, appendIn(appendIn(s.found, changed, p.visible), changed, p.placeless))
+func (p *snapshotPeer) Compare(l *Link) {
+	d, t := p.d, l.Table
+	s := &d.scratch[l.Worker]
+	p.first = d.words.Resize(p.first, t.Len())
+	p.unacked = d.masks.Resize(p.unacked, t.Len()/64)
+	for _, opened := range l.Opened {
+		p.noteChange(opened.Slot)
+	}
+	found := appendIn(s.found, d.changed, p.visible)
+	found = appendIn(found, d.changed, p.placeless)
+	found = d.appendForced(found, l, &p.holding, d.changed)
+	s.found = found[:0]
+	objects, changed := d.find(l, found)
+	for j, n := range changed {
+		if d.send(l, n, objects[j]) {
+			p.noteChange(n)
+		}
+	}
 
-	p.first, p.unacked = d.words.Resize(p.first, l.Slots()), d.masks.Resize(p.unacked, l.Slots()/64)
-	sent := l.Sent()
-	for page, word := range sent {
-		p.unacked[page] |= word
+	s.slots = p.unacked.Append(s.slots[:0])
+	for _, n := range s.slots {
+		mem.Hint(&s.hints, t.Slot(n))
 	}
-	slots := p.unacked.Append(s.found)
-	l.Prefetch(slots)
-	mem.PrefetchAt(p.first, slots, 1)
-	for _, n := range slots {
-		if sent.Has(n) {
-			p.first[n] = d.world.Tick() - 1
-		}
-		if !l.Repeat(n, p.first[n]) {
-			p.unacked.Clear(n)
-		}
+	s.hints.Flush()
+	for _, n := range s.slots {
+		p.repeat(t, n)
 	}
-	s.found = slots[:0]
+}
+
+func (p *snapshotPeer) noteChange(n core.Slot) {
+	p.unacked.Add(n)
+	p.first[n] = 0
+}
+
+// repeat offers a slot's state again, until the client has acknowledged a snapshot with its newest change.
+func (p *snapshotPeer) repeat(t *slots.Table, n core.Slot) {
+	s := t.Slot(n)
+	switch {
+	case !s.Life.Open():
+		p.unacked.Remove(n)
+		return
+	case t.Pending(s) && !s.Is(slots.Repeat):
+		p.first[n] = 0
+		return
+	case p.first[n] == 0:
+		p.first[n] = uint32(s.SentTick)
+	}
+	if s.BaseTick >= core.Tick(p.first[n]) {
+		t.Withdraw(n)
+		p.unacked.Remove(n)
+	} else if !s.Is(slots.Held) {
+		t.Offer(n, p.holding.objects[n], p.d.World.Tick)
+	}
 }
 
 func (p *snapshotPeer) Leave() {
-	p.d.words.Free(p.visible)
-	p.d.words.Free(p.placeless)
+	p.d.lists.Free(p.visible)
+	p.d.lists.Free(p.placeless)
+	p.d.lists.Free(p.holding.objects)
 	p.d.words.Free(p.first)
 	p.d.masks.Free(p.unacked)
 }

@@ -49,6 +49,14 @@ func (a *Arena[T]) Append(s []T, v T) []T {
 	return append(s, v)
 }
 
+// Copy returns dst, which came from a, with the elements of src in place of its own.
+func (a *Arena[T]) Copy(dst, src []T) []T {
+	if cap(dst) < len(src) {
+		dst = a.move(dst[:0], len(src))
+	}
+	return append(dst[:0], src...)
+}
+
 // Free takes back a slice that came from a, and returns nil.
 func (a *Arena[T]) Free(s []T) []T {
 	if cap(s) == 0 {

@@ -61,7 +61,7 @@ func TestQueueMatchesASlice(t *testing.T) {
 func TestTableAndBitsMatchAMap(t *testing.T) {
 	var a Arena[uint64]
 	var table Table
-	var set Bits
+	var set Set[uint32]
 	want, r := map[uint32]uint32{}, rand.New(rand.NewPCG(1, 1))
 	for step := range uint32(3000) {
 		key := r.Uint32N(200)

@@ -18,9 +18,35 @@ func Prefetch[T any](s []T) {
 func PrefetchValue[T any](p *T) { prefetchRange(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
 
 // PrefetchAt asks for the first and the last of width elements of s from each index.
-func PrefetchAt[T any](s []T, indexes []uint32, width int) {
+func PrefetchAt[T any, I ~uint32](s []T, indexes []I, width int) {
 	var elem T
-	if size := unsafe.Sizeof(elem); len(indexes) > 0 {
-		prefetchEach(unsafe.Pointer(unsafe.SliceData(s)), size, uintptr(width)*size-1, unsafe.SliceData(indexes), len(indexes))
+	if len(indexes) == 0 {
+		return
+	}
+	size := unsafe.Sizeof(elem)
+	first := (*uint32)(unsafe.Pointer(unsafe.SliceData(indexes)))
+	prefetchEach(unsafe.Pointer(unsafe.SliceData(s)), size, uintptr(width)*size-1, first, len(indexes))
+}
+
+// Hints gathers addresses that lie in no one slice, so that one call can ask for them all.
+type Hints struct {
+	addresses [64]uintptr
+	n         uint
+}
+
+// Hint adds the cache line at which *p starts.
+func Hint[T any](h *Hints, p *T) {
+	h.addresses[h.n%uint(len(h.addresses))] = uintptr(unsafe.Pointer(p))
+	h.n++
+	if h.n == uint(len(h.addresses)) {
+		h.Flush()
+	}
+}
+
+// Flush asks for the lines that have been added.
+func (h *Hints) Flush() {
+	if h.n > 0 {
+		prefetchList(&h.addresses[0], int(h.n))
+		h.n = 0
 	}
 }

@@ -34,3 +34,16 @@ element:
 	DECQ       CX
 	JNE        element
 	RET
+
+// func prefetchList(addresses *uintptr, n int)
+TEXT ·prefetchList(SB), NOSPLIT, $0-16
+	MOVQ addresses+0(FP), SI
+	MOVQ n+8(FP), CX
+
+address:
+	MOVQ       (SI), AX
+	PREFETCHT0 (AX)
+	ADDQ       $8, SI
+	DECQ       CX
+	JNE        address
+	RET

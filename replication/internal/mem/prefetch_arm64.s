@@ -34,3 +34,15 @@ element:
 	SUB     $1, R4
 	CBNZ    R4, element
 	RET
+
+// func prefetchList(addresses *uintptr, n int)
+TEXT ·prefetchList(SB), NOSPLIT, $0-16
+	MOVD addresses+0(FP), R0
+	MOVD n+8(FP), R1
+
+address:
+	MOVD.P 8(R0), R2
+	PRFM   (R2), PLDL1KEEP
+	SUB    $1, R1
+	CBNZ   R1, address
+	RET

@@ -11,3 +11,8 @@ func prefetchRange(p unsafe.Pointer, bytes uintptr)
 //
 //go:noescape
 func prefetchEach(base unsafe.Pointer, stride, last uintptr, indexes *uint32, n int)
+
+// prefetchList asks for the bytes at n addresses, n being at least 1.
+//
+//go:noescape
+func prefetchList(addresses *uintptr, n int)

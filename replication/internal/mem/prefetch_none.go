@@ -7,3 +7,5 @@ import "unsafe"
 func prefetchRange(unsafe.Pointer, uintptr) {}
 
 func prefetchEach(unsafe.Pointer, uintptr, uintptr, *uint32, int) {}
+
+func prefetchList(*uintptr, int) {}

@@ -1,7 +1,5 @@
 package mem
 
-import "math/bits"
-
 // Queue is a first-in, first-out ring whose memory comes from an Arena.
 type Queue[T any] struct {
 	ring       []T
@@ -70,43 +68,3 @@ func (q *Queue[T]) Run(i, n int) []T {
 
 // Free empties q and returns its memory.
 func (q *Queue[T]) Free(a *Arena[T]) { *q = Queue[T]{ring: a.Free(q.ring)} }
-
-// Bits is a set of small numbers.
-type Bits []uint64
-
-// Has reports whether i is in the set. Any i may be asked for.
-func (b Bits) Has(i uint32) bool { return int(i>>6) < len(b) && b[i>>6]>>(i&63)&1 != 0 }
-
-// Set adds i, which must be below 64*len(b).
-func (b Bits) Set(i uint32) { b[i>>6] |= 1 << (i & 63) }
-
-// Clear removes i, which must be below 64*len(b).
-func (b Bits) Clear(i uint32) { b[i>>6] &^= 1 << (i & 63) }
-
-// With returns the set with i added or removed, grown if need be.
-func (b Bits) With(i uint32, on bool) Bits {
-	for int(i>>6) >= len(b) {
-		b = append(b, 0)
-	}
-	b.Clear(i)
-	if on {
-		b.Set(i)
-	}
-	return b
-}
-
-// Append appends the numbers in the set, in order.
-func (b Bits) Append(dst []uint32) []uint32 {
-	for i, word := range b {
-		dst = AppendBits(dst, uint32(64*i), word)
-	}
-	return dst
-}
-
-// AppendBits appends base plus the index of each set bit, in order.
-func AppendBits(dst []uint32, base uint32, word uint64) []uint32 {
-	for ; word != 0; word &= word - 1 {
-		dst = append(dst, base+uint32(bits.TrailingZeros64(word)))
-	}
-	return dst
-}

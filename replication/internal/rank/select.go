@@ -1,4 +1,3 @@
-// Package rank picks the highest priorities without sorting.
 package rank
 
 import "math"
@@ -11,12 +10,17 @@ func Key(priority float32, index uint32) uint64 {
 // Index returns the index in a key.
 func Index(key uint64) uint32 { return ^uint32(key) }
 
+// Priority returns the priority in a key.
+func Priority(key uint64) float32 { return math.Float32frombits(uint32(key >> 32)) }
+
 // Top moves the k largest of the distinct keys to the front, and returns the least of those. k is at least 1.
 func Top(keys []uint64, k int) uint64 {
 	for lo, hi := 0, len(keys)-1; lo < hi; {
 		// The median of three goes last, as the pivot.
 		mid := lo + (hi-lo)/2
-		a, b, c := keys[lo], keys[mid], keys[hi]
+		a := keys[lo]
+		b := keys[mid]
+		c := keys[hi]
 		pivot := max(min(a, b), min(max(a, b), c))
 		switch pivot {
 		case a:

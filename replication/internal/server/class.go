@@ -3,14 +3,12 @@ package server
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"reflect"
 
 	"github.com/replbench/replbench/replication/filter"
 	"github.com/replbench/replbench/replication/internal/layout"
-	"github.com/replbench/replbench/replication/internal/scope"
-	"github.com/replbench/replbench/replication/internal/store"
-	"github.com/replbench/replbench/replication/internal/vec"
+	"github.com/replbench/replbench/replication/internal/rank"
+	"github.com/replbench/replbench/replication/internal/world"
 	"github.com/replbench/replbench/replication/priority"
 )
 
@@ -23,97 +21,19 @@ type ClassOptions struct {
 	Dormant, Autonomous bool
 }
 
-const (
-	minPollRate = 0.01
-	maxDistance = 1e9
-)
-
 // Check refuses options that could not work for a class.
 func (o ClassOptions) Check(l *layout.Layout) error {
-	if o.PollRate != 0 && !(o.PollRate >= minPollRate) {
-		return fmt.Errorf("class %s: a poll rate of %v: use 0 to push, or at least %v", l.Name, o.PollRate, minPollRate)
+	if !(o.OwnerBoost <= rank.MaxPriority) {
+		return fmt.Errorf("class %s: an owner boost of %v: use at most %v", l.Name, o.OwnerBoost, rank.MaxPriority)
 	}
-	if !(o.OwnerBoost <= maxPriority) {
-		return fmt.Errorf("class %s: an owner boost of %v: use at most %v", l.Name, o.OwnerBoost, maxPriority)
-	}
-	if grid, ok := builtIn(o.Filter).(filter.Grid); ok {
-		if l.Position == nil {
-			return fmt.Errorf("class %s: a grid filter needs a position: tag a vector with position", l.Name)
-		}
-		if err := checkDistance(grid.Distance); err != nil {
-			return fmt.Errorf("class %s: %w", l.Name, err)
-		}
+	if err := o.complete(l).forWorld().Check(l); err != nil {
+		return fmt.Errorf("class %s: %w", l.Name, err)
 	}
 	return nil
 }
 
-// builtIn turns a pointer to a built-in filter or prioritizer into its value. Taken
-// for a custom filter, &filter.Never{} could be overridden.
-func builtIn[T any](option T) T {
-	switch any(option).(type) {
-	case *filter.Always, *filter.Never, *filter.OwnerOnly, *filter.Grid, *priority.Flat, *priority.Sphere, *priority.View, *priority.CountLimit:
-		if v := reflect.ValueOf(option); !v.IsNil() {
-			return v.Elem().Interface().(T)
-		}
-	}
-	return option
-}
-
-func checkDistance(d float32) error {
-	if !(d >= 0 && d <= maxDistance) {
-		return fmt.Errorf("a cull distance of %v: use 0 for the default, or up to %v", d, maxDistance)
-	}
-	return nil
-}
-
-// visibility is the kind of a class's filter.
-type visibility uint8
-
-const (
-	byGrid visibility = iota
-	byCustom
-	always
-	ownerOnly
-	never
-)
-
-type class struct {
-	*layout.Layout
-	pool    *store.Pool
-	members []uint32 // objects, with those that end in this tick
-	// free is the indexes of its former members. Reusing only those keeps a class together in memory.
-	free   []uint32
-	moving int // of the members, those that have moved
-	start  objectFlags
-
-	visibility visibility
-	shape      scope.Shape
-	distance   float32
-	custom     *customFilter
-
-	boost float32
-
-	plan    *vec.Plan // nil if its deltas are scalar
-	tracked bool      // its objects can be in lockstep
-	usual   uint32    // the audience of a connection with no tie to the object
-
-	// due holds the awake objects of a polled class, by the tick of the period in which they are polled.
-	due [][]pair // index and generation
-	batch
-	clamps []uint64 // by field
-}
-
-func (s *Server) addClass(l *layout.Layout, o ClassOptions) {
-	c := class{Layout: l, pool: store.NewPool(l), boost: max(cmp.Or(o.OwnerBoost, 2), 0), clamps: make([]uint64, len(l.Fields))}
-	if o.Dormant {
-		c.start |= dormant
-	}
-	if o.Autonomous {
-		c.start |= autonomous
-	}
-	if o.PollRate != 0 {
-		c.due = make([][]pair, max(1, int(math.Round(s.opt.TickRate/o.PollRate))))
-	}
+// complete fills in the defaults.
+func (o ClassOptions) complete(l *layout.Layout) ClassOptions {
 	byDefault := ClassOptions{Filter: filter.Always{}, Priority: priority.Flat{}}
 	if l.Position != nil {
 		byDefault = ClassOptions{Filter: filter.Grid{}, Priority: priority.Sphere{}}
@@ -124,28 +44,60 @@ func (s *Server) addClass(l *layout.Layout, o ClassOptions) {
 	if o.Priority == nil {
 		o.Priority = byDefault.Priority
 	}
-	c.setFilter(builtIn(o.Filter))
-	s.rankings = append(s.rankings, s.rankBy(l.ID, builtIn(o.Priority)))
-	c.planCopy()
-	c.plan = vec.NewPlan(l, s.opt.SerializeKernels)
-	s.planLockstep(&c)
-	s.classes = append(s.classes, c)
+	o.Filter = builtIn(o.Filter)
+	o.Priority = builtIn(o.Priority)
+	o.OwnerBoost = max(cmp.Or(o.OwnerBoost, 2), 0)
+	return o
 }
 
-func (c *class) setFilter(f filter.Filter) {
-	switch f := f.(type) {
+// builtIn turns a pointer to a built-in filter or prioritizer into its value.
+// Taken for a custom filter, &filter.Never{} could be overridden.
+func builtIn[T any](option T) T {
+	switch any(option).(type) {
+	case *filter.Always, *filter.Never, *filter.OwnerOnly, *filter.Grid,
+		*priority.Flat, *priority.Sphere, *priority.View, *priority.CountLimit:
+		if v := reflect.ValueOf(option); !v.IsNil() {
+			return v.Elem().Interface().(T)
+		}
+	}
+	return option
+}
+
+// forWorld returns the world's part of options that are complete.
+func (o ClassOptions) forWorld() world.ClassOptions {
+	w := world.ClassOptions{PollRate: o.PollRate, Dormant: o.Dormant, Autonomous: o.Autonomous}
+	switch f := o.Filter.(type) {
 	case filter.Always:
-		c.visibility, c.shape = always, scope.Always
+		w.Filter = world.Always
 	case filter.Never:
-		c.visibility = never
+		w.Filter = world.Never
 	case filter.OwnerOnly:
-		c.visibility = ownerOnly
+		w.Filter = world.OwnerOnly
 	case filter.Grid:
-		c.visibility, c.distance = byGrid, cmp.Or(f.Distance, filter.DefaultDistance)
+		w.CullDistance = cmp.Or(f.Distance, filter.DefaultDistance)
+		w.Filter = world.Disc
 		if f.ThreeD {
-			c.shape = scope.Ball
+			w.Filter = world.Ball
 		}
 	default:
-		c.visibility, c.shape, c.custom = byCustom, scope.External, &customFilter{Filter: f}
+		w.Filter = world.Custom
 	}
+	return w
+}
+
+// addClasses gives the filter and prioritize stages their parts of each class's options, and returns the world's.
+func (s *Server) addClasses(classes []ClassOptions) ([]world.ClassOptions, error) {
+	var forWorld []world.ClassOptions
+	for id, l := range s.set.Classes {
+		if err := classes[id].Check(l); err != nil {
+			return nil, err
+		}
+		o := classes[id].complete(l)
+		forWorld = append(forWorld, o.forWorld())
+		if forWorld[id].Filter == world.Custom {
+			s.rules.AddCustomFilter(id, o.Filter)
+		}
+		s.policy.AddClass(o.Priority, o.OwnerBoost)
+	}
+	return forWorld, nil
 }

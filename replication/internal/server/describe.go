@@ -1,53 +1,124 @@
 package server
 
 import (
-	"math"
-
-	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/world"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 )
 
-var nowhere = netid.Vec3{X: float32(math.NaN()), Y: float32(math.NaN()), Z: float32(math.NaN())}
-
-// describe fills in the part of a batch that only some prioritizers read.
-func (w *worker) describe(c *conn, slots []uint32, all bool) {
-	s, b, count := w.s, &w.batch, len(slots)
-	b.Handles, b.Owned, b.Waited = sized(b.Handles, count), sized(b.Owned, count), sized(b.Waited, count)
-	b.LastSent, b.LastAcked, b.Sent, b.Acked = sized(b.LastSent, count), sized(b.LastAcked, count), sized(b.Sent, count), sized(b.Acked, count)
-	b.Moved = sized(b.Moved, count)
-	mem.PrefetchAt(c.sentAt, slots, 1)
-	for j, n := range slots {
-		sl := &c.slots[n]
-		b.Owned[j], b.Waited[j], b.LastSent[j], b.LastAcked[j] = sl.flags&owned != 0, s.tick-sl.since, sl.sentTick, sl.baseTick
-		at := netid.Vec3{X: b.X[j], Y: b.Y[j], Z: b.Z[j]}
-		b.Moved[j] = at != c.sentAt[n] || sl.sentTick == 0 && sl.since == s.tick
-		switch {
-		case sl.flags&subobject != 0:
-			// It stands in for its root, which is up to date.
-			b.Handles[j], b.Sent[j], b.Acked[j], b.Moved[j] = s.objects[s.objects[sl.object].root()].handle, at, at, false
-			continue
-		case sl.flags&(spawned|inFlight) == 0:
-			b.Sent[j], c.sentAt[n] = nowhere, at
-		default:
-			b.Sent[j] = c.sentAt[n]
+// Describe passes to emit the events of a journal that would bring a new server to this one's present state.
+// It runs between ticks. A placed object that has ended is an OpDestroy with no spawn before it.
+func (s *Server) Describe(emit func(*observe.Event)) {
+	hook := s.SetOnEvent(emit)
+	defer s.SetOnEvent(hook)
+	level := &s.world.Level
+	if level.Travels > 0 {
+		s.journal.add(observe.Event{Op: observe.OpTravel, World: level.Name})
+	}
+	for _, c := range s.conns {
+		if c.state == open {
+			s.journal.add(observe.Event{Op: observe.OpConnect, Conn: c.id, On: c.viewer.Replay})
+			s.journal.add(observe.Event{Op: observe.OpViews, Conn: c.id, Views: c.viewer.Views})
 		}
-		if all {
-			b.Handles[j], b.Acked[j] = c.details[n].handle, s.ackedPosition(sl)
+	}
+	s.describeGone()
+	var roots, subobjects []core.Object
+	for object := range core.Object(len(s.world.Objects)) {
+		switch o := &s.world.Objects[object]; {
+		case o.Life != world.Alive:
+		case o.Is(world.Subobject):
+			subobjects = append(subobjects, object)
+		default:
+			roots = append(roots, object)
+		}
+	}
+	all := append(roots, subobjects...)
+	for _, object := range all {
+		s.describeObject(object)
+	}
+	for _, object := range all {
+		s.describeTies(object)
+	}
+	s.describeGroups()
+}
+
+func (s *Server) describeGone() {
+	for _, id := range s.world.Level.Gone {
+		s.journal.add(observe.Event{Op: observe.OpDestroy, Handle: netid.Placed(id)})
+	}
+	for _, object := range s.world.Ending {
+		if o := &s.world.Objects[object]; o.Level != 0 && !o.Is(world.OldWorld) {
+			s.journal.add(observe.Event{Op: observe.OpDestroy, Handle: o.Handle})
 		}
 	}
 }
 
-// ackedPosition returns the position in a slot's baseline, if the store still has it.
-func (s *Server) ackedPosition(sl *slot) (at netid.Vec3) {
-	if sl.base == 0 || s.tick-sl.fresh > s.rows.Keep {
-		return nowhere
+func (s *Server) describeObject(object core.Object) {
+	o, class := &s.world.Objects[object], s.world.ClassOf(object)
+	if o.Level == 0 {
+		s.journalState(observe.OpSpawn, object)
+	} else {
+		var level []uint32
+		for i := range class.Fields {
+			level = append(level, s.world.Rows.Blocks.Value(&class.Fields[i], s.world.Rows.Get(o.Level, class.Words))...)
+		}
+		s.journal.add(s.stateEvent(observe.OpSpawn, object, level))
+		s.journalState(observe.OpWrite, object)
 	}
-	class := s.set.Classes[sl.class]
-	if f := class.Position; f != nil {
-		words := s.rows.Get(sl.base, class.Words)[f.Word:]
-		if at.X, at.Y = float32(f.Number(words[0])), float32(f.Number(words[1])); len(f.Lanes) == 3 {
-			at.Z = float32(f.Number(words[2]))
+	differs := func(op observe.Op, flag world.Flags, usual bool) {
+		if o.Is(flag) != usual {
+			s.journal.add(observe.Event{Op: op, Handle: o.Handle, On: !usual})
 		}
 	}
-	return at
+	differs(observe.OpDormant, world.Dormant, class.Options.Dormant)
+	differs(observe.OpAutonomous, world.Autonomous, class.Options.Autonomous)
+	differs(observe.OpPhysics, world.Physics, false)
+	if o.CullDistance != 0 {
+		s.journal.add(observe.Event{Op: observe.OpCullDistance, Handle: o.Handle, Distance: o.CullDistance})
+	}
+	if overrides := s.world.Overrides(object); overrides != (netid.Overrides{}) {
+		s.journal.add(observe.Event{Op: observe.OpOverrides, Handle: o.Handle, Overrides: overrides})
+	}
+}
+
+func (s *Server) describeTies(object core.Object) {
+	objects, class := s.world.Objects, s.world.ClassOf(object)
+	h := objects[object].Handle
+	if owner := s.relations.OwningObject(object); owner != 0 {
+		s.journal.add(observe.Event{Op: observe.OpOwner, Handle: h, Other: objects[owner].Handle})
+	} else if conn := s.relations.Owner(object); s.Connected(conn) && !objects[object].Is(world.Subobject) {
+		s.journal.add(observe.Event{Op: observe.OpOwner, Handle: h, Conn: conn})
+	}
+	for _, dependent := range s.relations.AppendDependents(nil, object) {
+		if objects[dependent].Life == world.Alive {
+			s.journal.add(observe.Event{Op: observe.OpDependent, Handle: h, Other: objects[dependent].Handle, On: true})
+		}
+	}
+	for _, conn := range s.relations.HiddenFrom(object) {
+		if s.Connected(conn) {
+			s.journal.add(observe.Event{Op: observe.OpHidden, Handle: h, Conn: conn, On: true})
+		}
+	}
+	for i := range class.Fields {
+		if now := s.relations.Condition(object, &class.Fields[i]); now != class.Fields[i].Condition {
+			s.journal.add(observe.Event{Op: observe.OpCondition, Handle: h, Field: i, Condition: now})
+		}
+	}
+}
+
+func (s *Server) describeGroups() {
+	for _, g := range s.relations.Groups() {
+		s.journal.add(observe.Event{Op: observe.OpNewGroup, Group: g.Number, GroupKind: g.Kind})
+		for _, member := range g.Members {
+			if o := &s.world.Objects[member]; o.Life == world.Alive {
+				s.journal.add(observe.Event{Op: observe.OpMember, Group: g.Number, Handle: o.Handle, On: true})
+			}
+		}
+		for _, conn := range g.Allowed() {
+			if s.Connected(conn) {
+				s.journal.add(observe.Event{Op: observe.OpAllow, Group: g.Number, Conn: conn, On: true})
+			}
+		}
+	}
 }

@@ -1,18 +1,21 @@
 package server
 
 import (
-	"math/bits"
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/observe"
 )
 
+// The methods here read the lists that the stages leave behind, so a tick pays nothing for them.
+
 // Stats describes the last tick.
 func (s *Server) Stats() observe.Stats { return s.stats }
-
-// InStep returns how many of the last tick's updates went in lockstep.
-func (s *Server) InStep() int { return s.inStep }
 
 // ConnStats describes one connection.
 func (s *Server) ConnStats(id netid.ConnID) (observe.ConnStats, error) {
@@ -20,15 +23,30 @@ func (s *Server) ConnStats(id netid.ConnID) (observe.ConnStats, error) {
 	if err != nil {
 		return observe.ConnStats{}, err
 	}
-	st := observe.ConnStats{Bytes: c.bytes, Packets: c.packets, Lost: c.lost, DroppedCalls: c.droppedCalls, Loss: c.loss,
-		RTT: time.Duration(c.rtt / s.opt.TickRate * float64(time.Second)), Relevant: c.inScope, Ready: c.ready() && c.travels == s.travels}
-	for _, word := range c.pending {
-		st.Backlog += bits.OnesCount64(word)
+	link := &c.link.Stats
+	stats := observe.ConnStats{
+		Bytes:        link.Bytes,
+		Packets:      link.Packets,
+		Lost:         link.Lost,
+		DroppedCalls: c.channel.DroppedCalls,
+		RTT:          time.Duration(link.RoundTrip / s.opt.TickRate * float64(time.Second)),
+		Loss:         link.Loss,
+		Relevant:     c.table.InScope,
+		Backlog:      c.table.Backlog(),
+		Ready:        c.channel.InLevel(&s.world.Level),
 	}
-	waiting := st.Backlog + c.closing + c.sends.Len() + c.control.Backlog() + c.bulk.Backlog() + c.lingering.Len() + len(c.recheck)
-	untold := len(s.dirty) + len(s.recheck) + len(s.ending) + len(s.calls.queued) + len(s.gone) - c.goneTold
-	st.Settled = st.Ready && waiting == 0 && untold == 0 && !c.owesAck && !c.awaitsFate() && c.known > 0 && (c.link == nil || c.link.peer.Settled(c.link))
-	return st, nil
+	stats.Settled = stats.Backlog == 0 && s.settled(c)
+	return stats, nil
+}
+
+// settled reports whether a connection has nothing in flight, and the game has done nothing since the last tick.
+func (s *Server) settled(c *conn) bool {
+	w := s.world
+	known, _ := c.link.Window()
+	untold := len(w.Dirty) + len(w.Refiled) + len(w.Ending) + len(s.relations.Rechecks) + s.calls.Len()
+	return untold == 0 && known > 0 &&
+		c.table.Closing == 0 && c.table.InFlight() == 0 &&
+		c.channel.Settled(&w.Level) && !c.viewer.Lingering() && c.peer.Settled(&c.viewer)
 }
 
 // AppendScope appends the objects in a connection's scope.
@@ -37,32 +55,59 @@ func (s *Server) AppendScope(dst []netid.Handle, id netid.ConnID) ([]netid.Handl
 	if err != nil {
 		return dst, err
 	}
-	for n := range c.slots {
-		if c.slots[n].flags&open != 0 {
-			dst = append(dst, c.details[n].handle)
+	for n := range core.Slot(c.table.Len()) {
+		if c.table.Slot(n).Life.Open() {
+			dst = append(dst, c.table.Detail(n).Handle)
 		}
 	}
 	return dst, nil
 }
 
-// AppendUpdates appends the objects that were sent in the last tick, and those that still wait.
+// AppendUpdates appends the objects that were sent in the last tick, and those that still wait, in order of slot.
 func (s *Server) AppendUpdates(dst []observe.Update, id netid.ConnID) ([]observe.Update, error) {
 	c, err := s.findConn(id)
 	if err != nil {
 		return dst, err
 	}
-	for page, due := range c.due {
-		if page < len(c.inStep) {
-			due |= c.inStep[page]
-		}
-		for word := due | c.pending[page]; word != 0; word &= word - 1 {
-			n := 64*page + bits.TrailingZeros64(word)
-			sl := c.slotNow(uint32(n))
-			dst = append(dst, observe.Update{Handle: c.details[n].handle, Class: netid.ClassID(sl.class),
-				Waited: max(0, int(int32(s.tick-sl.since))), Sent: sl.sentTick == s.tick, Spawn: sl.flags&spawned == 0})
+	t, now := &c.table, s.world.Tick
+	list := t.Waiting(s.scratch.choices[:0])
+	for _, choice := range c.chosen {
+		if choice.Since != 0 && t.Slot(choice.Slot).SentTick == now {
+			list = append(list, choice)
 		}
 	}
+	slices.SortFunc(list, func(a, b core.Choice) int { return cmp.Compare(a.Slot, b.Slot) })
+	for _, choice := range list {
+		slot, d := t.Slot(choice.Slot), t.Detail(choice.Slot)
+		dst = append(dst, observe.Update{
+			Handle:   d.Handle,
+			Class:    netid.ClassID(d.Class),
+			Waited:   int(now - choice.Since),
+			Sent:     slot.SentTick == now,
+			Spawn:    slot.Life != slots.Live,
+			Priority: choice.Priority,
+			Wait:     c.wait(slot, choice.Priority, now),
+		})
+	}
+	s.scratch.choices = list
 	return dst, nil
+}
+
+// wait returns why a slot that had something to send was not sent in a tick.
+func (c *conn) wait(slot *slots.Slot, priority float32, now core.Tick) observe.Wait {
+	switch {
+	case slot.SentTick == now:
+		return observe.WaitNone
+	case !c.channel.Ready():
+		return observe.WaitClient
+	case slot.Is(slots.Blocked):
+		return observe.WaitDespawn
+	case slot.Is(slots.Held):
+		return observe.WaitFragments
+	case priority < vec.Eligible:
+		return observe.WaitPriority
+	}
+	return observe.WaitBudget
 }
 
 // Explain gives the state of one object for one connection.
@@ -71,29 +116,34 @@ func (s *Server) Explain(h netid.Handle, id netid.ConnID) (e observe.Explanation
 	if err != nil {
 		return e, err
 	}
-	i, err := s.find(h)
+	object, err := s.world.Find(h)
 	if err != nil {
 		return e, err
 	}
-	o := &s.objects[i]
-	e.Verdict = s.judge(c, o, c.viewer.Find(o.place).Passed() || c.link != nil && c.link.explains(i))
-	if n, ok := c.byObject.Get(i); ok && c.slots[n].flags&open != 0 {
-		sl := c.slotNow(n)
-		e.InScope, e.Pending, e.Priority, e.LastSent, e.LastAcked = true, c.pending.Has(n), sl.sum, sl.sentTick, sl.baseTick
-		if e.Verdict == observe.Filtered && c.details[n].expires > s.tick {
-			e.Verdict = observe.Hysteresis
-		}
+	e.Verdict = s.rules.Explain(&c.viewer, &c.table, object)
+	n, open := c.table.Find(object)
+	if !open {
+		return e, nil
+	}
+	slot := c.table.Slot(n)
+	e.InScope = true
+	e.LastSent = uint32(slot.SentTick)
+	e.LastAcked = uint32(slot.BaseTick)
+	e.Pending = c.table.Pending(slot) && !slot.Is(slots.Repeat)
+	if entry, queued := c.table.Entry(slot); queued {
+		e.Priority = *entry.Priority()
 	}
 	return e, nil
 }
 
 // Clamped lists the fields whose values have been out of range or too long.
 func (s *Server) Clamped() (clamps []observe.Clamp) {
-	for i := range s.classes {
-		clamps = s.classes[i].AppendClamps(clamps, s.classes[i].clamps)
+	for i := range s.world.Classes {
+		class := &s.world.Classes[i]
+		clamps = class.AppendClamps(clamps, class.Clamps)
 	}
 	for i, call := range s.set.Calls {
-		clamps = call.AppendClamps(clamps, s.calls.clamps[i])
+		clamps = call.AppendClamps(clamps, s.calls.Clamps[i])
 	}
 	return clamps
 }

@@ -1,5 +1,5 @@
-// Package server is the authoritative side of replication. tick.go reads as the
-// five stages, and each stage has a file of its name.
+// Package server is the authoritative side of replication. It checks what the game asks for, and runs the stages
+// of a tick in order. tick.go reads as those stages, and the packages that it imports do the work.
 package server
 
 import (
@@ -7,12 +7,21 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/delta"
+	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/packet"
+	"github.com/replbench/replbench/replication/internal/rank"
+	"github.com/replbench/replbench/replication/internal/relations"
+	"github.com/replbench/replbench/replication/internal/reliable"
 	"github.com/replbench/replbench/replication/internal/scope"
+	"github.com/replbench/replbench/replication/internal/slots"
 	"github.com/replbench/replbench/replication/internal/store"
 	"github.com/replbench/replbench/replication/internal/wire"
+	"github.com/replbench/replbench/replication/internal/world"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/simd"
@@ -20,12 +29,14 @@ import (
 
 // Limits on one server.
 const (
-	maxObjects     = 1 << 21
 	maxConnections = 1 << 16
 	maxTickRate    = 1000
 	maxWorkers     = 256
 	maxHysteresis  = 1 << 16
 )
+
+// Design is replication.Design.
+type Design = design.Design
 
 // Options is replication.ServerOptions, which documents it.
 type Options struct {
@@ -46,96 +57,101 @@ type Options struct {
 
 // Server is the core of replication.Server, which documents its exported methods.
 type Server struct {
-	opt       Options
-	set       *layout.Set
-	rival     *rival // nil for the pipeline
-	tick      uint32 // the running one, or between ticks the last
-	classes   []class
-	rankings  []classRanking // by class
-	gapMask   uint8          // zero for plain deltas, which turns every slope to zero
-	keepsSent bool           // some ranker reads the position last sent
-	rankers   []ranker
+	world *world.World
+	opt   Options
+	set   *layout.Set
 
-	// Objects, by index. Index 0 is unused.
-	objects     []object
-	states      []state
-	generations []uint32
-	reaped      []uint32          // indexes that are free once every viewer has seen them go
-	placed      map[uint32]uint32 // by level id; zero once it has ended
-	spareLinks  []*links
-	alive       int
-	rows        *store.Rows
-	grid        *scope.Grid
+	// These hold what the stages share between connections.
+	relations *relations.Relations
+	design    design.Engine
+	rules     scope.Rules
+	holders   *slots.Holders
+	policy    rank.Policy
+	calls     *reliable.Calls
+	rechecks  mem.Buckets[core.Object] // These are by the index of a connection.
+	everyone  []core.Object            // These are the rechecks for every connection.
 
-	// What the game has done since the last tick.
-	dirty, recheck, ending, temporary []uint32
-	calls                             callQueue
+	connections
+	workers []*worker
+	pool    pool
 
-	// marked lists the objects that changed or are special in this tick, and marks holds the same as a set.
-	marked  []uint32
-	marks   mem.Bits
-	special mem.Bits // those that have calls or are ending
-	tracking
-
-	conns     []*conn // those open, oldest first
-	connSlots []connSlot
-	connects  uint64 // so far
-	lastJoin  uint32 // tick
-	farewells []farewell
 	greeting  *wire.Greeting
 	inbox     inbox
-
-	world     string
-	travels   uint32
-	gone      []uint32 // level ids of the placed objects of this world that have ended
-	groupsNum uint32
-
-	workers   []*worker
-	crew      crew
-	memory    memory
-	quantizer layout.Quantizer
-	kernels   kernel.Set // Those of the quantize stage.
+	arguments []*store.Pool // These are for the handlers of calls, by call.
+	temporary []core.Object // These are torn off in the next tick.
+	journal   journal
 	stats     observe.Stats
-	inStep    int     // those of stats.Updates that went in lockstep
-	missed    []error // what CheckDirty found in this tick
-	event     observe.Event
-	eventArgs []uint32
+	unmarked  []error // This is what CheckDirty found in this tick.
+	scratch   scratch
+
+	memory struct {
+		slots    slots.Memory
+		channels reliable.Memory
+		links    packet.Memory
+	}
+}
+
+// scratch is memory for the length of one method.
+type scratch struct {
+	objects []core.Object
+	allowed mem.Set[uint32]
+	choices []core.Choice
 }
 
 // New returns a server for a schema, with the options of each of its classes.
 func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
-	o.TickRate, o.Workers, o.CallRate = cmp.Or(o.TickRate, 30), cmp.Or(o.Workers, 1), cmp.Or(o.CallRate, 2000)
-	o.Hysteresis = max(cmp.Or(o.Hysteresis, 6), 0)
-	if err := o.check(); err != nil {
+	if err := o.complete(); err != nil {
 		return nil, err
 	}
-	s := &Server{
-		opt: o, set: set, objects: make([]object, 1), states: make([]state, 1), generations: make([]uint32, 1), marks: mem.Bits{0}, special: mem.Bits{0},
-		placed: map[uint32]uint32{}, grid: scope.NewGrid(), greeting: wire.NewGreeting(set),
-		// A baseline outlives a round trip of two seconds.
-		rows: store.NewRows(set.Classes, max(wire.PredictTicks+4, uint32(2*o.TickRate))),
-	}
-	s.kernels = kernel.Set{Tier: o.QuantizeKernels, Custom: o.CustomKernels}
-	s.objects[0].flags = ending | dead
-	s.tracks, s.trackOf = s.memory.tracks.Resize(nil, 1), []uint32{0}
-	if !o.PlainDeltas {
-		s.gapMask = 0xFF
-	}
-	s.calls.init(set)
-	for i, l := range set.Classes {
-		if err := classes[i].Check(l); err != nil {
-			return nil, err
-		}
-		s.addClass(l, classes[i])
-	}
-	if err := o.Design.start(s); err != nil {
+	traits := design.TraitsOf(o.Design)
+	s := &Server{opt: o, set: set, greeting: wire.NewGreeting(set)}
+	s.journal.hook = o.OnEvent
+	s.policy.GeneralOnly = traits.GeneralOnly
+	worldClasses, err := s.addClasses(classes)
+	if err != nil {
 		return nil, err
 	}
-	s.hire()
+	s.world = world.New(set.Classes, worldClasses, world.Options{
+		TickRate:  o.TickRate,
+		Kernels:   o.kernels(o.QuantizeKernels),
+		AllStatic: traits.AllStatic,
+	})
+	s.relations = relations.New(s.world, s.Connected)
+	s.holders = slots.NewHolders(s.world)
+	s.calls = reliable.NewCalls(s.world, set.Calls)
+	s.rules.World = s.world
+	s.rules.Relations = s.relations
+	s.rules.Hysteresis = core.Tick(o.Hysteresis)
+	s.rules.Queues = s.policy.Queues
+	for _, call := range set.Calls {
+		s.arguments = append(s.arguments, store.NewPool(call.Layout))
+	}
+	s.design, err = design.Start(o.Design, design.Host{
+		World:     s.world,
+		Relations: s.relations,
+		Holders:   s.holders,
+		Kernels:   o.kernels(o.FilterKernels),
+		TickRate:  o.TickRate,
+		Workers:   o.Workers,
+	})
+	if err != nil {
+		return nil, err
+	}
+	codec := delta.NewCodec(s.world, s.relations, delta.Options{
+		Tier:     o.SerializeKernels,
+		Plain:    o.PlainDeltas,
+		Unshared: traits.Unshared,
+	})
+	s.startWorkers(codec, traits)
 	return s, nil
 }
 
-func (o *Options) check() error {
+// complete fills in the defaults, and refuses what could not work.
+func (o *Options) complete() error {
+	o.TickRate = cmp.Or(o.TickRate, 30)
+	o.Workers = cmp.Or(o.Workers, 1)
+	o.CallRate = cmp.Or(o.CallRate, 2000)
+	o.Hysteresis = max(cmp.Or(o.Hysteresis, 6), 0)
 	switch {
 	case !(o.TickRate >= 1 && o.TickRate <= maxTickRate):
 		return fmt.Errorf("a tick rate of %v: use 1 to the limit of %d", o.TickRate, maxTickRate)
@@ -146,27 +162,17 @@ func (o *Options) check() error {
 	case o.CallRate < 0:
 		return fmt.Errorf("a call rate of %d: use a positive one", o.CallRate)
 	}
-	var errs [4]error
-	for i, tier := range []*simd.Tier{&o.FilterKernels, &o.PriorityKernels, &o.QuantizeKernels, &o.SerializeKernels} {
-		if errs[i] = tier.Check(); *tier == simd.Auto {
+	for _, tier := range []*simd.Tier{&o.FilterKernels, &o.PriorityKernels, &o.QuantizeKernels, &o.SerializeKernels} {
+		if err := tier.Check(); err != nil {
+			return err
+		}
+		if *tier == simd.Auto {
 			*tier = simd.Best()
 		}
 	}
-	return cmp.Or(errs[:]...)
+	return nil
 }
 
-// journalState is journal for an operation that comes with its object's state.
-func (s *Server) journalState(op observe.Op, o *object) {
-	if s.opt.OnEvent != nil {
-		s.eventArgs = s.quantizer.All(s.eventArgs[:0], s.set.Classes[o.class], o.mem)
-		s.journal(observe.Event{Op: op, Handle: o.handle, Class: netid.ClassID(o.class), Other: s.objects[o.root()].handle, Args: s.eventArgs})
-	}
-}
-
-// journal passes an operation that succeeded to OnEvent.
-func (s *Server) journal(e observe.Event) {
-	if s.opt.OnEvent != nil {
-		s.event = e
-		s.opt.OnEvent(&s.event)
-	}
+func (o *Options) kernels(tier simd.Tier) kernel.Set {
+	return kernel.Set{Tier: tier, Custom: o.CustomKernels}
 }

@@ -1,96 +1,147 @@
 package store
 
 import (
+	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/vec"
 )
 
-// Row names one immutable version of an object's quantized state. Zero names none.
-type Row uint32
-
-// Rows holds the current row of every object, and each older one for a fixed
-// number of ticks after it was replaced. Connections name them as baselines
-// with no reference count: they know by the tick whether a row is still there.
+// Rows holds the current row of every object, and each older one for a fixed number of ticks after it was replaced.
+// Connections name rows as baselines with no reference count: they know by the tick whether a row is still there.
 type Rows struct {
 	Blocks Blocks
 	// Keep is the number of ticks for which a retired row stays readable.
-	Keep uint32
+	Keep core.Tick
 
-	words   []uint32
+	words   []uint32 // A core.Row is the index of its first word.
 	classes []rowClass
 	arena   mem.Arena[retired]
 }
 
+// Two words before each row link an object's versions, newest first.
+const (
+	tickWord     = 2 // It holds the tick in which the row became current.
+	previousWord = 1 // It holds the row that this one replaced.
+	headerWords  = 2
+)
+
 type rowClass struct {
 	layout *layout.Layout
+	draft  core.Row
 	// retired is oldest first. Reusing rows in that order walks memory in the order
 	// in which it was handed out, which the hardware prefetches.
 	retired mem.Queue[retired]
 }
 
 type retired struct {
-	row  Row
-	tick uint32
+	row  core.Row
+	tick core.Tick
 }
 
 // NewRows returns a store for the given classes.
-func NewRows(classes []*layout.Layout, keep uint32) *Rows {
-	r := &Rows{Keep: keep, words: make([]uint32, 1, 1<<10), classes: make([]rowClass, len(classes))}
+func NewRows(classes []*layout.Layout, keep core.Tick) *Rows {
+	r := &Rows{Keep: keep, words: make([]uint32, 0, 1<<10), classes: make([]rowClass, len(classes))}
 	for i, l := range classes {
 		r.classes[i].layout = l
 	}
 	return r
 }
 
-// Get returns the n words of a row, with the spare capacity that package vec needs. The slice lasts until the next New.
-func (r *Rows) Get(row Row, n int) []uint32 { return r.words[row : int(row)+n] }
+// Get returns the n words of a row. The slice lasts until the next Draft.
+func (r *Rows) Get(row core.Row, n int) []uint32 { return r.words[row : int(row)+n] }
 
-// Prefetch asks for the memory of rows, or for the start of long ones.
-func (r *Rows) Prefetch(rows []uint32, words int) {
-	mem.PrefetchAt(r.words, rows, min(max(words, 1), 16))
-}
+// Words returns all the rows, with the spare capacity that package vec needs. The slice lasts until the next Draft.
+func (r *Rows) Words() []uint32 { return r.words }
 
-// AppendNext appends the rows that the next n calls of New for a class will probably return.
-func (r *Rows) AppendNext(dst []uint32, class, n int) []uint32 {
-	q := &r.classes[class].retired
-	mem.Prefetch(q.Run(q.Len(), n))
-	for _, next := range q.Run(0, min(n, q.Len())) {
-		dst = append(dst, uint32(next.row))
+// At returns the version that was current in a tick, given a later one. The tick must be at most Keep ticks ago.
+func (r *Rows) At(row core.Row, tick core.Tick) core.Row {
+	for core.Tick(r.words[row-tickWord]) > tick {
+		row = core.Row(r.words[row-previousWord])
 	}
-	return dst
+	return row
 }
 
-// New returns a row for the caller to fill. It takes over the references to its blocks.
-func (r *Rows) New(class int, now uint32) (Row, []uint32) {
+// Draft returns the words of the row that the next Publish for a class will return. They have no particular value.
+func (r *Rows) Draft(class int, now core.Tick) []uint32 {
 	c := &r.classes[class]
-	n := c.layout.Words
+	if c.draft == 0 {
+		c.draft = r.take(c, now)
+	}
+	return r.Get(c.draft, c.layout.Words)
+}
+
+func (r *Rows) take(c *rowClass, now core.Tick) core.Row {
 	if c.retired.Len() > 0 && now-c.retired.At(0).tick > r.Keep {
 		row := c.retired.Pop().row
-		words := r.Get(row, n)
-		r.Blocks.ReleaseRow(c.layout, words)
-		return row, words
+		r.Blocks.ReleaseRow(c.layout, r.words[row:])
+		return row
 	}
-	row, end := len(r.words), len(r.words)+max(n, 1)
+	row := len(r.words) + headerWords
+	end := row + c.layout.Words
 	if end+vec.Slack > cap(r.words) {
 		r.words = append(make([]uint32, 0, end+end/2), r.words...)
 	}
 	r.words = r.words[:end]
-	return Row(row), r.Get(Row(row), n)
+	return core.Row(row)
+}
+
+// Publish makes a class's draft the version after previous, which it retires unless that is zero.
+// The new row takes over the references to its blocks.
+func (r *Rows) Publish(class int, previous core.Row, now core.Tick) core.Row {
+	c := &r.classes[class]
+	row := c.draft
+	c.draft = 0
+	r.words[row-tickWord] = uint32(now)
+	r.words[row-previousWord] = uint32(previous)
+	if previous != 0 {
+		c.retired.Push(&r.arena, retired{previous, now})
+	}
+	return row
+}
+
+// Retire says that a row stopped being current in this tick.
+func (r *Rows) Retire(class int, row core.Row, now core.Tick) {
+	r.classes[class].retired.Push(&r.arena, retired{row, now})
 }
 
 // Renew returns a copy of a row that stays readable as if it had been retired in this tick.
-func (r *Rows) Renew(class int, old Row, now uint32) Row {
-	row, words := r.New(class, now)
+func (r *Rows) Renew(class int, old core.Row, now core.Tick) core.Row {
+	words := r.Draft(class, now)
 	copy(words, r.Get(old, len(words)))
 	r.Blocks.RetainRow(r.classes[class].layout, words)
+	row := r.Publish(class, 0, now)
 	r.Retire(class, row, now)
 	return row
 }
 
+// AppendNext appends the rows that the next n drafts of a class will probably be.
+func (r *Rows) AppendNext(dst []core.Row, class, n int) []core.Row {
+	q := &r.classes[class].retired
+	mem.Prefetch(q.Run(q.Len(), n))
+	for _, next := range q.Run(0, min(n, q.Len())) {
+		dst = append(dst, next.row)
+	}
+	return dst
+}
+
+// Prefetch asks for the memory of rows, or for the start of long ones.
+func (r *Rows) Prefetch(rows []core.Row, words int) {
+	mem.PrefetchAt(r.words, rows, min(max(words, 1), 16))
+}
+
+// Expect makes room for n more rows of a class at once.
+func (r *Rows) Expect(class, n int) {
+	c := &r.classes[class]
+	n -= c.retired.Len()
+	if need := len(r.words) + n*(headerWords+c.layout.Words) + vec.Slack; need > cap(r.words) {
+		r.words = append(make([]uint32, 0, need+need/2), r.words...)
+	}
+}
+
 // Reserve sets memory aside for growth, and for as many rows as the rate of change so far will keep at once.
-func (r *Rows) Reserve(now uint32) {
-	const sample = 8 // ticks
+func (r *Rows) Reserve(now core.Tick) {
+	const sampleTicks = 8
 	more := 0
 	for i := range r.classes {
 		c := &r.classes[i]
@@ -99,19 +150,14 @@ func (r *Rows) Reserve(now uint32) {
 			continue
 		}
 		extra := n/8 + 16
-		if age := int(now-c.retired.At(0).tick) + 1; age >= sample {
+		if age := int(now-c.retired.At(0).tick) + 1; age >= sampleTicks {
 			extra += max(0, n*(int(r.Keep)+2)/age-n)
 		}
 		c.retired.Reserve(&r.arena, extra)
-		more += extra * c.layout.Words
+		more += extra * (headerWords + c.layout.Words)
 	}
 	r.words = mem.Room(r.words, len(r.words)+more)
 	r.Blocks.blocks = mem.Room(r.Blocks.blocks, len(r.Blocks.blocks))
 	r.Blocks.arena.Reserve()
 	r.arena.Reserve()
-}
-
-// Retire says that a row stopped being current in this tick.
-func (r *Rows) Retire(class int, row Row, now uint32) {
-	r.classes[class].retired.Push(&r.arena, retired{row, now})
 }

@@ -3,6 +3,8 @@ package vec_test
 import (
 	"bytes"
 	"fmt"
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/store"
 	"math/rand/v2"
 	"testing"
 
@@ -53,43 +55,50 @@ func near(r *rand.Rand, l *layout.Layout, from []uint32) []uint32 {
 	return row[:l.Words]
 }
 
-func TestDeltaHasTheBitsOfTheScalarEncoder(t *testing.T) {
-	if err := simd.AVX2.Check(); err != nil {
-		t.Skip(err)
-	}
-	r := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
-		fields := make([]schema.Field, 1+r.IntN(1<<r.IntN(5)))
-		for i := range fields {
-			fields[i] = kinds[r.IntN(len(kinds))]
-			fields[i].Condition = []schema.Condition{schema.None, schema.None, schema.OwnerOnly, schema.SkipOwner}[r.IntN(4)]
-		}
-		l := compile(t, fields...)
-		plan := vec.NewPlan(l, simd.AVX2)
-		for range 200 {
-			older := near(r, l, l.Defaults)
-			base := near(r, l, older)
-			row, slope, audience := near(r, l, base), wire.Slope(r.Uint32N(20), r.Uint32N(6)), 1|r.Uint32N(8)
-			var want bitstream.Writer
-			new(wire.Encoder).Delta(&want, l, row, base, older, slope, audience)
-			out, n := plan.Delta([]byte("kept"), row, base, older, slope, audience)
-			padded := append([]byte("kept"), append(want.Bytes(), make([]byte, 8)...)[:n/64*8+8]...)
-			if got := out[:len(padded)]; len(out) != 4 || n != want.Len() || !bytes.Equal(got, padded) {
-				t.Fatalf("%+v\nrow %v, base %v, older %v, slope %d, audience %b:\n got %d bits %x\nwant %d bits %x",
-					l.Lanes, row, base, older, slope, audience, n, got, want.Len(), padded)
+func TestPlansWriteTheBitsOfTheGenericEncoder(t *testing.T) {
+	for _, tier := range simd.Tiers() {
+		r := rand.New(rand.NewPCG(1, 2))
+		for range 500 {
+			fields := make([]schema.Field, 1+r.IntN(1<<r.IntN(5)))
+			for i := range fields {
+				fields[i] = kinds[r.IntN(len(kinds))]
+				fields[i].Condition = []schema.Condition{schema.None, schema.None, schema.OwnerOnly, schema.SkipOwner}[r.IntN(4)]
 			}
+			comparePlans(t, r, compile(t, fields...), tier)
 		}
 	}
 }
 
-func TestOnlyFixedSizeClassesOnAVXTiersHaveAPlan(t *testing.T) {
-	fixed := compile(t, kinds[0])
-	for tier, want := range map[simd.Tier]bool{simd.Scalar: false, simd.NEON: false, simd.AVX2: true, simd.AVX512: true} {
-		if got := vec.NewPlan(fixed, tier) != nil; got != want {
-			t.Errorf("%v has a plan: %v, want %v", tier, got, want)
+func comparePlans(t *testing.T, r *rand.Rand, l *layout.Layout, tier simd.Tier) {
+	delta, full := vec.NewDeltaPlan(l, tier), vec.NewFullPlan(l, tier)
+	generic := wire.Encoder{Blocks: new(store.Blocks)}
+	for range 100 {
+		older := near(r, l, l.Defaults)
+		base := near(r, l, older)
+		row := near(r, l, base)
+		slope := wire.Slope(r.Uint32N(20), r.Uint32N(6))
+		mask := 1 | r.Uint32N(8)
+		compare := func(plan *vec.Plan, slope int32, want *bitstream.Writer) {
+			out := bytes.Repeat([]byte{0xFF}, plan.MaxBytes())
+			bits := plan.Encode(out, row, base, older, slope, core.Mask(mask))
+			padded := append(want.Bytes(), make([]byte, 8)...)[:max(len(want.Bytes()), 8)]
+			if got := out[:len(padded)]; bits != want.Len() || !bytes.Equal(got, padded) {
+				t.Fatalf("%v, %+v\nrow %v, base %v, older %v, slope %d, mask %b:\n got %d bits %x\nwant %d bits %x",
+					tier, l.Lanes, row, base, older, slope, mask, bits, got, want.Len(), padded)
+			}
 		}
+		var want bitstream.Writer
+		generic.Delta(&want, l, row, base, older, slope, mask)
+		compare(delta, slope, &want)
+		want.Reset()
+		generic.Full(&want, l, row, base, mask)
+		compare(full, 0, &want)
 	}
-	if vec.NewPlan(compile(t, kinds[0], schema.Field{Kind: schema.String}), simd.AVX2) != nil {
+}
+
+func TestAClassWithAVariableLengthHasNoPlan(t *testing.T) {
+	l := compile(t, kinds[0], schema.Field{Kind: schema.String})
+	if vec.NewDeltaPlan(l, simd.Scalar) != nil || vec.NewFullPlan(l, simd.Scalar) != nil {
 		t.Error("a class with a string has a plan")
 	}
 }

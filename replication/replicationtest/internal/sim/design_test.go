@@ -4,20 +4,27 @@ import (
 	"testing"
 
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/rival"
 )
 
-// Graph, and Legacy with every object due in every tick, reach the pipeline's
-// decisions by other means, so they must send its very packets.
-func TestRivalsSendThePipelinesPackets(t *testing.T) {
+// The slow path, Graph, and Legacy with every object due in every tick reach the pipeline's decisions by other means,
+// so they must send its very packets. That also shows that what is on the fast path cannot be told from the bytes.
+func TestOtherMeansSendThePipelinesPackets(t *testing.T) {
 	seeds := uint64(60)
 	if testing.Short() {
 		seeds = 6
 	}
+	designs := []replication.Design{
+		{},
+		design.SlowPath(replication.Design{}),
+		rival.Graph(),
+		rival.Legacy(rival.LegacyOptions{IdleRate: 60}),
+	}
 	for seed := range seeds {
 		steps := newGame(seed, nil, replication.Design{}).script(200)
 		var want uint32
-		for i, design := range []replication.Design{{}, rival.Graph(), rival.Legacy(rival.LegacyOptions{IdleRate: 60})} {
+		for i, design := range designs {
 			r := &run{game: newGame(seed, nil, design)}
 			if failure := r.play(steps); failure != nil {
 				t.Errorf("seed %d: %v breaks %q: %.200s", seed, design, failure.Rule, failure.Text)
@@ -25,7 +32,7 @@ func TestRivalsSendThePipelinesPackets(t *testing.T) {
 			} else if i == 0 {
 				want = r.bytes.Sum32()
 			} else if r.bytes.Sum32() != want {
-				t.Errorf("seed %d: %v and the pipeline sent different packets", seed, design)
+				t.Errorf("seed %d: design %d (%v) and the pipeline sent different packets", seed, i, design)
 			}
 		}
 	}

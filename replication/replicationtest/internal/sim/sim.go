@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/replicationtest/internal/oracle"
 	"github.com/replbench/replbench/replication/schema"
 	"github.com/replbench/replbench/simd"
@@ -155,7 +156,7 @@ func (r *run) start() {
 	d := newDice(r.seed, 2)
 	o := replication.ServerOptions{
 		TickRate: pick[float64](d, 30, 30, 20, 60), Hysteresis: pick(d, 0, -1, -1, 1, 20), PlainDeltas: d.chance(4),
-		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10), Design: r.design,
+		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10), Design: design.Checked(r.design),
 		Kernels: replication.Kernels{Filter: d.tier(), Priority: d.tier(), Quantize: d.tier()},
 	}
 	if o.Kernels.Serialize = o.Kernels.Quantize; r.twin {

@@ -1,0 +1,70 @@
+package delta
+
+import (
+	"github.com/replbench/replbench/replication/bitstream"
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/internal/trace"
+	"github.com/replbench/replbench/replication/internal/wire"
+	"github.com/replbench/replbench/replication/observe"
+)
+
+// State names a full state to write.
+type State struct {
+	Slot core.Slot
+	Row  core.Row
+	// Identity says that it starts with the object's handle, class and root.
+	Identity bool
+}
+
+func (e *Encoder) encodeFull(t *slots.Table, u *core.Update) {
+	e.scratch.Reset()
+	e.writeFullEntry(&e.scratch, t, u, nil)
+	e.keepScratch(u)
+}
+
+// writeFullEntry writes a full update as an entry of a packet.
+func (e *Encoder) writeFullEntry(out *bitstream.Writer, t *slots.Table, u *core.Update, spans *trace.Spans) {
+	s := t.Slot(u.Slot)
+	state := State{Slot: u.Slot, Row: u.Row, Identity: s.Life != slots.Live}
+	wire.WriteTag(out, wire.TagFull)
+	wire.WriteSlot(out, uint32(u.Slot))
+	out.WriteBool(state.Identity)
+	e.WriteFull(out, t, state, spans)
+}
+
+// WriteFull writes a row with no baseline but the defaults of its class, or what the level holds.
+func (e *Encoder) WriteFull(out *bitstream.Writer, t *slots.Table, state State, spans *trace.Spans) {
+	w := e.world
+	s, d := t.Slot(state.Slot), t.Detail(state.Slot)
+	o := &w.Objects[d.Object]
+	class := &e.classes[o.Class]
+	l := class.layout
+	if state.Identity {
+		root := w.Objects[e.relations.Root(d.Object)].Handle
+		wire.Identity{Handle: o.Handle, Root: root, Class: l.ID}.Write(out, len(e.classes))
+	}
+	spans.UpTo(out.Len(), observe.BitsID, "", "")
+
+	standing := wire.Standing{Owned: s.Is(slots.Owned), Autonomous: d.Is(slots.Autonomous), Audience: uint32(s.Mask)}
+	if s.Life != slots.Live && !d.Is(slots.Loaded) {
+		standing.Initial = uint32(d.Initial &^ s.Mask)
+	}
+	standing.Write(out, l)
+	spans.UpTo(out.Len(), observe.BitsMask, "", "")
+
+	mask := standing.Audience | standing.Initial
+	row, base := w.Rows.Get(state.Row, l.Words), class.defaults
+	if o.Level != 0 {
+		base = w.Rows.Get(o.Level, l.Words)
+	}
+	if class.full != nil && spans == nil {
+		e.fields = mem.Sized(e.fields, class.full.MaxBytes())
+		out.WriteRun(e.fields, class.full.Encode(e.fields, row, base, base, 0, core.Mask(mask)))
+		return
+	}
+	e.traceFields(out, row, spans)
+	e.generic.Full(out, l, row, base, mask)
+	e.generic.OnField = nil
+}

@@ -1,0 +1,169 @@
+package packet
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/rank"
+	"github.com/replbench/replbench/replication/internal/wire"
+)
+
+const maxGapOrder = 1<<wire.GapOrderBits - 1
+
+// aloneBits bounds what an update takes in a packet that holds no other.
+func aloneBits(u *core.Update) int {
+	if u.Full {
+		return int(u.Bits)
+	}
+	_, gap := wire.GapCode(uint32(u.Slot), 0)
+	return int(u.Bits) + max(int(gap), maxGapOrder+1)
+}
+
+// keep leaves in the batch only the updates that pass a test.
+func (w *Writer) keep(test func(*core.Update) bool) {
+	b := w.batch
+	for _, list := range [...]*[]core.Update{&b.Fulls, &b.Deltas} {
+		kept := (*list)[:0]
+		for i := range *list {
+			if u := &(*list)[i]; test(u) {
+				kept = append(kept, *u)
+			} else {
+				b.Bits -= int(u.Bits)
+			}
+		}
+		*list = kept
+	}
+}
+
+// divertLarge hands the updates that no packet could hold to the channel, and returns how many there were.
+func (w *Writer) divertLarge() (count int) {
+	const longestGapBits = 64
+	capacity := w.link.capacity()
+	if w.batch.Largest+longestGapBits <= capacity {
+		return 0
+	}
+	w.keep(func(u *core.Update) bool {
+		if aloneBits(u) <= capacity {
+			return true
+		}
+		w.messages.SendLarge(w.channel, w.table, u.Slot)
+		count++
+		return false
+	})
+	return count
+}
+
+// cost is the rank of an update and its size, with and without other updates in its packet.
+type cost struct {
+	key         uint64
+	bits, alone int32
+}
+
+// trim drops from the batch the updates of least priority until the rest fit their share, and returns their size.
+func (w *Writer) trim() (used int) {
+	l, b := w.link, w.batch
+	count := len(b.Fulls) + len(b.Deltas)
+	if count == 0 {
+		return 0
+	}
+	used = b.Bits + len(b.Deltas)*l.gapBits
+	l.meanBits = used/count + 1
+	room := l.forUpdates >> l.backOff
+	if used <= room {
+		return used
+	}
+	w.costs = w.costs[:0]
+	for i := range b.Fulls {
+		w.addCost(&b.Fulls[i], 0)
+	}
+	for i := range b.Deltas {
+		w.addCost(&b.Deltas[i], l.gapBits)
+	}
+	slices.SortFunc(w.costs, func(a, b cost) int { return cmp.Compare(b.key, a.key) })
+	used = 0
+	least := ^uint64(0)
+	for i, c := range w.costs {
+		// The first may take the whole share, so that backing off cannot hold it up for ever.
+		if used+int(c.bits) > room && (i > 0 || int(c.alone) > l.forUpdates) {
+			break
+		}
+		used += int(c.bits)
+		least = c.key
+	}
+	w.keep(func(u *core.Update) bool { return rank.Key(u.Priority, uint32(u.Slot)) >= least })
+	return min(used, l.forUpdates)
+}
+
+func (w *Writer) addCost(u *core.Update, idBits int) {
+	w.costs = append(w.costs, cost{rank.Key(u.Priority, uint32(u.Slot)), int32(u.Bits) + int32(idBits), int32(aloneBits(u))})
+}
+
+// writeUpdates writes the full states as entries, and then the deltas. The ends of packets waste some room, so it may
+// have to drop a few.
+func (w *Writer) writeUpdates() {
+	l, b := w.link, w.batch
+	chosen := len(b.Fulls) + len(b.Deltas)
+	sent := b.Fulls[:0]
+	for _, u := range b.Fulls {
+		if !w.fit(int(u.Bits)) {
+			continue
+		}
+		if u.Bits <= core.InlineBits {
+			w.out.WriteBits(u.Code, int(u.Bits))
+		} else {
+			w.out.WriteRun(b.Bodies[u.Code:], int(u.Bits))
+		}
+		w.open.updates++
+		sent = append(sent, u)
+	}
+	b.Fulls = sent
+	if len(b.Deltas) > 0 {
+		b.Deltas = b.Deltas[:w.writeDeltas(b.Deltas)]
+	}
+	if len(b.Fulls)+len(b.Deltas) < chosen {
+		l.backOff = min(l.backOff+1, 32)
+	} else if chosen > 0 {
+		l.backOff = 0
+	}
+}
+
+// writeDeltas writes as many deltas as the budget allows, in order, and returns their number.
+func (w *Writer) writeDeltas(deltas []core.Update) (sent int) {
+	order := gapOrder(deltas)
+	gapBits := 0
+	for sent < len(deltas) {
+		rest := deltas[sent:]
+		_, gap := wire.GapCode(uint32(rest[0].Slot), order)
+		if !w.fit(wire.MaxCountBits + int(gap) + int(rest[0].Bits)) {
+			break
+		}
+		count := w.run.join(rest[:min(len(rest), wire.MaxDeltas)], w.batch.Bodies, order, uint(w.free()-wire.MaxCountBits))
+		wire.WriteCount(&w.out, count, order)
+		w.out.WriteRun(w.run.bytes[:], int(w.run.at))
+		w.open.updates += uint16(count)
+		w.seal()
+		sent += count
+		gapBits += int(w.run.gapBits)
+	}
+	if sent > 0 {
+		w.link.gapBits = min(gapBits/sent+1, 16)
+	}
+	return sent
+}
+
+// gapOrder returns the order of code that suits the gaps between slots: a little below their usual width, in a sample.
+func gapOrder(deltas []core.Update) uint {
+	widths, count := 0, 0
+	step := len(deltas)/32 + 1
+	for i := 1; i < len(deltas); i += step {
+		widths += bits.Len32(uint32(deltas[i].Slot - deltas[i-1].Slot - 1))
+		count++
+	}
+	if count == 0 {
+		widths = bits.Len32(uint32(deltas[0].Slot))
+		count = 1
+	}
+	return uint(min(max(0, (2*widths-count)/(2*count)), maxGapOrder))
+}

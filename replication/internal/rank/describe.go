@@ -1,0 +1,69 @@
+package rank
+
+import (
+	"math"
+
+	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/netid"
+)
+
+var nowhere = netid.Vec3{X: float32(math.NaN()), Y: float32(math.NaN()), Z: float32(math.NaN())}
+
+// describe fills in the part of a batch that only some prioritizers read.
+func (r *Ranker) describe(members []member, all bool) {
+	b, n, now := &r.batch, len(members), r.world.Tick
+	b.Handles = mem.Sized(b.Handles, n)
+	b.Owned = mem.Sized(b.Owned, n)
+	b.Waited = mem.Sized(b.Waited, n)
+	b.Moved = mem.Sized(b.Moved, n)
+	b.LastSent = mem.Sized(b.LastSent, n)
+	b.LastAcked = mem.Sized(b.LastAcked, n)
+	b.Sent = mem.Sized(b.Sent, n)
+	b.Acked = mem.Sized(b.Acked, n)
+	for j, m := range members {
+		s, since := r.table.Slot(m.slot), *r.entry(m.place).Since()
+		at, sentAt := r.world.Spots[m.leader].Position, &r.state.sentAt[m.slot]
+		b.Owned[j] = s.Is(slots.Owned)
+		b.Waited[j] = uint32(now - since)
+		b.LastSent[j] = uint32(s.SentTick)
+		b.LastAcked[j] = uint32(s.BaseTick)
+		b.Moved[j] = at != *sentAt || s.SentTick == 0 && since == now
+		b.Sent[j] = *sentAt
+		if all {
+			b.Handles[j] = r.world.Objects[m.leader].Handle
+			b.Acked[j] = r.ackedPosition(s, m)
+		}
+		switch {
+		case s.Is(slots.Subobject):
+			// It stands in for its root, which is up to date.
+			b.Sent[j] = at
+			b.Acked[j] = at
+			b.Moved[j] = false
+		case s.Life != slots.Live && !s.InFlight():
+			b.Sent[j] = nowhere
+			*sentAt = at
+		}
+	}
+}
+
+// ackedPosition returns the position in a slot's baseline, if the store still has it.
+func (r *Ranker) ackedPosition(s *slots.Slot, m member) (at netid.Vec3) {
+	w, e := r.world, r.entry(m.place)
+	o := &w.Objects[e.Object()]
+	if !s.HasBaseline(w, o, *e.Since()) && (s.Base == 0 || w.Tick-s.Fresh > w.Rows.Keep) {
+		return nowhere
+	}
+	class := &w.Classes[o.Class]
+	f := class.Position
+	if f == nil {
+		return at
+	}
+	words := w.Rows.Get(s.Base, class.Words)[f.Word:]
+	at.X = float32(f.Number(words[0]))
+	at.Y = float32(f.Number(words[1]))
+	if len(f.Lanes) == 3 {
+		at.Z = float32(f.Number(words[2]))
+	}
+	return at
+}

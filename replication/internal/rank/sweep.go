@@ -1,0 +1,144 @@
+package rank
+
+import (
+	"math/bits"
+
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/kernel"
+	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/relations"
+	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/internal/vec"
+	"github.com/replbench/replbench/replication/internal/world"
+	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/priority"
+)
+
+// Ranker is one goroutine's means to prioritize. For each connection in turn the caller uses Sweep and then Choose.
+type Ranker struct {
+	// Waiters lists the slots of this tick's connections whose baselines must be renewed.
+	Waiters []slots.Waiter
+
+	policy    *Policy
+	world     *world.World
+	relations *relations.Relations
+	sweeper   vec.Sweeper
+	table     *slots.Table
+	state     *State
+
+	batch   priority.Batch
+	columns vec.Columns
+	// constants holds a column of priorities for each queue whose prioritizer reads nothing.
+	constants []*[vec.Strip * vec.ChunkLen]float32
+	general   general
+	chooser   chooser
+}
+
+// NewRanker returns a ranker for a policy that has all its classes.
+// With sortAll it sorts every eligible slot when the budget binds, as the rival designs do.
+func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels kernel.Set, sortAll bool) *Ranker {
+	r := &Ranker{policy: p, world: w, relations: ties, sweeper: vec.Sweeper{Tier: kernels.Tier}}
+	r.batch.Kernels = kernels.Tier
+	r.batch.CustomKernels = kernels.Custom
+	r.general.groups = make([]group, len(p.rules))
+	r.chooser.top = r.selectTop
+	if sortAll {
+		r.chooser.top = r.sortTop
+	}
+	r.constants = make([]*[vec.Strip * vec.ChunkLen]float32, len(p.byQueue))
+	for i, index := range p.byQueue {
+		if rule := &p.rules[index]; rule.reads == readsNothing {
+			r.constants[i] = new([vec.Strip * vec.ChunkLen]float32)
+			rule.Prioritize(&priority.Batch{Priority: r.constants[i][:]})
+		}
+	}
+	return r
+}
+
+// Begin starts a tick.
+func (r *Ranker) Begin() {
+	r.Waiters = r.Waiters[:0]
+	r.chooser.chosen = r.chooser.chosen[:0]
+	r.batch.Tick = uint32(r.world.Tick)
+}
+
+// Reserve sets memory aside for busier ticks.
+func (r *Ranker) Reserve() {
+	r.Waiters = mem.Room(r.Waiters, mem.Busy(len(r.chooser.chosen)/8))
+	r.chooser.reserve()
+	r.general.reserve()
+}
+
+// Watch is Sweep for a connection that cannot be sent state yet. It finds the changes, and adds no priority.
+func (r *Ranker) Watch(t *slots.Table) {
+	r.table = t
+	for i := range t.Queues {
+		for chunks := t.Queues[i].Chunks; len(chunks) > 0; {
+			strip := chunks[:min(len(chunks), vec.Strip)]
+			r.gather(strip)
+			chunks = chunks[len(strip):]
+		}
+	}
+}
+
+// Sweep finds a connection's changes and adds to its accumulators. It returns how many slots are eligible.
+func (r *Ranker) Sweep(t *slots.Table, state *State, conn netid.ConnID, views []netid.View) (eligible int) {
+	r.table = t
+	r.state = state
+	r.batch.Conn = conn
+	r.batch.Views = views
+	for i, index := range r.policy.byQueue {
+		q := &t.Queues[1+i]
+		t.Compact(q)
+		eligible += r.sweepQueue(q.Chunks, &r.policy.rules[index], r.constants[i])
+	}
+	// This goes last, since a subobject takes the accumulator of its root.
+	return eligible + r.sweepGeneral()
+}
+
+func (r *Ranker) sweepQueue(chunks []vec.Chunk, rule *rule, constant *[vec.Strip * vec.ChunkLen]float32) (eligible int) {
+	b, c := &r.batch, &r.columns
+	for len(chunks) > 0 {
+		strip := chunks[:min(len(chunks), vec.Strip)]
+		chunks = chunks[len(strip):]
+		r.gather(strip)
+		priorities := constant
+		if constant == nil {
+			n := len(strip) * vec.ChunkLen
+			b.X = c.X[:n]
+			b.Y = c.Y[:n]
+			b.Z = c.Z[:n]
+			b.Priority = c.Priority[:n]
+			rule.Prioritize(b)
+			priorities = &c.Priority
+		}
+		eligible += r.sweeper.Accumulate(strip, priorities, &rule.gains)
+	}
+	return eligible
+}
+
+func (r *Ranker) gather(strip []vec.Chunk) {
+	if !r.sweeper.Gather(strip, r.world.Spots, r.world.Tick, &r.columns) {
+		return
+	}
+	for k := range strip {
+		chunk := &strip[k]
+		for flags := r.columns.Flagged[k]; flags != 0; flags &= flags - 1 {
+			i := bits.TrailingZeros16(flags)
+			s := r.table.Slot(chunk.Slot[i] &^ vec.Owned)
+			r.Waiters = append(r.Waiters, slots.Waiter{Slot: s, Object: chunk.Object[i], Since: chunk.Since[i]})
+		}
+	}
+}
+
+// NoteSent is told what was chosen for a connection, once its packets are written.
+func (r *Ranker) NoteSent(t *slots.Table, state *State, choices []core.Choice) {
+	if !r.policy.keepsSent {
+		return
+	}
+	for _, choice := range choices {
+		if s := t.Slot(choice.Slot); s.SentTick == r.world.Tick || s.Is(slots.AwaitsStream) {
+			state.sentAt[choice.Slot] = r.world.Spots[choice.Object].Position
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package reliable
+
+import (
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/netid"
+)
+
+// Drain readies the channel of a connection that has been disconnected to deliver its reliable calls without its table.
+// A client runs a call only once it has the object, so the control stream is given the state of each object that has
+// had one, unless the client has acknowledged that.
+func (w *Writer) Drain(c *Channel, t *slots.Table) {
+	w.channel = c
+	w.table = t
+	if c.CallsUndelivered() {
+		w.writeCalledStates()
+		c.callsEnd = c.control.End()
+	}
+	c.stateBytes = 0
+	for _, s := range [...]*stream{&c.control, &c.fragments} {
+		s.awaited.Free(&c.memory.awaited)
+	}
+	c.large.Free(&c.memory.awaited)
+}
+
+func (w *Writer) writeCalledStates() {
+	t := w.table
+	for n := range core.Slot(t.Len()) {
+		s, d := t.Slot(n), t.Detail(n)
+		if s.Life == slots.Despawning && d.Superseded() {
+			// The object's next slot can be sent only after this one is gone.
+			w.writeEnd(n, netid.OutOfScope, false)
+		}
+		if s.Life.Open() && d.Is(slots.Called) {
+			// A subobject appears only with its root.
+			if root, open := t.Find(w.relations.Root(d.Object)); open {
+				t.Detail(root).Marks |= slots.Called
+			}
+		}
+	}
+	for n := range core.Slot(t.Len()) {
+		s, d := t.Slot(n), t.Detail(n)
+		if s.Life.Open() && d.Is(slots.Called) && w.behind(s) {
+			w.writeState(&w.channel.control, n, w.world.Objects[d.Object].Row)
+		}
+	}
+}

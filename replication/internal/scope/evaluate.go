@@ -1,0 +1,210 @@
+package scope
+
+import (
+	"slices"
+
+	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/kernel"
+	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/internal/world"
+	"github.com/replbench/replbench/replication/observe"
+)
+
+// Evaluator is one goroutine's means to bring scopes up to date. For each connection in turn the caller uses Start,
+// adds to Candidates, and uses Evaluate.
+type Evaluator struct {
+	// Candidates lists the objects to evaluate, in any order and with any repeats.
+	Candidates []core.Object
+
+	rules   *Rules
+	kernels kernel.Set
+	viewer  *Viewer
+	table   *slots.Table
+	tester  Tester
+
+	// These two hold the results of all this tick's connections.
+	opened  []slots.Opened
+	leaving []core.Slot
+
+	staying  []core.Slot   // These have been found relevant for the present connection.
+	children []core.Object // This is a stack of those still to be evaluated.
+	parents  []core.Object
+	set      mem.Set[core.Object] // It is empty between uses.
+	batch    filter.Batch
+	probe    probe
+}
+
+// Tester says whether this tick's search for candidates covered an object that a grid filters.
+// If it did not, the object's last result stands.
+type Tester interface {
+	Tests(object core.Object) bool
+}
+
+// Changes is what an evaluation did to one scope. Its slices last until the evaluator's next tick.
+type Changes struct {
+	Opened []slots.Opened
+	// Leaving lists the slots that were marked as leaving. Some may have lost that mark again.
+	Leaving []core.Slot
+}
+
+// NewEvaluator returns an evaluator that tests distances with some kernels.
+func NewEvaluator(r *Rules, kernels kernel.Set) *Evaluator {
+	return &Evaluator{rules: r, kernels: kernels}
+}
+
+// Begin starts a tick.
+func (e *Evaluator) Begin() {
+	e.opened = e.opened[:0]
+	e.leaving = e.leaving[:0]
+}
+
+// Reserve sets memory aside for busier ticks.
+func (e *Evaluator) Reserve() {
+	e.opened = mem.Spare(e.opened)
+	e.leaving = mem.Spare(e.leaving)
+	e.Candidates = mem.Room(e.Candidates, 1024)
+	e.staying = mem.Room(e.staying, 1024)
+	e.children = mem.Spare(e.children)
+	e.set = mem.Extended(e.set, cap(e.rules.World.Objects)/64+1)
+}
+
+// Start turns to a connection, and lists the candidates that come from its custom filters and its hysteresis.
+func (e *Evaluator) Start(v *Viewer, t *slots.Table, tester Tester) {
+	e.viewer = v
+	e.table = t
+	e.tester = tester
+	e.Candidates = e.Candidates[:0]
+	if len(e.rules.custom) > 0 {
+		e.runCustomFilters()
+	}
+	now := e.rules.World.Tick
+	for v.expiries.Len() > 0 && v.expiries.At(0).tick == now {
+		if d := t.Detail(v.expiries.Pop().slot); d.Expires == now {
+			e.Candidates = append(e.Candidates, d.Object)
+		}
+	}
+}
+
+// Evaluate makes the connection's slots for the candidates agree with the filters.
+func (e *Evaluator) Evaluate() Changes {
+	if len(e.Candidates) == 0 {
+		return Changes{}
+	}
+	opened, leaving := len(e.opened), len(e.leaving)
+	// The order in which they were found depends on objects that the connection may not see,
+	// and must not show in the numbers of its slots.
+	e.sortCandidates()
+	const prefetchRun = 32
+	w := e.rules.World
+	for run := range slices.Chunk(e.Candidates, prefetchRun) {
+		mem.PrefetchAt(w.Objects, run, 1)
+		mem.PrefetchAt(w.Spots, run, 1)
+		e.table.PrefetchObjects(run)
+		for _, object := range run {
+			e.evaluate(object)
+		}
+	}
+	// Only now is it known which slots stay. One that leaves keeps its role, so it learns nothing new as it goes.
+	for _, n := range e.staying {
+		if !e.table.Detail(n).Is(slots.Leaving) {
+			e.setRole(n)
+		}
+	}
+	e.staying = e.staying[:0]
+	return Changes{e.opened[opened:], e.leaving[leaving:]}
+}
+
+// sortCandidates also drops the repeats.
+func (e *Evaluator) sortCandidates() {
+	words := len(e.rules.World.Objects)/64 + 1
+	if 16*len(e.Candidates) < words {
+		slices.Sort(e.Candidates)
+		e.Candidates = slices.Compact(e.Candidates)
+		return
+	}
+	e.set = mem.Extended(e.set, words)
+	for _, object := range e.Candidates {
+		e.set.Add(object)
+	}
+	e.Candidates = e.set[:words].Append(e.Candidates[:0])
+	clear(e.set[:words])
+}
+
+func (e *Evaluator) evaluate(object core.Object) {
+	o := &e.rules.World.Objects[object]
+	if o.Life == world.Dead {
+		return
+	}
+	t := e.table
+	n, open := t.Find(object)
+	verdict := e.verdict(object, e.passes(object, o))
+	in := verdict >= observe.Always
+	was := false
+	switch {
+	case open:
+		was = !t.Detail(n).Is(slots.Leaving)
+		in = e.hysteresis(n, verdict) || in
+	case in && !o.Life.DropsChanges() && !o.Is(world.OldWorld):
+		n = t.Open(object, o, e.rules.World.Tick)
+		e.opened = append(e.opened, slots.Opened{Slot: n, Object: object})
+	default:
+		return
+	}
+	if passed(verdict) {
+		t.Forced.Remove(n)
+	} else {
+		t.Forced.Add(n)
+	}
+	if in {
+		t.Detail(n).Marks &^= slots.Leaving
+		e.staying = append(e.staying, n)
+	} else if was {
+		t.Detail(n).Marks |= slots.Leaving
+		e.leaving = append(e.leaving, n)
+	}
+	if in != was && o.Is(world.Related) {
+		e.evaluateChildren(object)
+	}
+}
+
+func passed(verdict observe.Verdict) bool {
+	return verdict == observe.Passed || verdict == observe.Always
+}
+
+// evaluateChildren evaluates the subobjects and dependents of an object that has entered or left.
+func (e *Evaluator) evaluateChildren(parent core.Object) {
+	from := len(e.children)
+	e.children = e.rules.Relations.AppendSubobjects(e.children, parent)
+	e.children = e.rules.Relations.AppendDependents(e.children, parent)
+	slices.Sort(e.children[from:])
+	for i, to := from, len(e.children); i < to; i++ {
+		e.evaluate(e.children[i])
+	}
+	e.children = e.children[:from]
+}
+
+func (e *Evaluator) setRole(n core.Slot) {
+	object := e.table.Detail(n).Object
+	o := &e.rules.World.Objects[object]
+	queue := e.rules.Queues[o.Class]
+	if o.Is(world.Subobject) || o.PriorityScale != 1 {
+		queue = slots.General
+	}
+	role := e.rules.Relations.Role(object, e.viewer.ID, e.viewer.Replay)
+	e.table.SetRole(n, role, queue, e.rules.World.Tick)
+}
+
+// hysteresis starts it for an open slot that its dynamic filter has just turned down, and reports whether it lasts.
+func (e *Evaluator) hysteresis(n core.Slot, verdict observe.Verdict) bool {
+	d, now := e.table.Detail(n), e.rules.World.Tick
+	switch {
+	case verdict < observe.Filtered || passed(verdict):
+		d.Expires = 0
+	case !e.table.Forced.Has(n) && e.rules.Hysteresis > 0:
+		d.Expires = now + e.rules.Hysteresis
+		e.viewer.expiries.Push(&e.rules.expiries, expiry{n, d.Expires})
+	}
+	return d.Expires > now
+}

@@ -1,0 +1,139 @@
+package slots
+
+import (
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/world"
+)
+
+// Holder is one open slot, in the table of the connection with an index.
+type Holder struct {
+	Conn uint32
+	Slot core.Slot
+}
+
+// Notice tells a slot about its object.
+type Notice struct {
+	Slot   core.Slot
+	Object core.Object
+	// Changed holds the condition groups in which the object changed in this tick.
+	Changed core.Mask
+	Dynamic bool
+	// Urgent says that the object has calls or is ending.
+	Urgent bool
+}
+
+// Holders lists the open slots of each object. Its methods run between the parallel parts of a tick.
+type Holders struct {
+	world   *world.World
+	tables  []*Table   // These are by the index of the connection.
+	lists   [][]Holder // These are by object.
+	notices mem.Buckets[Notice]
+	memory  mem.Arena[Holder]
+}
+
+// NewHolders returns the holders of a world that nobody sees yet.
+func NewHolders(w *world.World) *Holders { return &Holders{world: w} }
+
+// Join registers the table of a connection.
+func (h *Holders) Join(conn uint32, t *Table) {
+	h.tables = mem.Extended(h.tables, int(conn)+1)
+	h.tables[conn] = t
+}
+
+// Leave forgets the table of a connection, and every slot that is open in it.
+func (h *Holders) Leave(conn uint32) {
+	t := h.tables[conn]
+	for n := range core.Slot(t.Len()) {
+		if t.Slot(n).Life.Open() {
+			h.remove(Holder{conn, n})
+		}
+	}
+	h.tables[conn] = nil
+}
+
+// Of returns the holders of an object, in no particular order.
+func (h *Holders) Of(object core.Object) []Holder {
+	if int(object) >= len(h.lists) {
+		return nil
+	}
+	return h.lists[object]
+}
+
+// Add lists the slots that one connection opened in this tick.
+func (h *Holders) Add(conn uint32, opened []Opened) {
+	h.lists = mem.Extended(h.lists, len(h.world.Objects))
+	t := h.tables[conn]
+	for _, o := range opened {
+		list := &h.lists[o.Object]
+		t.Detail(o.Slot).holder = uint16(len(*list))
+		*list = h.memory.Append(*list, Holder{conn, o.Slot})
+		if len(*list) == 1 {
+			h.world.See(o.Object)
+		}
+	}
+}
+
+// Opened is a slot that has just opened.
+type Opened struct {
+	Slot   core.Slot
+	Object core.Object
+}
+
+// RemoveAll forgets slots that closed in this tick.
+func (h *Holders) RemoveAll(closed []Holder) {
+	for _, holder := range closed {
+		h.remove(holder)
+	}
+}
+
+func (h *Holders) remove(holder Holder) {
+	d := h.tables[holder.Conn].Detail(holder.Slot)
+	list := h.lists[d.Object]
+	last := list[len(list)-1]
+	list[d.holder] = last
+	h.tables[last.Conn].Detail(last.Slot).holder = d.holder
+	h.lists[d.Object] = list[:len(list)-1]
+	if len(list) == 1 {
+		h.world.Objects[d.Object].Set(world.Seen, false)
+	}
+}
+
+// Announce tells the holders of some objects how those have changed, and whether they are dynamic.
+func (h *Holders) Announce(objects []core.Object) { h.post(objects, false) }
+
+// Alert is Announce for objects that have calls or are ending.
+func (h *Holders) Alert(objects []core.Object) { h.post(objects, true) }
+
+func (h *Holders) post(objects []core.Object, urgent bool) {
+	h.lists = mem.Extended(h.lists, len(h.world.Objects))
+	mem.PrefetchAt(h.lists, objects, 1)
+	for _, object := range objects {
+		mem.Prefetch(h.lists[object])
+	}
+	for _, object := range objects {
+		notice := Notice{
+			Object:  object,
+			Changed: h.world.Spots[object].Changed,
+			Dynamic: h.world.Objects[object].Is(world.Dynamic),
+			Urgent:  urgent,
+		}
+		for _, holder := range h.lists[object] {
+			notice.Slot = holder.Slot
+			h.notices.Add(holder.Conn, notice)
+		}
+	}
+}
+
+// Sort makes ready for Notices what has been announced since the last Sort.
+func (h *Holders) Sort() { h.notices.Sort(len(h.tables)) }
+
+// Notices returns this tick's news for one connection. It is safe for concurrent use.
+func (h *Holders) Notices(conn uint32) []Notice { return h.notices.Of(conn) }
+
+// Reserve sets memory aside for growth.
+func (h *Holders) Reserve() {
+	h.lists = mem.Room(h.lists, len(h.lists))
+	h.notices.Reserve(len(h.tables))
+	h.memory.Reserve()
+}

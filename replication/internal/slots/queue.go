@@ -1,0 +1,229 @@
+package slots
+
+import (
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/vec"
+)
+
+// General is the send queue for the slots that need more than the kernels do. Plain Go ranks it.
+const General = 0
+
+// Queue is a send queue: the entries of the slots that share a prioritizer, in no particular order.
+type Queue struct {
+	Chunks []vec.Chunk
+	// Len counts the entries in use.
+	Len uint32
+	// free is one more than the place of the first free entry, or zero. Each holds the next in its column Slot.
+	free uint32
+}
+
+// Entry points at one entry of a send queue, until an entry is added to that queue or it is compacted.
+type Entry struct {
+	Chunk *vec.Chunk
+	Index uint32
+}
+
+// Since returns the tick of the oldest change not yet sent, or zero if nothing is pending.
+func (e Entry) Since() *core.Tick { return &e.Chunk.Since[e.Index%vec.ChunkLen] }
+
+// Priority returns the accumulator.
+func (e Entry) Priority() *float32 { return &e.Chunk.Priority[e.Index%vec.ChunkLen] }
+
+// Object returns the object in the slot.
+func (e Entry) Object() core.Object { return e.Chunk.Object[e.Index%vec.ChunkLen] }
+
+// Owned reports whether the connection owns the object.
+func (e Entry) Owned() bool { return e.Chunk.Slot[e.Index%vec.ChunkLen]&vec.Owned != 0 }
+
+// At returns the entry at a place in the queue.
+func (q *Queue) At(place uint32) Entry {
+	return Entry{&q.Chunks[place/vec.ChunkLen], place % vec.ChunkLen}
+}
+
+// Entry returns the entry of a slot, if it has one.
+func (t *Table) Entry(s *Slot) (Entry, bool) {
+	if s.entry == 0 {
+		return Entry{}, false
+	}
+	return t.Queues[s.queue].At(s.entry - 1), true
+}
+
+// Pending reports whether a slot has something to send.
+func (t *Table) Pending(s *Slot) bool {
+	e, ok := t.Entry(s)
+	return ok && *e.Since() != 0
+}
+
+// enqueue returns the entry of an open slot, which it adds if need be.
+func (t *Table) enqueue(n core.Slot, object core.Object) Entry {
+	s := t.Slot(n)
+	q := &t.Queues[s.queue]
+	if s.entry != 0 {
+		return q.At(s.entry - 1)
+	}
+	if q.free == 0 {
+		q.Chunks = t.memory.chunks.Resize(q.Chunks, len(q.Chunks)+1)
+		q.freeFrom(uint32(len(q.Chunks)-1) * vec.ChunkLen)
+	}
+	s.entry = q.free
+	e := q.At(s.entry - 1)
+	i := e.Index % vec.ChunkLen
+	q.free = uint32(e.Chunk.Slot[i])
+	q.Len++
+	if s.Is(Owned) {
+		n |= vec.Owned
+	}
+	e.Chunk.Object[i] = object
+	e.Chunk.Mask[i] = s.Mask
+	e.Chunk.Slot[i] = n
+	return e
+}
+
+// freeFrom makes the entries from a place to the end the only free ones.
+func (q *Queue) freeFrom(first uint32) {
+	q.free = 0
+	for place := uint32(len(q.Chunks)) * vec.ChunkLen; place > first; place-- {
+		q.release(place - 1)
+	}
+}
+
+func (q *Queue) release(place uint32) {
+	chunk, i := &q.Chunks[place/vec.ChunkLen], place%vec.ChunkLen
+	chunk.Object[i] = 0
+	chunk.Since[i] = 0
+	chunk.Priority[i] = 0
+	chunk.Slot[i] = core.Slot(q.free)
+	q.free = place + 1
+}
+
+// dequeue drops the entry of a slot, if it has one, with anything that was pending.
+func (t *Table) dequeue(s *Slot) {
+	if s.entry != 0 {
+		q := &t.Queues[s.queue]
+		q.release(s.entry - 1)
+		q.Len--
+		s.entry = 0
+	}
+}
+
+// requeue makes a slot's entry agree with its flags, mask and home.
+func (t *Table) requeue(n core.Slot) {
+	s := t.Slot(n)
+	var object core.Object
+	var since core.Tick
+	var priority float32
+	if e, ok := t.Entry(s); ok {
+		object = e.Object()
+		since = *e.Since()
+		priority = *e.Priority()
+		t.dequeue(s)
+	}
+	s.queue = t.Detail(n).home
+	if s.Is(Held) {
+		s.queue = General
+	}
+	if object != 0 {
+		e := t.enqueue(n, object)
+		*e.Since() = since
+		*e.Priority() = priority
+	}
+}
+
+// Compact closes the gaps in a queue if they would take much of a sweep.
+func (t *Table) Compact(q *Queue) {
+	places := uint32(len(q.Chunks)) * vec.ChunkLen
+	if q.Len == 0 {
+		*q = Queue{Chunks: q.Chunks[:0]}
+		return
+	}
+	if places-q.Len < q.Len/4+2*vec.ChunkLen {
+		return
+	}
+	hole := uint32(0)
+	for place := q.Len; place < places; place++ {
+		from, i := &q.Chunks[place/vec.ChunkLen], place%vec.ChunkLen
+		if from.Object[i] == 0 {
+			continue
+		}
+		for q.At(hole).Object() != 0 {
+			hole++
+		}
+		to, j := &q.Chunks[hole/vec.ChunkLen], hole%vec.ChunkLen
+		to.Object[j] = from.Object[i]
+		to.Mask[j] = from.Mask[i]
+		to.Since[j] = from.Since[i]
+		to.Priority[j] = from.Priority[i]
+		to.Slot[j] = from.Slot[i]
+		t.Slot(from.Slot[i] &^ vec.Owned).entry = hole + 1
+	}
+	q.Chunks = q.Chunks[:(q.Len+vec.ChunkLen-1)/vec.ChunkLen]
+	q.freeFrom(q.Len)
+}
+
+// MarkPending gives an open slot a change to send.
+func (t *Table) MarkPending(n core.Slot, object core.Object, now core.Tick) Entry {
+	e := t.enqueue(n, object)
+	if *e.Since() == 0 {
+		*e.Since() = now
+	}
+	t.Slot(n).Flags &^= Repeat
+	return e
+}
+
+// Force gives an open slot something to send, and makes it eligible at once.
+func (t *Table) Force(n core.Slot, now core.Tick) {
+	priority := t.MarkPending(n, t.Detail(n).Object, now).Priority()
+	*priority = max(*priority, 1)
+}
+
+// Notify acts on the news of the objects that a connection holds.
+func (t *Table) Notify(notices []Notice, now core.Tick) {
+	for _, notice := range notices {
+		s := t.Slot(notice.Slot)
+		switch {
+		case notice.Changed&s.Mask != 0:
+			t.MarkPending(notice.Slot, notice.Object, now)
+		case notice.Dynamic:
+			t.enqueue(notice.Slot, notice.Object)
+		case !t.Pending(s):
+			t.dequeue(s)
+		}
+	}
+}
+
+// Hold sets or clears AwaitsStream and InStream, to leave only those given.
+func (t *Table) Hold(n core.Slot, flags Flags) {
+	s := t.Slot(n)
+	s.Flags = s.Flags&^(AwaitsStream|InStream) | flags
+	t.requeue(n)
+}
+
+// Waiting appends the slots that have something to send, but for repeats, in no particular order.
+func (t *Table) Waiting(dst []core.Choice) []core.Choice {
+	for _, q := range t.Queues {
+		for k := range q.Chunks {
+			chunk := &q.Chunks[k]
+			for i, since := range chunk.Since {
+				if n := chunk.Slot[i] &^ vec.Owned; since != 0 && !t.Slot(n).Is(Repeat) {
+					dst = append(dst, core.Choice{Slot: n, Object: chunk.Object[i], Since: since, Priority: chunk.Priority[i]})
+				}
+			}
+		}
+	}
+	return dst
+}
+
+// Backlog returns how many slots Waiting would append.
+func (t *Table) Backlog() (n int) {
+	for _, q := range t.Queues {
+		for k := range q.Chunks {
+			chunk := &q.Chunks[k]
+			for i, since := range &chunk.Since {
+				if since != 0 && !(t.log.offered && t.Slot(chunk.Slot[i]&^vec.Owned).Is(Repeat)) {
+					n++
+				}
+			}
+		}
+	}
+	return n
+}
