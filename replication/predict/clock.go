@@ -11,7 +11,8 @@ import (
 
 // ClockOptions configures a Clock.
 type ClockOptions struct {
-	// TickRate is the server's, 30 by default.
+	// TickRate is how many ticks pass in a second of the time given to Update. Leave it zero for the rate
+	// that the server sends. Set it only to play a recording faster or slower than it happened.
 	TickRate float64
 	// Buffer is how many ticks the picture is kept behind the arriving packets on a
 	// steady link. Jitter adds to it. The default, 2, rides out the loss of one packet.
@@ -69,7 +70,7 @@ func NewClock(c *replication.Client, o ClockOptions) (*Clock, error) {
 }
 
 // rate returns the ticks in a second.
-func (c *Clock) rate() float64 { return cmp.Or(c.options.TickRate, 30) }
+func (c *Clock) rate() float64 { return cmp.Or(c.options.TickRate, c.client.TickRate(), 30) }
 
 // Update advances the clock, and runs the handlers of HandleDrawn. Call it once a frame, after
 // the client's Apply, with the time since any fixed moment.

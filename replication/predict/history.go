@@ -11,14 +11,19 @@ import (
 	"github.com/replbench/replbench/replication"
 )
 
-// maxRewind bounds HistoryOptions.Limit, and so the memory of a History.
-const maxRewind = 10 * time.Second
+const (
+	// defaultRewind covers an object that the default priority sends least often, on a mobile link that loses an update.
+	defaultRewind = 1500 * time.Millisecond
+	// maxRewind bounds HistoryOptions.Limit, and so the memory of a History.
+	maxRewind = 10 * time.Second
+)
 
 // HistoryOptions configures a History.
 type HistoryOptions[T any] struct {
-	// Limit is how far back a client may claim to have seen: up to 10 seconds, and 1 second by default.
+	// Limit is how far back a client may claim to have seen: up to 10 seconds, and 1.5 by default.
 	// An honest client needs its round trip, plus its clock's buffer, plus twice the time between the
-	// updates of its target. It is also how long after taking cover a player can still be hit.
+	// updates of its target. It is also how long after taking cover a player can still be hit,
+	// so lower it for a class that is sent in every tick.
 	Limit time.Duration
 	// MaxSpeed and Teleported mark jumps, as they do in InterpolatorOptions. No object is seen along a jump.
 	MaxSpeed   float64
@@ -68,7 +73,7 @@ func NewHistory[T any](
 	if o.MaxSpeed, err = maxSpeed(o.MaxSpeed, shape.name); err != nil {
 		return nil, err
 	}
-	limit := int(math.Round(cmp.Or(o.Limit, time.Second).Seconds() * s.TickRate()))
+	limit := int(math.Round(cmp.Or(o.Limit, defaultRewind).Seconds() * s.TickRate()))
 	alive := map[replication.Handle]*trail[T]{}
 	return &History[T]{server: s, shape: shape, options: o, limit: limit, alive: alive}, nil
 }

@@ -68,13 +68,16 @@ func (c *Clock) Sight(aim replication.View) Sight {
 		c.claimants = l.appendClaims(c.claimants, aim)
 	}
 	slices.SortStableFunc(c.claimants, func(a, b claimant) int { return cmp.Compare(a.miss, b.miss) })
+	return newSight(c.Render(), c.claimants[:min(len(c.claimants), maxClaims)])
+}
 
-	render := math.Round(c.Render() * subticks)
+func newSight(moment float64, claims []claimant) Sight {
+	render := math.Round(moment * subticks)
 	age := func(moment float64) int64 {
 		return int64(min(max(render-math.Round(moment*subticks), -maxClaimAge*subticks), maxClaimAge*subticks))
 	}
 	data := binary.AppendUvarint(make([]byte, 0, 160), uint64(render))
-	for _, claim := range c.claimants[:min(len(c.claimants), maxClaims)] {
+	for _, claim := range claims {
 		data = binary.AppendUvarint(data, uint64(uint32(claim.object)))
 		// The top bit marks a placed object. Moving it to the bottom keeps the number short.
 		data = binary.AppendUvarint(data, uint64(bits.RotateLeft32(uint32(claim.object>>32), 1)))
