@@ -101,7 +101,7 @@ func benchmark(b *testing.B, job *measure.Job, o Options, join bool) *Result {
 	}
 	series.AddTo(run)
 	run.Analyze()
-	return &Result{run}
+	return &Result{run: run}
 }
 
 // reportSample replaces B's own figures, which would take in the world, the link and the clients.

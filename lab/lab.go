@@ -18,6 +18,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/replbench/replbench/internal/measure"
 	"github.com/replbench/replbench/internal/report"
@@ -47,6 +48,9 @@ type Variant struct {
 	Priority priority.Prioritizer
 	// Server takes its TickRate and Hysteresis from the workload. Its hooks run inside the timer.
 	Server replication.ServerOptions
+	// Adapter, if set, is the program and arguments that run another engine, as docs/adapters.md describes.
+	// Name is then required, and becomes the label engine=Name. Leave Filter and Server zero.
+	Adapter []string
 }
 
 // Options says how to measure. Members left zero take the workload's own values.
@@ -64,10 +68,13 @@ type Options struct {
 	// CPUClock times ticks by the CPU time that they use, which suits a busy machine.
 	// For Benchmark and BenchmarkJoin, REPLBENCH_CLOCK=cpu in the environment does the same.
 	CPUClock bool
+	// AdapterTimeout is the longest wait for one reply of an adapter, 2 minutes by default.
+	AdapterTimeout time.Duration
 }
 
 // Run measures the variants. The first is the baseline of every ratio. If the
-// clients of any fail to converge, there is an error and no Result.
+// clients of any fail to converge, there is an error and no Result. An adapter that
+// fails loses only its own figures: there is then an error beside the others' Result.
 func Run(ctx context.Context, w *workloads.Source, o Options, variants ...Variant) (*Result, error) {
 	job, err := newJob(w, o, variants)
 	if err != nil {
@@ -79,7 +86,7 @@ func Run(ctx context.Context, w *workloads.Source, o Options, variants ...Varian
 	if err != nil {
 		return nil, err
 	}
-	return &Result{run}, nil
+	return newResult(run, job)
 }
 
 func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, error) {
@@ -101,6 +108,12 @@ func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, e
 		ticks = &o.Ticks
 	}
 	for _, v := range variants {
+		if len(v.Adapter) > 0 {
+			if err := v.addAdapter(job, o); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		labels := v.labels(job.Name, variants)
 		if slices.ContainsFunc(job.Variants, func(o measure.Variant) bool { return o.Labels.String() == labels.String() }) {
 			return nil, fmt.Errorf("two variants are both %s: give each its own Name", labels.Short())
@@ -126,7 +139,7 @@ func (v Variant) labels(workload string, all []Variant) results.Labels {
 		add(measure.CustomKernels, cmp.Or(custom.Name, "custom"), true)
 	}
 	add("workers", strconv.Itoa(max(v.Server.Workers, 1)), slices.ContainsFunc(all, func(o Variant) bool { return o.Server.Workers > 1 }))
-	add("variant", cmp.Or(v.Name, "default"), slices.ContainsFunc(all, func(o Variant) bool { return o.Name != "" }))
+	add("variant", cmp.Or(v.Name, "default"), slices.ContainsFunc(all, func(o Variant) bool { return o.Name != "" && len(o.Adapter) == 0 }))
 	return l
 }
 
@@ -150,23 +163,27 @@ func (v Variant) options(info *source.Info) replication.ServerOptions {
 }
 
 // Result is what was measured. It numbers the variants in the order in which they were given.
-type Result struct{ run *results.Run }
+type Result struct {
+	run  *results.Run
+	lost *[]int // the numbers of the adapters that failed, in order; a pointer keeps Result comparable
+}
 
 // Median returns a variant's figure in a unit of bench.txt, such as "err-m", or
 // NaN if there is none. Times are in seconds, so the whole tick is "sec/op".
 func (r *Result) Median(variant int, unit string) float64 {
-	if variant < 0 || variant >= len(r.run.Variants) {
+	v := r.variant(variant)
+	if v == nil {
 		return math.NaN()
 	}
-	return r.run.Variants[variant].Median(unit).Center
+	return v.Median(unit).Center
 }
 
 // Speedup returns the baseline's tick time over a variant's, from paired turns,
 // with its 95% interval. All three are NaN for the baseline and for unequal work,
 // and the interval is NaN with fewer than 3 samples.
 func (r *Result) Speedup(variant int) (ratio, low, high float64) {
-	if variant >= 0 && variant < len(r.run.Variants) {
-		s, ok := r.run.Speedup(&r.run.Variants[variant], results.Time)
+	if v := r.variant(variant); v != nil {
+		s, ok := r.run.Speedup(v, results.Time)
 		if ok && s.Speedup.N < 2 {
 			return s.Speedup.Center, math.NaN(), math.NaN()
 		}

@@ -30,6 +30,7 @@ type capacityCmd struct {
 	Within          float64       `group:"Limits" default:"5" help:"How closely to find the answer, in percent. 0 finds it to one player."`
 
 	runFlags
+	adapterFlags
 	Count int `group:"Measurement" default:"3" help:"Samples of each number of players."`
 	seriesFlags
 }
@@ -53,6 +54,9 @@ func (c *capacityCmd) Run(e *env) error {
 	}
 	self, err := os.Executable()
 	if err != nil {
+		return err
+	}
+	if p.Matrix.Adapters, err = c.adapters(); err != nil {
 		return err
 	}
 	p.Clients = []string{self, clientsCommand}

@@ -21,6 +21,7 @@ func init() { register[runCmd]("run", "Measure what a workload costs.") }
 type runCmd struct {
 	Sources []string `arg:"" optional:"" name:"source" help:"A built-in name, a scenario .toml, a trace or a recording. Default: royale."`
 	runFlags
+	adapterFlags
 	Count int `group:"Measurement" default:"6" help:"Samples, each a fresh run from the same seed."`
 	seriesFlags
 	Dump    string `group:"Output" placeholder:"FILE" help:"Write, as CSV, every object that client 0 holds after every tick."`
@@ -51,6 +52,9 @@ func (*runCmd) Help() string {
 func (c *runCmd) Run(e *env) error {
 	m, err := c.matrix(c.Sources...)
 	if err != nil {
+		return err
+	}
+	if m.Adapters, err = c.adapters(); err != nil {
 		return err
 	}
 	m.Shard = results.Shard(c.Shard)
@@ -116,6 +120,9 @@ func (c *runCmd) measure(e *env, jobs []*measure.Job, o measure.Options) (run *r
 func (c *runCmd) checkFile(flag, path string, jobs []*measure.Job) error {
 	if path == "" {
 		return nil
+	}
+	if slices.ContainsFunc(jobs, (*measure.Job).HasAdapter) {
+		return fmt.Errorf("--%s follows only replbench's own engines, not an adapter", flag)
 	}
 	if len(jobs) != 1 || !jobs[0].Alike() {
 		return fmt.Errorf("--%s follows one run: give one source, and lists only for kernels and workers", flag)

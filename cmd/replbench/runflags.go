@@ -13,7 +13,7 @@ import (
 
 // runFlags are the flags that run, capacity and profile share.
 type runFlags struct {
-	Engine           list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"pipeline (default), legacy, graph or snapshot."`
+	Engine           list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"pipeline (default), legacy, graph, snapshot, or the name of an --adapter."`
 	Kernels          list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"all, auto, scalar, avx2, avx512 or neon. Default: all when nothing else varies, else auto."`
 	FilterKernels    list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the filter stage."`
 	PriorityKernels  list `group:"What replicates (comma lists multiply)" placeholder:"TIER" help:"The same, for the prioritize stage."`

@@ -90,12 +90,8 @@ func (a *audit) observe(r *rig, t *source.Tick, p *pass) error {
 	if err := cmp.Or(a.meter.Observe(t, r.server, r.peers), a.ledger.observe(r)); err != nil {
 		return failed(r.variant, "tick %d: %w", r.tick-1, err)
 	}
-	switch r.tick {
-	case r.job.Warmup:
-		p.join.found = a.meter.Take().Total
-	case r.job.Warmup + r.job.Ticks:
-		p.quality = a.meter.Take()
-		p.steady.found = p.quality.Total
+	p.takeQuality(a.meter, r.job, r.tick)
+	if r.tick == r.job.Warmup+r.job.Ticks {
 		a.ledger.addTo(p, r.job)
 	}
 	// Half way, a trace's world is at its fullest and a scenario's has settled.
@@ -107,8 +103,22 @@ func (a *audit) observe(r *rig, t *source.Tick, p *pass) error {
 	return nil
 }
 
+// takeQuality reads a meter if a phase ends after so many ticks.
+func (p *pass) takeQuality(meter *quality.Meter, job *Job, played int) {
+	switch played {
+	case job.Warmup:
+		p.join.found = meter.Take().Total
+	case job.Warmup + job.Ticks:
+		p.quality = meter.Take()
+		p.steady.found = p.quality.Total
+	}
+}
+
 // finish ends an audited pass with the convergence check, and weighs and closes its server.
 func (r *rig) finish(ctx context.Context, p *pass) error {
+	if r.audit == nil {
+		return nil
+	}
 	if err := r.converge(ctx); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/replbench/replbench/internal/adapter"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netsim"
 	"github.com/replbench/replbench/replication/priority"
@@ -23,6 +24,7 @@ type cell struct {
 	transport string
 	priority  priority.Prioritizer
 	server    replication.ServerOptions
+	adapter   *adapter.Command
 }
 
 // choice is one value on an axis. Its name is the same however the user spelt it.
@@ -39,7 +41,7 @@ type axis struct {
 
 // axes is in the order of a benchmark's name.
 var axes = []axis{
-	{"engine", named(engines, func(c *cell, name string) { c.server.Design = engines[name] })},
+	{"engine", nil}, // See Matrix.engineAxis.
 	{"kernels", tiers(func(k *replication.Kernels, t simd.Tier) {
 		*k = replication.Kernels{Filter: t, Priority: t, Quantize: t, Serialize: t}
 	})},

@@ -19,6 +19,9 @@ func (s *Series) SplitBytes(ctx context.Context) error {
 	known := map[string][]results.FieldBytes{}
 	for i := range s.variants {
 		v := &s.job.Variants[i]
+		if v.Adapter != nil {
+			continue
+		}
 		split, done := known[v.packets()]
 		if !done {
 			if s.options.Progress != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/replbench/replbench/internal/adapter"
 	"github.com/replbench/replbench/internal/results"
 )
 
@@ -30,13 +31,14 @@ func (f *failure) Error() string {
 
 func (f *failure) Unwrap() []error { return []error{ErrFailed, f.reason} }
 
-// withoutFailures takes a step of a series. With Options.KeepGoing, it leaves out
-// a variant that fails, and takes the step again with the others.
+// withoutFailures takes a step of a series. It leaves out an adapter that fails, or with
+// Options.KeepGoing any variant, and takes the step again with the others.
 func (s *Series) withoutFailures(ctx context.Context, step func(context.Context) error) error {
 	for len(s.variants) > 0 {
 		err := step(ctx)
 		f, ok := errors.AsType[*failure](err)
-		if !ok || !s.options.KeepGoing || ctx.Err() != nil {
+		_, inAdapter := errors.AsType[*adapter.Failure](err)
+		if !ok || !s.options.KeepGoing && !inAdapter || ctx.Err() != nil {
 			return err
 		}
 		s.leaveOut(f)

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/replbench/replbench/internal/adapter"
 	"github.com/replbench/replbench/internal/require"
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/source"
@@ -52,6 +53,8 @@ type Variant struct {
 	Labels results.Labels
 	// Server gets its tick rate and hysteresis from the source. Its hooks still run, inside the timer.
 	Server replication.ServerOptions
+	// Adapter, unless it is nil, runs another engine in place of ours. Of Server it takes only the Priorities.
+	Adapter *adapter.Command
 	// Unequal says what part of the workload the variant does not carry.
 	Unequal string
 }
@@ -120,6 +123,11 @@ func (j *Job) lag() (ticks int) {
 		ticks++
 	}
 	return ticks
+}
+
+// linkSeed returns the seed of the link to a player. The link back has the next number.
+func (j *Job) linkSeed(p source.Player) uint64 {
+	return j.Source.Info().Seed*0x9e3779b97f4a7c15 + 2*uint64(p)
 }
 
 // realTime reports whether packets cross real sockets, so that no two passes are alike.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/replbench/replbench/internal/adapter"
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication/priority"
@@ -19,6 +20,8 @@ type Matrix struct {
 	Sources []string
 	// Axes holds each list as it was typed, by the name of its flag.
 	Axes map[string][]string
+	// Adapters are further values of the engine axis. By default each runs, after the pipeline.
+	Adapters []adapter.Command
 	// Open is what all sources share.
 	Open workloads.Options
 	// Require holds requirements as they were typed. They add to each source's own.
@@ -65,11 +68,18 @@ func (m Matrix) Jobs() (jobs []*Job, settings results.Labels, err error) {
 
 // columns parses the lists, and fills in the axes that always have a value.
 func (m Matrix) columns() ([]column, error) {
-	lists := map[string][]string{"engine": {pipeline}, "kernels": {"auto"}, "transport": {simulated}}
+	parseEngine, engines, err := m.engineAxis()
+	if err != nil {
+		return nil, err
+	}
+	lists := map[string][]string{"engine": engines, "kernels": {"auto"}, "transport": {simulated}}
 	maps.Copy(lists, m.Axes)
 	var columns []column
 	size := len(m.Sources)
 	for _, a := range axes {
+		if a.key == "engine" {
+			a.parse = parseEngine
+		}
 		c := column{key: a.key}
 		for _, text := range lists[a.key] {
 			choices, err := a.parse(strings.TrimSpace(text))
@@ -91,7 +101,7 @@ func (m Matrix) columns() ([]column, error) {
 	}
 	if size == 1 && m.Axes["kernels"] == nil && !m.OneTier {
 		lists["kernels"] = []string{"all"}
-		return Matrix{Sources: m.Sources, Axes: lists}.columns()
+		return Matrix{Sources: m.Sources, Axes: lists, Adapters: m.Adapters}.columns()
 	}
 	return columns, nil
 }
@@ -152,6 +162,9 @@ func (p *planner) add(c cell, labels results.Labels) error {
 	}
 	if c.priority != nil {
 		c.server.Priorities = Priorities(src.Info(), c.priority)
+	}
+	if c.adapter != nil {
+		return job.AddAdapter(Variant{Labels: labels, Server: c.server, Adapter: c.adapter})
 	}
 	job.Add(labels, c.server)
 	return nil

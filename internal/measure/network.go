@@ -68,7 +68,7 @@ type inbound struct {
 }
 
 func (n *simNetwork) join(p *peer) error {
-	seed := n.job.Source.Info().Seed*0x9e3779b97f4a7c15 + 2*uint64(p.Player)
+	seed := n.job.linkSeed(p.Player)
 	path := &simPath{p.Conn, netsim.New(n.job.Link, seed), netsim.New(n.job.Link, seed+1)}
 	n.paths, n.byConn[p.Conn] = append(n.paths, path), path
 	return nil

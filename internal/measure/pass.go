@@ -2,6 +2,8 @@ package measure
 
 import (
 	"context"
+	"encoding/hex"
+	"hash"
 	"maps"
 	"runtime"
 	"time"
@@ -43,7 +45,8 @@ type phase struct {
 	seconds []float64     // of each tick
 	cpu     time.Duration // see cpuMeter
 	// found is what only an audit measures, by unit.
-	found map[string]float64
+	found   map[string]float64
+	adapter *adapterPhase // nil for our own engines
 }
 
 // pass is the record of one variant played once.
@@ -57,6 +60,15 @@ type pass struct {
 	quality  *quality.Findings
 	worldMap *results.WorldMap
 	clamped  []string
+	doubts   doubts
+}
+
+// sign records the hash of a pass's packets, and how often it fell behind its pacer, if it has one.
+func (p *pass) sign(packets hash.Hash, pace *pacer) {
+	p.hash = hex.EncodeToString(packets.Sum(nil)[:8])
+	if pace != nil {
+		p.late = pace.late
+	}
 }
 
 func (p *pass) phase(row results.Tick) *phase {
@@ -89,16 +101,28 @@ func (p *phase) sample(audited *phase) results.Sample {
 		v[results.Time] += p.stages[i] / n
 	}
 	maps.Copy(v, audited.found)
-	return results.Sample{Iters: len(p.seconds), Values: v}
+	sample := results.Sample{Iters: len(p.seconds), Values: v}
+	p.adapter.amend(sample, audited)
+	return sample
 }
 
 // Percentile returns the least of the values that p percent of them do not exceed.
 func Percentile(values []float64, p float64) float64 { return results.Percentile(values, p) }
 
+// contender is a rig of either kind: for one of our own engines, or for an adapter.
+type contender interface {
+	// play runs one slice of ticks, and adds them to a pass. sign follows the last.
+	play(ticks []source.Tick, slice int, to *pass) error
+	sign(p *pass)
+	// finish checks and weighs an audited pass, and does nothing for any other.
+	finish(ctx context.Context, p *pass) error
+	close()
+}
+
 // playAll plays a job's source into the rigs, which take turns in an order that
 // rotates with each slice, starting from first. All play the same buffers, which
 // are filled between turns. onSlice is told how many ticks were just played in all.
-func playAll(ctx context.Context, job *Job, rigs []*rig, first int, onSlice func(ticks int)) ([]*pass, error) {
+func playAll[R contender](ctx context.Context, job *Job, rigs []R, first int, onSlice func(ticks int)) ([]*pass, error) {
 	passes := make([]*pass, len(rigs))
 	for i := range passes {
 		passes[i] = new(pass)
@@ -133,9 +157,7 @@ func playAll(ctx context.Context, job *Job, rigs []*rig, first int, onSlice func
 		onSlice(len(ticks) * len(rigs))
 	}
 	for i, r := range rigs {
-		if passes[i].hash = r.packetHash(); r.pace != nil {
-			passes[i].late = r.pace.late
-		}
+		r.sign(passes[i])
 	}
 	return passes, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"hash"
 	"slices"
@@ -195,7 +194,7 @@ func (r *rig) count(sum *tally, packets []replication.Packet) {
 	sum.changes, sum.updates, sum.relevant, sum.limited = stats.Changed+stats.Unseen, stats.Updates, stats.Relevant, stats.Limited
 }
 
-func (r *rig) packetHash() string { return hex.EncodeToString(r.hash.Sum(nil)[:8]) }
+func (r *rig) sign(p *pass) { p.sign(r.hash, r.pace) }
 
 // play runs one slice of ticks, and adds them to a pass.
 func (r *rig) play(ticks []source.Tick, slice int, to *pass) error {

@@ -106,6 +106,7 @@ func NewRun(o Options) *results.Run {
 func (s *Series) AddTo(run *results.Run) {
 	info := s.job.Source.Info()
 	s.judgeLegacy(run)
+	s.judgeAdapters(run)
 	s.addKernels(run)
 	run.Variants = append(run.Variants, s.variants...)
 	if !slices.ContainsFunc(run.Workloads, func(w results.Workload) bool { return w.Name == s.job.Name }) {

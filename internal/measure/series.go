@@ -117,11 +117,11 @@ func (s *Series) Sample(ctx context.Context) error {
 	}
 	if s.job.realTime() {
 		s.audits = passes
-	} else if !s.options.Paced {
+	} else if !s.options.Paced && !s.job.HasAdapter() {
 		s.wall, s.cpu = s.wall+clock()-wall, s.cpu+processCPU()-cpu
 	}
 	for i, p := range passes {
-		if p.hash != s.audits[i].hash {
+		if p.hash != s.audits[i].hash && s.job.Variants[i].Adapter == nil {
 			return failed(&s.job.Variants[i], "two passes sent different packets; "+
 				"a filter or prioritizer must depend only on its batches, and keep nothing from an earlier pass")
 		}
@@ -137,22 +137,34 @@ func (s *Series) Sample(ctx context.Context) error {
 			v.Ticks = append(v.Ticks, row)
 		}
 		s.late += p.late
+		s.doubt(i, p)
 		s.job.judge(v, audit)
 	}
 	s.samples++
 	return nil
 }
 
+func (s *Series) newContender(ctx context.Context, v *Variant, equip func(*rig)) (contender, error) {
+	if v.Adapter != nil {
+		auditing := len(s.audits) < len(s.variants)
+		return newAdapterRig(ctx, s.job, v, auditing, s.options.Paced)
+	}
+	r, err := newRig(s.job, v, Probe{})
+	if err == nil {
+		equip(r)
+	}
+	return r, err
+}
+
 // play makes a rig for each variant, has equip add to it, and plays them all.
 func (s *Series) play(ctx context.Context, step string, variants []Variant, equip func(*rig)) ([]*pass, error) {
-	var rigs []*rig
+	var rigs []contender
 	for i := range variants {
-		r, err := newRig(s.job, &variants[i], Probe{})
+		r, err := s.newContender(ctx, &variants[i], equip)
 		if err != nil {
 			return nil, err
 		}
 		defer r.close()
-		equip(r)
 		rigs = append(rigs, r)
 	}
 	progress := func(ticks int) {
@@ -163,7 +175,7 @@ func (s *Series) play(ctx context.Context, step string, variants []Variant, equi
 	progress(0)
 	passes, err := playAll(ctx, s.job, rigs, s.samples, progress)
 	for i, r := range rigs {
-		if err == nil && r.audit != nil {
+		if err == nil {
 			err = r.finish(ctx, passes[i])
 		}
 	}

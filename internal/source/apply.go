@@ -69,7 +69,7 @@ func (a *Applier) Send(c *replication.Client, t *Tick, op *Op) error {
 	if int(op.Object) >= len(a.handles) || !c.Owns(a.handles[op.Object]) {
 		return nil
 	}
-	if err := a.set(a.args[op.Index], t, op.Span); err != nil {
+	if err := a.Set(a.args[op.Index], t, op.Span); err != nil {
 		return err
 	}
 	return c.Call(netid.CallID(op.Index), a.handles[op.Object], a.args[op.Index])
@@ -86,13 +86,14 @@ func (a *Applier) write(t *Tick, op *Op) (err error) {
 	if err != nil {
 		return err
 	}
-	if err = a.set(r, t, op.Span); err != nil || !op.On {
+	if err = a.Set(r, t, op.Span); err != nil || !op.On {
 		return err
 	}
 	return a.server.Flush(h)
 }
 
-func (a *Applier) set(object replication.Record, t *Tick, span Span) error {
+// Set does some of a tick's writes to a record, which need not be the server's.
+func (a *Applier) Set(object replication.Record, t *Tick, span Span) error {
 	writes := t.Writes[span.From:span.To]
 	for i := range writes {
 		w := &writes[i]
@@ -182,12 +183,12 @@ func (a *Applier) spawn(t *Tick, op *Op) (err error) {
 	if *h, r, err = a.server.Spawn(class, o); err != nil {
 		return err
 	}
-	return a.set(r, t, op.Span)
+	return a.Set(r, t, op.Span)
 }
 
 func (a *Applier) place(t *Tick, op *Op, h *netid.Handle, o replication.SpawnOptions) (err error) {
 	var bad error
-	*h, err = a.server.Place(netid.ClassID(op.Index), op.Arg, func(r replication.Record) { bad = a.set(r, t, op.Span) }, o)
+	*h, err = a.server.Place(netid.ClassID(op.Index), op.Arg, func(r replication.Record) { bad = a.Set(r, t, op.Span) }, o)
 	return errors.Join(err, bad)
 }
 
@@ -202,7 +203,7 @@ func (a *Applier) onObject(t *Tick, op *Op, h netid.Handle) error {
 	case observe.OpTearOff:
 		return s.TearOff(h)
 	case observe.OpCall:
-		if err := a.set(a.args[op.Index], t, op.Span); err != nil {
+		if err := a.Set(a.args[op.Index], t, op.Span); err != nil {
 			return err
 		}
 		return s.Call(netid.CallID(op.Index), h, a.args[op.Index])

@@ -19,18 +19,19 @@ export COUNT=${COUNT:-6}
 mkdir -p "$1" || exit 2
 out=$(cd "$1" && pwd)
 peers=$(cd "$(dirname "$0")" && pwd)
+root=$(cd "$peers/../.." && pwd)
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp" "$out/colyseus.part"' EXIT
-(cd "$peers/../.." && go build -o "$tmp/" ./cmd/replbench ./scripts/yardstick)
+(cd "$root" && go build -o "$tmp/" ./cmd/replbench ./scripts/yardstick)
 
 have_colyseus() {
   if ! command -v node >/dev/null || ! command -v npm >/dev/null; then
     echo "skipped the Colyseus peer: node or npm not found. Install them with: sudo apt-get install nodejs npm" >&2
     return 1
   fi
-  [[ -d $peers/colyseus/node_modules/@colyseus/schema ]] && return
-  (cd "$peers/colyseus" && npm ci --ignore-scripts --no-audit --no-fund >&2) && return
-  echo "skipped the Colyseus peer: its package did not install. Install it with: cd scripts/peers/colyseus && npm ci" >&2
+  [[ -d $root/node_modules/@colyseus/schema ]] && return
+  (cd "$root" && npm ci --no-audit --no-fund >&2) && return
+  echo "skipped the Colyseus peer: its package did not install. Install it with: npm ci" >&2
   return 1
 }
 
@@ -57,7 +58,7 @@ if have_colyseus; then
     grep -E '^(goos|goarch|cpu|go|Unit)[: ]' "$tmp/run/bench.txt"
     echo "kernels: $(sed -n 's|^BenchmarkTick.*/kernels=\([a-z0-9]*\).*|\1|p' "$tmp/run/bench.txt" | sort -u)"
     echo "node: $(node --version)"
-    echo "colyseus-schema: $(cd "$peers/colyseus" && node -p 'require("./node_modules/@colyseus/schema/package.json").version')"
+    echo "colyseus-schema: $(cd "$root" && node -p 'require("./node_modules/@colyseus/schema/package.json").version')"
     echo "data: synthetic"
     cat "$tmp/samples.txt"
   } >"$out/colyseus.part"
