@@ -108,7 +108,7 @@ func TestAnAdapterHasARatioOnlyForEqualWork(t *testing.T) {
 		{"churn scale=0.02 bandwidth=none", "lacks", "it lacks calls"},
 		{"churn scale=0.02 bandwidth=16kbit", "no budget", "times the budget of 16kbit"},
 		{"churn scale=0.02", "untimed work", "worked much longer"},
-		{"churn scale=0.1 connections=2 seed=2", "long hysteresis", "objects in scope"},
+		{"../adapter/check/worlds/range.toml", "long hysteresis", "objects in scope"},
 	} {
 		run := mustRun(t, withAdapter(t, c.line, c.fault, 40, 10), Options{Count: 1})
 		v := &run.Variants[len(run.Variants)-1]

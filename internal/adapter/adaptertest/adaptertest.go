@@ -75,7 +75,7 @@ func (f *faulty) before(request *adapter.Request) {
 			}
 		}
 		if f.name == "long hysteresis" {
-			request.Hysteresis = 60
+			request.Hysteresis = 255
 		}
 	case adapter.DoServe:
 		f.ticks++
