@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
-	"strings"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/replbench/replbench/internal/capacity"
@@ -15,69 +17,145 @@ import (
 )
 
 func init() {
-	register[capacityCmd]("capacity", "Find how many players fit, and which limit breaks first.")
+	register[capacityCmd]("capacity", "Find how many players or matches fit, or how little bandwidth will do.")
 }
 
 type capacityCmd struct {
 	Source string `arg:"" default:"royale" help:"A built-in name, a scenario .toml or a trace. Default: royale."`
 
-	TickBudget      time.Duration `group:"Limits" default:"5ms" help:"The longest that a tick may take, at the percentile. With quic it also bounds the mean CPU time of the whole server."`
+	Find   string  `group:"Search" default:"players" enum:"players,bandwidth,matches" help:"players, bandwidth or matches."`
+	Within float64 `group:"Search" default:"5" help:"How closely to find the answer, in percent. 0 finds it exactly."`
+
+	TickBudget      time.Duration `group:"Limits" default:"5ms" help:"The longest that a tick may take, at the percentile. With quic it also bounds the mean CPU time of a search for players."`
 	Percentile      float64       `group:"Limits" default:"99" help:"The share of ticks that must meet the tick budget."`
 	BandwidthBudget string        `group:"Limits" default:"256kbit" help:"The highest mean rate to one client, with IP and UDP headers, or none."`
 	EgressBudget    string        `group:"Limits" default:"none" help:"The highest mean rate to all clients together, such as 100Mbit."`
 	StaleBudget     int           `group:"Limits" default:"30" help:"The highest p99-stale-ticks."`
-	MaxPlayers      int           `group:"Limits" default:"2000" help:"Where the search ends."`
-	Within          float64       `group:"Limits" default:"5" help:"How closely to find the answer, in percent. 0 finds it to one player."`
+	MaxPlayers      int           `group:"Limits" default:"2000" help:"Where a search for players ends."`
+
+	Cores        *int           `group:"Matches" placeholder:"N" help:"The cores that matches share. Default: all."`
+	GameCPU      *time.Duration `group:"Matches" placeholder:"4ms" name:"game-cpu" help:"What the game itself takes in each tick of each match. Default: 0s."`
+	MemoryBudget *float64       `group:"Matches" placeholder:"GIB" help:"The most heap for all the servers. Default: 4."`
+	MaxMatches   *int           `group:"Matches" placeholder:"N" help:"Where the search ends. Default: 1000."`
+
+	EgressPrice *float64 `group:"Cost" placeholder:"PRICE" help:"What you pay for a GB. Adds a month's traffic and cost."`
+	Occupancy   *float64 `group:"Cost" placeholder:"PERCENT" help:"The mean share of seats that is taken. Default: 100."`
 
 	runFlags
 	adapterFlags
-	Count int `group:"Measurement" default:"3" help:"Samples of each number of players."`
+	Count *int `group:"Measurement" placeholder:"N" help:"Samples of each trial. Default: 3 for players, and else 1."`
 	seriesFlags
 }
 
 func (*capacityCmd) Help() string {
-	return `The search starts from --connections, or the source's own number, doubles it until a limit breaks, and then bisects.
+	return `A search raises its number until it crosses a limit, and then bisects. Every search heeds --require,
+and the search for bandwidth heeds nothing else.
 
 Examples:
 
   replbench capacity --tick-budget 2ms
-  replbench capacity my.toml --bandwidth-budget 64kbit --stale-budget 15 --paced`
+  replbench capacity my.toml --bandwidth-budget 64kbit --stale-budget 15 --paced
+  replbench capacity my.toml --find bandwidth --require 'err-m{class=Pawn,within=50m,p=95} < 0.2'
+  replbench capacity my.toml --find matches --cores 2 --game-cpu 4ms --egress-price 0.05`
 }
 
 func (c *capacityCmd) Run(e *env) error {
-	p := capacity.Plan{Options: measure.Options{Count: c.Count, Paced: c.Paced, CPUClock: c.Clock.on}, Max: c.MaxPlayers, Within: c.Within / 100}
-	var badBudgets, badMatrix error
-	p.Budgets, badBudgets = c.budgets()
-	p.Matrix, badMatrix = c.matrix(c.Source)
-	if err := cmp.Or(badBudgets, badMatrix, p.Options.Check(), results.CheckOut(c.Out)); err != nil {
+	p, err := c.searchPlan()
+	if err != nil {
 		return err
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	if p.Matrix.Adapters, err = c.adapters(); err != nil {
-		return err
-	}
 	p.Clients = []string{self, clientsCommand}
-	p.Matrix.Shard = results.Shard(c.Shard)
 	bar := newProgress(e, c.Quiet, 0)
 	p.Options.Progress = bar.update
-	p.OnTrial = func(c *results.Capacity, point results.CapacityPoint) { bar.update(describePoint(c, point), 0) }
+	p.OnTrial = func(c *results.Capacity, point results.CapacityPoint) { bar.update(c.Describe(point), 0) }
 	run, err := p.Run(e.ctx)
 	if err != nil {
 		return verdict(err)
 	}
-	return save(e, run, c.Out, func() {
-		for _, found := range run.Capacity {
-			printCapacity(e, found)
+	if err := save(e, run, c.Out, func() { printSearches(e, run) }); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(run.Capacity, missesRequirements) {
+		return failure{errors.New("nothing that the search tried meets the limits and the requirements")}
+	}
+	return nil
+}
+
+func missesRequirements(c results.Capacity) bool {
+	return c.Answer() == 0 && slices.ContainsFunc(c.Limits, func(l results.Limit) bool { return l.Requirement })
+}
+
+func printSearches(e *env, run *results.Run) {
+	for _, found := range run.Capacity {
+		found.Grid().Write(e.stdout)
+		if found.Traffic != nil {
+			found.Traffic.Grid().Write(e.stdout)
 		}
-		(&results.Run{Notes: run.Notes}).Table(e.stdout)
-	})
+	}
+	results.PrintNotes(e.stdout, run.Notes)
+}
+
+// searchPlan checks the flags, and returns what they ask for.
+func (c *capacityCmd) searchPlan() (capacity.Plan, error) {
+	p := capacity.Plan{
+		Find:      c.Find,
+		Options:   measure.Options{Count: valueOr(c.Count, 1), Paced: c.Paced, CPUClock: c.Clock.on},
+		Max:       valueOr(c.MaxMatches, 1000),
+		Within:    c.Within / 100,
+		Cores:     valueOr(c.Cores, runtime.GOMAXPROCS(0)),
+		GameCPU:   valueOr(c.GameCPU, 0),
+		Price:     c.EgressPrice,
+		Occupancy: valueOr(c.Occupancy, 100) / 100,
+	}
+	if c.Find == results.FindPlayers {
+		p.Max = c.MaxPlayers
+		p.Options.Count = valueOr(c.Count, 3)
+	}
+	var badBudgets, badMatrix, badAdapters error
+	p.Budgets, badBudgets = c.budgets()
+	p.Matrix, badMatrix = c.matrix(c.Source)
+	p.Matrix.Adapters, badAdapters = c.adapters()
+	p.Matrix.Shard = results.Shard(c.Shard)
+	return p, cmp.Or(badBudgets, badMatrix, badAdapters, c.checkSearch(p), p.Options.Check(), results.CheckOut(c.Out))
+}
+
+func valueOr[T any](flag *T, byDefault T) T {
+	if flag == nil {
+		return byDefault
+	}
+	return *flag
+}
+
+func (c *capacityCmd) checkSearch(p capacity.Plan) error {
+	ofMatches := c.Cores != nil || c.GameCPU != nil || c.MemoryBudget != nil || c.MaxMatches != nil
+	switch price := valueOr(c.EgressPrice, 0); {
+	case ofMatches && c.Find != results.FindMatches:
+		return errors.New("--cores, --game-cpu, --memory-budget and --max-matches need --find matches")
+	case p.Max < 1 || p.Max > 1<<30:
+		return fmt.Errorf("--max-%s: give at least 1, and at most 2^30", c.Find)
+	case !(c.Within >= 0 && c.Within <= 50):
+		return errors.New("--within: give 0 to 50 percent")
+	case c.Cores != nil && (p.Cores < 1 || p.Cores > runtime.NumCPU()):
+		return fmt.Errorf("--cores: the matches really run, so give 1 to the %d of this machine", runtime.NumCPU())
+	case p.GameCPU < 0 || p.GameCPU > time.Second:
+		return errors.New("--game-cpu: give a time from 0s to 1s, such as 4ms")
+	case !(price >= 0) || math.IsInf(price, 0):
+		return errors.New("--egress-price: give the price of a GB as a plain number, such as 0.05")
+	case c.Occupancy != nil && c.EgressPrice == nil:
+		return errors.New("--occupancy needs --egress-price")
+	case !(p.Occupancy > 0 && p.Occupancy <= 1):
+		return errors.New("--occupancy: give a percentage above 0 and at most 100, such as 40")
+	}
+	return nil
 }
 
 func (c *capacityCmd) budgets() (b capacity.Budgets, err error) {
 	b = capacity.Budgets{Tick: c.TickBudget, Percentile: c.Percentile, Stale: c.StaleBudget}
+	b.Memory = valueOr(c.MemoryBudget, 4) * (1 << 30)
 	if b.Client, err = netsim.ParseBandwidth(c.BandwidthBudget); err != nil {
 		return b, fmt.Errorf("--bandwidth-budget: %w", err)
 	}
@@ -91,51 +169,8 @@ func (c *capacityCmd) budgets() (b capacity.Budgets, err error) {
 		err = errors.New("--percentile: give a number above 0 and at most 100, such as 99")
 	case b.Stale < 0:
 		err = errors.New("--stale-budget: give 0 or more ticks")
-	case c.MaxPlayers < 1 || c.MaxPlayers > 1<<30:
-		err = errors.New("--max-players: give at least 1, and at most 2^30")
-	case !(c.Within >= 0 && c.Within <= 50):
-		err = errors.New("--within: give 0 to 50 percent")
+	case !(b.Memory > 0) || math.IsInf(b.Memory, 0):
+		err = errors.New("--memory-budget: give a number of GiB above 0, such as 16")
 	}
 	return b, err
-}
-
-func describePoint(c *results.Capacity, p results.CapacityPoint) string {
-	parts := make([]string, len(c.Limits))
-	for i, l := range c.Limits {
-		parts[i] = l.Name + " " + showAgainst(p.Values[i], l)
-	}
-	return fmt.Sprintf("%d players: %s", p.Players, strings.Join(parts, ", "))
-}
-
-func showAgainst(v float64, l results.Limit) string {
-	if v > l.Max {
-		return results.Show(v, l.Unit) + " (over)"
-	}
-	return results.Show(v, l.Unit)
-}
-
-func printCapacity(e *env, c results.Capacity) {
-	g := results.Grid{Title: c.Labels.Short() + ": ", Header: []string{"players"}, Rows: [][]string{{"limit"}}}
-	switch {
-	case c.Breaks == "":
-		g.Title += fmt.Sprintf("at least %d players fit; the search ended with every limit met", c.Players)
-	case c.Players == 0:
-		g.Title += "not even one player fits, because of " + c.Breaks
-	default:
-		g.Title += fmt.Sprintf("%d players fit; %s breaks first", c.Players, c.Breaks)
-	}
-	if c.ReplicationOnly {
-		g.Title += " (replication only)"
-	}
-	for _, l := range c.Limits {
-		g.Header, g.Rows[0] = append(g.Header, l.Name+" ("+l.Unit+")"), append(g.Rows[0], results.Show(l.Max, l.Unit))
-	}
-	for _, p := range c.Points {
-		row := []string{fmt.Sprint(p.Players)}
-		for i, l := range c.Limits {
-			row = append(row, showAgainst(p.Values[i], l))
-		}
-		g.Rows = append(g.Rows, row)
-	}
-	g.Write(e.stdout)
 }

@@ -1,96 +1,86 @@
+// Package capacity searches for the edge of what meets a set of limits: the most players
+// in a match, the least bandwidth for a client, or the most matches on a host.
+//
+//  1. [Plan.Run] makes one search for each variant of a matrix.
+//  2. A search measures one number at a time. Each is a trial, which has a figure for every limit.
+//  3. bisect chooses the next number, until it has both sides of the edge.
 package capacity
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/replbench/replbench/internal/measure"
 	"github.com/replbench/replbench/internal/results"
 )
 
-// Budgets are what a number of players must stay within.
-type Budgets struct {
-	// Tick bounds the server's tick at Percentile, which is above 0 and at most 100.
-	Tick       time.Duration
-	Percentile float64
-	// Client bounds the mean rate to one client and Egress that to all, in bits a
-	// second with IP and UDP headers. Zero is no bound.
-	Client, Egress int
-	// Stale bounds results.Stale, in ticks.
-	Stale int
-}
-
-// gauge is a limit and how to read it off a variant's samples.
-type gauge struct {
-	results.Limit
-	read func(v *results.Variant) float64
-}
-
-func (b Budgets) gauges(tickRate float64) []gauge {
-	p := "p" + strconv.FormatFloat(b.Percentile, 'f', -1, 64)
-	gauges := []gauge{{results.Limit{Name: p + " tick time", Unit: p + "-sec/tick", Max: b.Tick.Seconds()}, b.tickTime}}
-	wire := func(v *results.Variant) float64 { return v.Median(results.Wire).Center }
-	if b.Client > 0 {
-		gauges = append(gauges, gauge{results.Limit{Name: "bandwidth to a client", Unit: results.Wire, Max: float64(b.Client) / 8 / tickRate}, wire})
-	}
-	if b.Egress > 0 {
-		gauges = append(gauges, gauge{results.Limit{Name: "bandwidth to all clients", Unit: "wire-B/s", Max: float64(b.Egress) / 8},
-			func(v *results.Variant) float64 { return wire(v) * float64(v.Connections) * tickRate }})
-	}
-	return append(gauges, gauge{results.Limit{Name: "staleness", Unit: results.Stale, Max: float64(b.Stale)},
-		func(v *results.Variant) float64 { return v.Median(results.Stale).Center }})
-}
-
-// tickTime is the median over the samples of each one's percentile.
-func (b Budgets) tickTime(v *results.Variant) float64 {
-	samples := make([][]float64, len(v.Steady))
-	for _, t := range v.Ticks {
-		if !t.Warmup {
-			samples[t.Sample] = append(samples[t.Sample], t.Seconds())
-		}
-	}
-	var times []float64
-	for _, seconds := range samples {
-		times = append(times, measure.Percentile(seconds, b.Percentile))
-	}
-	return results.Median(times).Center
-}
-
 // Plan is one search for each variant of a matrix.
 type Plan struct {
-	// Matrix may give one number of connections, at which each search starts.
+	// Find is results.FindPlayers, FindBandwidth or FindMatches.
+	Find string
+	// Matrix may give one value of what the search varies, at which it starts.
 	Matrix  measure.Matrix
 	Options measure.Options
 	Budgets Budgets
-	// Max is the most players to try, and Within is as in Range.
-	Max    int
+	// Max is the most players or matches to try.
+	Max int
+	// Within is how near the answer must be to a number that does not meet the limits, as a share.
 	Within float64
+
+	// Cores is how many the matches share, and GameCPU what each spends on its game in a tick.
+	Cores   int
+	GameCPU time.Duration
+	// Price is that of a GB, or nil for no estimate of traffic. Occupancy is as in results.Traffic.
+	Price     *float64
+	Occupancy float64
+
 	// Clients is as in measure.Job.
 	Clients []string
 	// OnTrial is told of each point as it is measured.
 	OnTrial func(c *results.Capacity, p results.CapacityPoint)
 }
 
-// Run does the searches. The result holds every trial as a variant.
+// finder is one kind of search.
+type finder struct {
+	// axis is the flag whose value the search varies, if there is one.
+	axis string
+	// check refuses a job before anything is measured.
+	check func(*measure.Job) error
+	// find returns the variant that was measured at the answer, or nil if there is no answer.
+	find func(*search, context.Context) (*results.Variant, error)
+}
+
+var finders = map[string]finder{
+	results.FindPlayers:   {"connections", func(*measure.Job) error { return nil }, (*search).findPlayers},
+	results.FindBandwidth: {"bandwidth", checkHasQuality, (*search).findBandwidth},
+	results.FindMatches:   {"", measure.CheckHost, (*search).findMatches},
+}
+
+// Run does the searches. The result holds the matches that were measured alone as its variants.
 func (p Plan) Run(ctx context.Context) (*results.Run, error) {
-	if len(p.Matrix.Axes["connections"]) > 1 {
-		return nil, errors.New("--connections: capacity varies the players itself; give one number to start from, or none")
+	f := finders[p.Find]
+	if len(p.Matrix.Axes[f.axis]) > 1 {
+		return nil, errors.New("--" + f.axis + ": capacity varies this itself; give one number to start from, or none")
 	}
 	p.Matrix.OneTier = true
 	jobs, settings, err := p.Matrix.Jobs()
 	if err != nil {
 		return nil, err
 	}
+	for _, job := range jobs {
+		if err := f.check(job); err != nil {
+			return nil, err
+		}
+	}
 	run := measure.NewRun(p.Options)
-	run.Settings, run.Shard = settings.Without("connections"), p.Matrix.Shard
+	run.Settings, run.Shard = settings.Without(f.axis), p.Matrix.Shard
 	for _, job := range jobs {
 		for _, v := range job.Variants {
-			if err := p.search(ctx, run, job, v); err != nil {
+			s := &search{Plan: p, run: run, job: alone(job, v)}
+			if err := s.do(ctx, f); err != nil {
 				return nil, err
 			}
 		}
@@ -99,76 +89,109 @@ func (p Plan) Run(ctx context.Context) (*results.Run, error) {
 	return run, nil
 }
 
+// alone returns a job with one of its variants.
+func alone(job *measure.Job, v measure.Variant) measure.Job {
+	single := *job
+	single.Variants = []measure.Variant{v}
+	return single
+}
+
 // search is the trials of one variant.
 type search struct {
-	Plan   // with a matrix of that variant alone
-	run    *results.Run
-	labels results.Labels
-	gauges []gauge
-	found  results.Capacity
+	Plan
+	run   *results.Run
+	job   measure.Job // It has that variant alone.
+	found results.Capacity
+	// measured holds the variants of the trials, by their place on the search's axis.
+	measured map[int]*results.Variant
 }
 
-func (p Plan) search(ctx context.Context, run *results.Run, job *measure.Job, v measure.Variant) error {
-	info := job.Source.Info()
-	s := search{p, run, v.Labels, p.Budgets.gauges(info.TickRate), results.Capacity{Labels: v.Labels, ReplicationOnly: job.Transport == "sim"}}
-	if !s.found.ReplicationOnly && p.Clients != nil {
-		s.gauges = slices.Insert(s.gauges, 1, gauge{results.Limit{Name: "whole CPU time", Unit: results.CPU, Max: p.Budgets.Tick.Seconds()},
-			func(v *results.Variant) float64 { return v.Median(results.CPU).Center }})
+func (s *search) do(ctx context.Context, f finder) error {
+	s.measured = map[int]*results.Variant{}
+	s.found = results.Capacity{
+		Labels:          s.job.Variants[0].Labels,
+		Find:            s.Find,
+		Players:         s.job.Source.Info().Connections,
+		ReplicationOnly: s.job.Transport == "sim",
 	}
-	s.Matrix.Shard, s.Matrix.Axes = results.Shard{}, map[string][]string{}
-	maps.Copy(s.Matrix.Axes, p.Matrix.Axes)
-	for _, l := range v.Labels.Without("workload") {
-		s.Matrix.Axes[l.Key] = []string{l.Value}
+	first := len(s.run.Variants)
+	answer, err := f.find(s, ctx)
+	if err != nil {
+		return err
 	}
-	for _, g := range s.gauges {
-		s.found.Limits = append(s.found.Limits, g.Limit)
+	slices.SortFunc(s.found.Points, func(a, b results.CapacityPoint) int { return s.found.At(a) - s.found.At(b) })
+	slices.SortFunc(s.run.Variants[first:], func(a, b results.Variant) int {
+		return cmp.Or(a.Connections-b.Connections, a.Cap-b.Cap)
+	})
+	if answer != nil && s.Price != nil {
+		s.addTraffic(answer)
 	}
-	first := len(run.Variants)
-	ended, err := Search(ctx, &s.found, Range{max(info.Connections, 1), p.Max, p.Within}, s.trial)
-	if ended != nil {
-		run.Notef(results.Remark, "%v.", ended)
-	}
-	slices.SortFunc(run.Variants[first:], func(a, b results.Variant) int { return a.Connections - b.Connections })
-	run.Capacity = append(run.Capacity, s.found)
-	return err
+	s.run.Capacity = append(s.run.Capacity, s.found)
+	return nil
 }
 
-func (s *search) trial(ctx context.Context, players int) (values []float64, err error) {
-	s.Matrix.Axes["connections"] = []string{strconv.Itoa(players)}
-	jobs, _, err := s.Matrix.Jobs()
-	if err == nil && jobs[0].Source.Info().Connections != players {
-		err = fmt.Errorf("it has %d at once", jobs[0].Source.Info().Connections)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s cannot have %d players (%w), so %w", s.labels.Get("workload"), players, err, ErrNoMore)
-	}
-	measured, err := s.measure(ctx, jobs[0], players)
-	if err != nil {
-		return nil, err
-	}
-	for _, g := range s.gauges {
-		values = append(values, g.read(measured))
-	}
+// record adds a trial to the search, and names the limit that it breaks most, if it breaks any.
+func (s *search) record(t trial) (broken string) {
+	s.found.Limits = t.limits
+	s.found.Points = append(s.found.Points, t.point)
 	if s.OnTrial != nil {
-		s.OnTrial(&s.found, results.CapacityPoint{Players: players, Values: values})
+		s.OnTrial(&s.found, t.point)
 	}
-	return values, nil
+	return worst(&s.found, t.point)
 }
 
-// measure takes the samples of a job's one variant, and adds it to the run.
-func (s *search) measure(ctx context.Context, job *measure.Job, players int) (*results.Variant, error) {
-	job.Variants[0].Labels = append(slices.Clone(s.labels), results.Label{Key: "connections", Value: strconv.Itoa(players)})
-	job.Clients = s.Clients
-	series := measure.NewSeries(job, s.Options)
+// measure takes the samples of a job's one variant, and adds it to the run with some further labels.
+func (s *search) measure(ctx context.Context, job measure.Job, labels ...results.Label) (*results.Variant, error) {
+	job = alone(&job, job.Variants[0])
+	job.Variants[0].Labels = slices.Concat(s.found.Labels, labels)
+	series := measure.NewSeries(&job, s.Options)
 	for range s.Options.Count {
 		if err := series.Sample(ctx); err != nil {
 			return nil, err
 		}
 	}
 	series.AddTo(s.run)
-	measured := &s.run.Variants[len(s.run.Variants)-1]
-	for i := range measured.Ticks {
-		measured.Ticks[i].Slice = 0 // it took turns with no other variant, so it is paired with none
+	stored := &s.run.Variants[len(s.run.Variants)-1]
+	for i := range stored.Ticks {
+		stored.Ticks[i].Slice = 0 // It took turns with no other variant, so it is paired with none.
 	}
-	return measured, nil
+	// A search must fail some trials, so their checks belong to its points and are no verdict on the run.
+	v := *stored
+	stored.Checks = nil
+	return &v, s.judgeQualityInProcess(ctx, job, &v)
+}
+
+// judgeQualityInProcess plays the match again if its clients were in another process,
+// where their quality cannot be seen, and a requirement asks for it.
+func (s *search) judgeQualityInProcess(ctx context.Context, job measure.Job, v *results.Variant) error {
+	if s.found.ReplicationOnly || job.Clients == nil || checkHasQuality(&job) != nil {
+		return nil
+	}
+	job.Clients = nil
+	series := measure.NewSeries(&job, s.Options)
+	if err := series.Sample(ctx); err != nil {
+		return err
+	}
+	for i, r := range job.Require {
+		if r.OfQuality() {
+			v.Checks[i] = series.Variants()[0].Checks[i]
+		}
+	}
+	return nil
+}
+
+func (s *search) addTraffic(answer *results.Variant) {
+	s.found.Traffic = &results.Traffic{
+		ClientRate: clientRate(answer),
+		Seats:      s.found.Players * max(s.found.Matches, 1),
+		Occupancy:  s.Occupancy,
+		Price:      *s.Price,
+	}
+	s.run.Notef(results.Remark, "A month has %d hours and a GB 10^9 bytes. Every player gets the mean rate of the "+
+		"measured ticks of a full match, with IPv4 and UDP headers. Joining, traffic from clients, voice and "+
+		"downloads are left out.", results.HoursInMonth)
+	if s.found.ReplicationOnly {
+		s.run.Notef(results.Remark, "Traffic on the simulated link leaves out what a transport adds to each packet: "+
+			"--transport quic counts that.")
+	}
 }

@@ -48,7 +48,7 @@ func (r *Run) standardNotes() {
 		r.Notef(FailedCell, "%s failed, so it has no figures: %s.", f.Labels.Short(), strings.TrimSuffix(f.Reason, "."))
 	}
 	for _, c := range r.Capacity {
-		if c.ReplicationOnly {
+		if c.ReplicationOnly && c.Axis() == FindPlayers {
 			r.Notef(ReplicationOnly, "Capacity on the simulated link is for replication only: sockets, encryption and the game itself cost more.")
 		}
 	}

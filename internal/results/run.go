@@ -190,29 +190,3 @@ type MapClass struct {
 	Inside  []Point `json:"inside,omitempty"` // in the client's scope
 	Outside []Point `json:"outside,omitempty"`
 }
-
-// Capacity is one search for the most players that meet every limit.
-type Capacity struct {
-	Labels  Labels `json:"labels"`  // the variant, without its connections
-	Players int    `json:"players"` // the most that fit; 0 if none does
-	// Breaks is the Name of the limit that breaks first, or empty if the search
-	// reached its end with all of them met.
-	Breaks string `json:"breaks,omitempty"`
-	// ReplicationOnly says that no sockets were involved.
-	ReplicationOnly bool            `json:"replication_only"`
-	Limits          []Limit         `json:"limits"`
-	Points          []CapacityPoint `json:"points"` // in any order
-}
-
-// Limit is an upper bound on a unit.
-type Limit struct {
-	Name string  `json:"name"` // such as "p99 tick time"
-	Unit string  `json:"unit"` // such as P99
-	Max  float64 `json:"max"`
-}
-
-// CapacityPoint is one trial of a search.
-type CapacityPoint struct {
-	Players int       `json:"players"`
-	Values  []float64 `json:"values"` // one for each limit
-}
