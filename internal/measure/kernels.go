@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/replbench/replbench/internal/quality"
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/sample"
 	"github.com/replbench/replbench/simd"
@@ -38,6 +39,14 @@ func (j *Job) CheckKernels() error {
 // approximate reports whether the variant has kernels of its own that need not match the scalar tier.
 func (v *Variant) approximate() bool {
 	return v.Server.CustomKernels != nil && v.Server.CustomKernels.Approximate
+}
+
+func (v *Variant) approximation() quality.Approximation {
+	if !v.approximate() {
+		return quality.Approximation{}
+	}
+	c := v.Server.CustomKernels
+	return quality.Approximation{Scopes: c.Cull != nil, Values: c.Quantize != nil || c.Quaternion != nil}
 }
 
 // addKernels gives a series that has the user's own kernels their times alone, and a run its notes on them.

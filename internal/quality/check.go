@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/filter"
 	"github.com/replbench/replbench/replication/netid"
@@ -85,16 +86,24 @@ func (c *checker) client(v *Viewer) (err error) {
 	return c.complete(v)
 }
 
-// complete looks for an object that the server wrongly left out of a scope.
-func (c *checker) complete(v *Viewer) error {
+// candidates returns lists that hold every object that a player may see.
+func (c *checker) candidates(p source.Player) [][]*object {
 	candidates := [][]*object{c.tied}
-	for _, view := range c.players[v.Player].views {
+	for _, view := range c.players[p].views {
 		from := func(x float32) int {
 			return sort.Search(len(c.plain), func(i int) bool { return c.plain[i].at.X >= x })
 		}
 		candidates = append(candidates, c.plain[from(view.Position.X-c.reach):from(view.Position.X+c.reach)])
 	}
-	for _, list := range candidates {
+	return candidates
+}
+
+// complete looks for an object that the server wrongly left out of a scope.
+func (c *checker) complete(v *Viewer) error {
+	if c.Approximate.Scopes {
+		return nil
+	}
+	for _, list := range c.candidates(v.Player) {
 		for _, o := range list {
 			if c.sees(v.Player, o) == yes && !c.scope[o.handle] {
 				return fmt.Errorf("should see %s, which the server left out of its scope", c.name(o))
@@ -110,7 +119,7 @@ func (c *checker) inScope(v *Viewer, h netid.Handle) error {
 	if o == nil || err != nil {
 		return fmt.Errorf("has %v in its scope, which is not a live object", h)
 	}
-	if c.sees(v.Player, o) == no {
+	if c.sees(v.Player, o) == no && !c.Approximate.Scopes {
 		return fmt.Errorf("has %s in its scope, which it should not see", c.name(o))
 	}
 	got, err := c.held.Get(h)
@@ -120,7 +129,7 @@ func (c *checker) inScope(v *Viewer, h netid.Handle) error {
 	fields := c.info.Classes[o.class].Fields
 	for i := range fields {
 		f := &fields[i]
-		if o.withheld || !c.shows(v.Player, o, f) {
+		if o.withheld || !c.shows(v.Player, o, f) || c.Approximate.excuses(f) {
 			continue
 		}
 		if f.Position && !near(got.Vec(i), replicated(o.at, f), f) {

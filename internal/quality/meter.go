@@ -40,6 +40,7 @@ type Meter struct {
 	ownHistograms bool
 	staleKnown    bool // some client's updates can be seen
 	seats         seats
+	overlooked    overlooked
 
 	handles []netid.Handle
 	records []replication.Record
@@ -257,6 +258,7 @@ func (m *Meter) scope(l *look, server Server) (err error) {
 	if err != nil {
 		return err
 	}
+	m.handles = m.overlooked.appendTo(m.handles, m.world, l.Player)
 	m.objects = m.world.findAll(m.objects, m.handles)
 	for _, o := range m.objects {
 		if o == nil || !o.live {

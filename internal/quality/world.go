@@ -40,6 +40,8 @@ type Server interface {
 
 // World is what a source's objects and players really are.
 type World struct {
+	Approximate Approximation
+
 	info     *source.Info
 	position []int           // each class's position field, or -1
 	filters  []filter.Filter // by class
