@@ -131,6 +131,7 @@ var OpNames = [...]string{
 	observe.OpViews:        "views",
 	observe.OpCall:         "call",
 	observe.OpTravel:       "travel",
+	observe.OpOverrides:    "overrides",
 }
 
 // GroupKinds spells each kind of group.

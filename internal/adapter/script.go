@@ -128,6 +128,13 @@ func (s *Script) members(t *source.Tick, op *source.Op) error {
 	case observe.OpCullDistance:
 		s.id("id", op.Object)
 		s.line = appendFloat(s.key("cull"), float64(math.Float32frombits(op.Arg)), 32)
+	case observe.OpOverrides:
+		o := t.Overrides[op.Arg]
+		s.id("id", op.Object)
+		s.flag("always_relevant", o.AlwaysRelevant)
+		s.flag("owner_only", o.OwnerOnly)
+		s.line = appendFloat(s.key("priority_scale"), float64(o.PriorityScale), 32)
+		s.line = appendFloat(s.key("poll_rate"), o.PollRate, 64)
 	case observe.OpHidden:
 		s.id("id", op.Object)
 		s.number("player", uint32(op.Player))

@@ -229,6 +229,8 @@ func (a *Applier) onObject(t *Tick, op *Op, h netid.Handle) error {
 		return s.SetCondition(h, a.classes[r.Class()].Fields[op.Index].Name, schema.Condition(op.Arg))
 	case observe.OpCullDistance:
 		return s.SetCullDistance(h, math.Float32frombits(op.Arg))
+	case observe.OpOverrides:
+		return s.SetOverrides(h, t.Overrides[op.Arg])
 	case observe.OpHidden:
 		return s.SetHidden(h, a.conns[op.Player], op.On)
 	case observe.OpDependent:

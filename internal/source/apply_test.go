@@ -102,6 +102,23 @@ func TestEveryFormOfWrite(t *testing.T) {
 	checkFilled(t, r.get(2), r.applier.Handle(1))
 }
 
+func TestOverridesReachTheServer(t *testing.T) {
+	var got []netid.Overrides
+	r := newRig(t, replication.ServerOptions{OnEvent: func(e *observe.Event) {
+		if e.Op == observe.OpOverrides {
+			got = append(got, e.Overrides)
+		}
+	}})
+	want := []netid.Overrides{{AlwaysRelevant: true, PriorityScale: 2}, {OwnerOnly: true, PollRate: -1}}
+	r.tick.Add(Op{Code: observe.OpSpawn, Object: 1})
+	r.tick.SetOverrides(1, want[0])
+	r.tick.SetOverrides(1, want[1])
+	r.apply()
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestEveryOperationReachesTheJournal(t *testing.T) {
 	var got []observe.Op
 	r := newRig(t, replication.ServerOptions{OnEvent: func(e *observe.Event) {

@@ -42,6 +42,12 @@ func (t *Tick) SetViews(p Player, views ...netid.View) {
 	t.Add(Op{Code: observe.OpViews, Player: p, Span: Span{uint32(from), uint32(len(t.Views))}})
 }
 
+// SetOverrides appends an OpOverrides.
+func (t *Tick) SetOverrides(o Object, overrides netid.Overrides) {
+	t.Add(Op{Code: observe.OpOverrides, Object: o, Arg: uint32(len(t.Overrides))})
+	t.Overrides = append(t.Overrides, overrides)
+}
+
 // Travel appends an OpTravel.
 func (t *Tick) Travel(world string, keep []Object) {
 	words := len(t.Words)

@@ -38,6 +38,8 @@ type Tick struct {
 	Views  []netid.View
 	Words  []uint32
 	Text   []string // made here, so that the server is not charged for them
+	// Overrides holds what each OpOverrides refers to.
+	Overrides []netid.Overrides
 
 	open *Op // the one that the Set methods add to
 }
@@ -75,6 +77,7 @@ type Move struct {
 //	OpViews         Player, Span of Views
 //	OpCall          Object, Index (call), Span (arguments), and Player in Uplink
 //	OpTravel        Span of Words (the Objects kept), and Text[Arg] (the world's name)
+//	OpOverrides     Object, and Overrides[Arg]
 type Op struct {
 	Code   observe.Op
 	On     bool
@@ -120,6 +123,6 @@ const (
 func (t *Tick) Reset() {
 	*t = Tick{
 		Ops: t.Ops[:0], Uplink: t.Uplink[:0], Joined: t.Joined[:0], Left: t.Left[:0], Moves: t.Moves[:0],
-		Writes: t.Writes[:0], Views: t.Views[:0], Words: t.Words[:0], Text: t.Text[:0],
+		Writes: t.Writes[:0], Views: t.Views[:0], Words: t.Words[:0], Text: t.Text[:0], Overrides: t.Overrides[:0],
 	}
 }

@@ -98,6 +98,11 @@ type op struct {
 	Keep                      []source.Object
 	Views                     [][6]float32
 	Set                       [][2]json.RawMessage
+
+	AlwaysRelevant bool    `json:"always_relevant"`
+	OwnerOnly      bool    `json:"owner_only"`
+	PriorityScale  float32 `json:"priority_scale"`
+	PollRate       float64 `json:"poll_rate"`
 }
 
 // readOps adds a list of operations to the tick.
@@ -153,6 +158,11 @@ func (e *Engine) readOp(o *op) error {
 			views = append(views, netid.View{Position: vec3(v[:3]), Forward: vec3(v[3:])})
 		}
 		t.SetViews(o.Player, views...)
+		return nil
+	case observe.OpOverrides:
+		t.SetOverrides(o.ID, netid.Overrides{
+			AlwaysRelevant: o.AlwaysRelevant, OwnerOnly: o.OwnerOnly, PriorityScale: o.PriorityScale, PollRate: o.PollRate,
+		})
 		return nil
 	case observe.OpTravel:
 		t.Travel(o.World, o.Keep)

@@ -65,6 +65,8 @@ func (s *stream) translate(t *source.Tick, e *replay.Entry) {
 	switch {
 	case op.Code == observe.OpViews:
 		t.SetViews(op.Player, e.Views...)
+	case op.Code == observe.OpOverrides:
+		t.SetOverrides(op.Object, e.Overrides)
 	case op.Code == observe.OpTravel:
 		t.Travel(e.World, s.kept(e.Keep))
 	case op.Code == observe.OpCall && op.Player != 0:
