@@ -50,6 +50,7 @@ func BenchmarkJoin(b *testing.B, w *workloads.Source, o Options, variants ...Var
 	if job.Warmup == 0 {
 		b.Fatalf("%s has no warm-up to measure: set Options.Warmup", job.Name)
 	}
+	job.Config = job.Config.Without("ticks")
 	return benchmark(b, job, o, true)
 }
 
@@ -64,9 +65,11 @@ func benchmark(b *testing.B, job *measure.Job, o Options, join bool) *Result {
 	run, series := measure.NewRun(options), measure.NewSeries(job, options)
 	if len(job.Variants) > 0 {
 		fmt.Printf("%s: %s\n", results.ScenarioKey(job.Name), job.Source.Info().Hash)
-		if options.CPUClock {
-			fmt.Println("clock:", measure.CPUClock)
-			defer fmt.Println("clock:") // A line holds for all later benchmarks, until it is cleared.
+		// A line holds for all later benchmarks, until one with no value clears it.
+		run.AddConfig(job.Config)
+		for _, line := range run.ConfigLines() {
+			fmt.Printf("%s: %s\n", line.Key, results.Printable(line.Value))
+			defer fmt.Printf("%s:\n", line.Key)
 		}
 	}
 	if underCompare() {

@@ -98,7 +98,7 @@ func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, e
 		return nil, err
 	}
 	if o.Link != nil {
-		job.Link = *o.Link
+		job.SetLink(*o.Link)
 	}
 	var warmup, ticks *int
 	if o.Warmup != 0 {
@@ -107,6 +107,7 @@ func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, e
 	if o.Ticks != 0 {
 		ticks = &o.Ticks
 	}
+	job.ConfigureTicks(warmup, ticks)
 	for _, v := range variants {
 		if len(v.Adapter) > 0 {
 			if err := v.addAdapter(job, o); err != nil {

@@ -125,6 +125,9 @@ func TestBenchmarkAgreesWithRun(t *testing.T) {
 		if len(b.Samples) != 2 || b.Samples[1].Iters != 20 || b.Config.Get("scenario-royale") == "" {
 			t.Fatalf("want two samples of 20 ticks, and the hash:\n%s", out)
 		}
+		if b.Config.Get("scale") != "0.04" || b.Config.Get("warmup") != "10" || !strings.Contains(string(out), "\nscale:\n") {
+			t.Errorf("want the scale and the warm-up, set and then cleared:\n%s", out)
+		}
 		for _, unit := range []string{results.Payload, results.Updates, results.Error} {
 			if got := b.Samples[1].Values[unit]; math.Abs(got/want.Median(i, unit)-1) > 1e-3 {
 				t.Errorf("%s: %s is %v, but %v from Run", b.Name, unit, got, want.Median(i, unit))
@@ -158,7 +161,8 @@ func TestManualsExample(t *testing.T) {
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK="+filepath.Join(dir, "go.work"), "GOFLAGS=")
 	out, err := cmd.CombinedOutput()
 	reports, _ := filepath.Glob(filepath.Join(dir, "results", "*", "report.html"))
-	if err != nil || len(reports) != 1 || !strings.Contains(string(out), "/variant=inverse") {
+	if err != nil || len(reports) != 1 || !strings.Contains(string(out), "/variant=inverse") ||
+		!strings.Contains(string(out), "The report is in results") {
 		t.Errorf("%v, with %d reports:\n%s", err, len(reports), out)
 	}
 }

@@ -30,7 +30,11 @@ func Open(name string, opts Options) (*Source, error) {
 		return nil, err
 	}
 	s, err := open(name, &opts)
-	return (*Source)(s), err
+	if err != nil {
+		return nil, err
+	}
+	s.Info().Settings = opts.settings()
+	return (*Source)(s), nil
 }
 
 func open(path string, opts *Options) (*source.Source, error) {
@@ -55,6 +59,9 @@ func open(path string, opts *Options) (*source.Source, error) {
 		}
 		return openScenario(path, text, opts)
 	}
+	if len(opts.Set) > 0 {
+		return nil, fmt.Errorf("--set changes a scenario, and %s is not one: its name does not end in .toml", path)
+	}
 	r := bufio.NewReader(f)
 	// replay.Open refuses a capture by name, which a reader of traces could not.
 	if start, _ := r.Peek(16); replay.Is(bytes.NewReader(start)) || capture.Is(bytes.NewReader(start)) {
@@ -78,7 +85,9 @@ func stem(path string) string {
 }
 
 func openScenario(path string, text []byte, o *Options) (*source.Source, error) {
-	s, err := scenario.Parse(path, text, scenario.Options{Players: o.Connections, Scale: o.Scale, TickRate: o.TickRate, Seed: o.Seed})
+	s, err := scenario.Parse(path, text, scenario.Options{
+		Players: o.Connections, Scale: o.Scale, TickRate: o.TickRate, Seed: o.Seed, Set: o.Set,
+	})
 	if err != nil {
 		return nil, err
 	}

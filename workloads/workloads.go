@@ -38,6 +38,9 @@ type Options struct {
 	Scale float64
 	// Seed makes a scenario's world, and the link's losses.
 	Seed uint64
+	// Set replaces values of a scenario, each as in "Projectile.cull=80". docs/scenarios.md
+	// describes the paths. For any other kind of workload it is an error.
+	Set []string
 
 	// Columns names the columns of a trace by position, in place of its header,
 	// or chooses some of them by name, as in "id=player".

@@ -46,6 +46,7 @@ func (*runCmd) Help() string {
   replbench run endgame --bandwidth 128kbit --priority sphere,error --seed 1,2,3
   replbench run royale --connections 25,50,100,200
   replbench run my.toml --require 'err-m{class=Pawn,within=50m,p=95} < 0.2'
+  replbench run royale --set Projectile.cull=80,150
   replbench run match.csv --link perfect --priority flat --dump seen.csv`
 }
 

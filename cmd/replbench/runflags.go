@@ -23,16 +23,17 @@ type runFlags struct {
 	Deltas           list `group:"What replicates (comma lists multiply)" placeholder:"NAME" help:"predicted (default), or plain, which spends bits to save time."`
 	Workers          list `group:"What replicates (comma lists multiply)" placeholder:"N" help:"Goroutines that share a tick's connections (default 1)."`
 
-	Connections list `group:"World and link (comma lists multiply)" placeholder:"N" help:"Players. Default: the source's own."`
-	Scale       list `group:"World and link (comma lists multiply)" placeholder:"X" help:"Multiplies a scenario's players, objects and area."`
-	Seed        list `group:"World and link (comma lists multiply)" placeholder:"N" help:"Of the world and the link. Default: the source's own."`
-	Link        list `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"perfect, broadband (default), mobile or hostile."`
-	RTT         list `group:"World and link (comma lists multiply)" placeholder:"100ms" name:"rtt" help:"Overrides the link's round trip."`
-	Jitter      list `group:"World and link (comma lists multiply)" placeholder:"10ms" help:"Overrides its jitter."`
-	Loss        list `group:"World and link (comma lists multiply)" placeholder:"5%" help:"Overrides its loss."`
-	Reorder     list `group:"World and link (comma lists multiply)" placeholder:"1%" help:"The share of packets that a later one overtakes, which a client drops."`
-	Bandwidth   list `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
-	Transport   list `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
+	Connections list     `group:"World and link (comma lists multiply)" placeholder:"N" help:"Players. Default: the source's own."`
+	Scale       list     `group:"World and link (comma lists multiply)" placeholder:"X" help:"Multiplies a scenario's players, objects and area."`
+	Set         []string `group:"World and link (comma lists multiply)" sep:"none" placeholder:"PATH=VALUES" help:"Any value of a scenario, such as Projectile.cull=80,150. May be repeated."`
+	Seed        list     `group:"World and link (comma lists multiply)" placeholder:"N" help:"Of the world and the link. Default: the source's own."`
+	Link        list     `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"perfect, broadband (default), mobile or hostile."`
+	RTT         list     `group:"World and link (comma lists multiply)" placeholder:"100ms" name:"rtt" help:"Overrides the link's round trip."`
+	Jitter      list     `group:"World and link (comma lists multiply)" placeholder:"10ms" help:"Overrides its jitter."`
+	Loss        list     `group:"World and link (comma lists multiply)" placeholder:"5%" help:"Overrides its loss."`
+	Reorder     list     `group:"World and link (comma lists multiply)" placeholder:"1%" help:"The share of packets that a later one overtakes, which a client drops."`
+	Bandwidth   list     `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
+	Transport   list     `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
 
 	Require []string `group:"Requirements" sep:"none" placeholder:"'UNIT < LIMIT'" help:"Such as 'err-m{class=Pawn,within=50m,p=95} < 0.2' or 'p99-sec/tick < 5ms'. May be repeated."`
 
@@ -61,6 +62,11 @@ func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 	} {
 		if len(items) > 0 {
 			m.Axes[key] = items
+		}
+	}
+	for _, text := range f.Set {
+		if err := m.Set(text); err != nil {
+			return m, err
 		}
 	}
 	var err error

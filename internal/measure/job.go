@@ -42,6 +42,8 @@ type Job struct {
 	// Clients is a command that runs ServeClients. With it, the clients of a real
 	// transport are in another process, and the samples have results.CPU.
 	Clients []string
+	// Config holds the settings that are not the source's own, for the configuration lines of bench.txt.
+	Config results.Labels
 	// Require is what each variant is held against, after every sample.
 	Require []require.Requirement
 	// Variants has the baseline first.
@@ -85,6 +87,9 @@ func NewJob(src *source.Source) (*Job, error) {
 		setReorder(&link, *info.Link.Reorder)
 	}
 	job := &Job{Name: info.Name, Source: src, Link: link, Transport: simulated, Warmup: info.Warmup, Ticks: info.Ticks}
+	for _, s := range info.Settings {
+		job.Configure(s.Key, s.Value)
+	}
 	return job, cmp.Or(err, job.AddRequirements(info.Require))
 }
 

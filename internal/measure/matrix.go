@@ -18,7 +18,7 @@ import (
 type Matrix struct {
 	// Sources are names or files for workloads.Open; royale if there are none.
 	Sources []string
-	// Axes holds each list as it was typed, by the name of its flag.
+	// Axes holds each list as it was typed, by the name of its flag or by its path in a scenario.
 	Axes map[string][]string
 	// Adapters are further values of the engine axis. By default each runs, after the pipeline.
 	Adapters []adapter.Command
@@ -49,7 +49,10 @@ func (m Matrix) Jobs() (jobs []*Job, settings results.Labels, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	p := planner{Matrix: m, opened: map[string]*source.Source{}, jobs: map[string]*Job{}, names: map[int]string{}}
+	p := planner{
+		Matrix: m, axes: columns,
+		opened: map[string]*source.Source{}, jobs: map[string]*Job{}, names: map[int]string{},
+	}
 	for i := range m.Sources {
 		if slices.Index(m.Sources, m.Sources[i]) != i {
 			continue
@@ -74,9 +77,13 @@ func (m Matrix) columns() ([]column, error) {
 	}
 	lists := map[string][]string{"engine": engines, "kernels": {"auto"}, "transport": {simulated}}
 	maps.Copy(lists, m.Axes)
+	set, err := m.scenarioAxes()
+	if err != nil {
+		return nil, err
+	}
 	var columns []column
 	size := len(m.Sources)
-	for _, a := range axes {
+	for _, a := range slices.Concat(axes, set) {
 		if a.key == "engine" {
 			a.parse = parseEngine
 		}
@@ -108,6 +115,7 @@ func (m Matrix) columns() ([]column, error) {
 
 type planner struct {
 	Matrix
+	axes   []column
 	opened map[string]*source.Source
 	jobs   map[string]*Job // by Labels.Group
 	order  []*Job
@@ -152,6 +160,7 @@ func (p *planner) add(c cell, labels results.Labels) error {
 			return err
 		}
 		job.Name, job.Transport = labels[0].Value, c.transport
+		p.configure(job)
 		for _, edit := range c.link {
 			edit(&job.Link)
 		}

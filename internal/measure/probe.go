@@ -23,6 +23,9 @@ type Probe struct {
 // Observe plays one variant once under a probe, and checks that its clients
 // converge. It measures nothing itself.
 func Observe(ctx context.Context, job *Job, v Variant, probe Probe) error {
+	if err := job.CheckMemory(ctx, 1); err != nil {
+		return err
+	}
 	r, err := newRig(job, &v, probe)
 	if err != nil {
 		return err

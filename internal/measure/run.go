@@ -45,10 +45,15 @@ func Run(ctx context.Context, jobs []*Job, o Options) (*results.Run, error) {
 	var all []*Series
 	for _, job := range jobs {
 		s := NewSeries(job, o)
-		if err := s.withoutFailures(ctx, s.Audit); err != nil {
+		if err := s.checkMemory(ctx); err != nil {
 			return nil, err
 		}
 		all = append(all, s)
+	}
+	for _, s := range all {
+		if err := s.withoutFailures(ctx, s.Audit); err != nil {
+			return nil, err
+		}
 	}
 	for range o.Count {
 		for _, s := range all {
@@ -108,6 +113,7 @@ func (s *Series) AddTo(run *results.Run) {
 	s.judgeLegacy(run)
 	s.judgeAdapters(run)
 	s.addKernels(run)
+	run.AddConfig(s.job.Config)
 	run.Variants = append(run.Variants, s.variants...)
 	if !slices.ContainsFunc(run.Workloads, func(w results.Workload) bool { return w.Name == s.job.Name }) {
 		run.Workloads = append(run.Workloads, results.Workload{Name: s.job.Name, Hash: info.Hash, Description: info.Description,

@@ -38,6 +38,7 @@ type Series struct {
 	audits   []*pass // by variant
 	variants []results.Variant
 	failures []*failure // of the variants that were left out
+	fits     bool       // the memory has been checked
 	samples  int
 	late     int
 	// wall is how long the unpaced samples took, and cpu how much of that this process ran for.
@@ -61,6 +62,9 @@ func (s *Series) Variants() []results.Variant { return s.variants }
 
 // Audit audits each variant, unless that is done. On real sockets every sample is its own audit.
 func (s *Series) Audit(ctx context.Context) error {
+	if err := s.checkMemory(ctx); err != nil {
+		return err
+	}
 	for i := len(s.audits); i < len(s.variants) && !s.job.realTime(); i++ {
 		v := &s.job.Variants[i]
 		twin := slices.IndexFunc(s.job.Variants, func(o Variant) bool { return o.packets() == v.packets() })

@@ -179,6 +179,7 @@ func (r *Run) Bench() *File {
 			config = append(config, Label{key, w.Hash})
 		}
 	}
+	config = append(config, r.ConfigLines()...)
 	f := &File{Name: BenchFile, Units: map[string]Labels{}}
 	add := func(name, cpu string, samples []Sample) {
 		own := slices.Clone(config)

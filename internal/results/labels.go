@@ -44,7 +44,11 @@ func (l Labels) Without(keys ...string) Labels {
 // Group returns the labels that describe the work: the workload, its size, its
 // link and its seed. Variants with equal groups are interleaved, compared with
 // each other and kept in one shard.
-func (l Labels) Group() Labels { return l.Only(worldAxes...) }
+func (l Labels) Group() Labels {
+	return slices.DeleteFunc(slices.Clone(l), func(p Label) bool { return !isWorldAxis(p.Key) })
+}
+
+func isWorldAxis(key string) bool { return slices.Contains(worldAxes, key) || IsScenarioPath(key) }
 
 // String returns "key=value/key=value", fit to follow "BenchmarkTick/".
 func (l Labels) String() string {

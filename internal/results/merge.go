@@ -24,6 +24,7 @@ func Merge(parts []Part, files []*File) (*Run, error) {
 	if len(parts) > 0 {
 		first := parts[0].Run
 		*m = Run{Started: first.Started, Machine: first.Machine, Method: first.Method, Settings: first.Settings}
+		m.Config = sharedConfig(parts)
 	} else if len(files) > 0 {
 		c := files[0].Benchmarks[0].Config
 		m.Machine = Machine{CPU: c.Get("cpu"), OS: c.Get("goos"), Arch: c.Get("goarch")}
@@ -98,7 +99,7 @@ func distinguish(parts []Part) {
 		}
 	}
 	axes := slices.DeleteFunc(Varying(settings), func(key string) bool {
-		return !slices.Contains(worldAxes, key) && key != "priority" && key != "workers"
+		return !isWorldAxis(key) && key != "priority" && key != "workers"
 	})
 	owner, shared := map[string]int{}, false
 	for i, p := range parts {

@@ -19,7 +19,9 @@ type Run struct {
 	Machine Machine   `json:"machine"`
 	Method  Method    `json:"method"`
 	// Settings are those that all variants share, such as link=broadband.
-	Settings  Labels     `json:"settings,omitempty"`
+	Settings Labels `json:"settings,omitempty"`
+	// Config holds the settings that are not the default, as ConfigLines writes them.
+	Config    Labels     `json:"config,omitempty"`
 	Workloads []Workload `json:"workloads,omitempty"`
 	Shard     Shard      `json:"shard,omitzero"`
 	// Variants are in the user's order: the first of each [Labels.Group] is its baseline.

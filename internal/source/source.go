@@ -49,6 +49,8 @@ type Info struct {
 	Synthetic bool
 	Notes     []string // for the user, such as columns that were ignored
 	Warnings  []string // notes on what may make the figures mislead
+	// Settings are the options that the source was opened with, which Hash leaves out.
+	Settings []Setting
 
 	TickRate float64 // in Hz
 	Warmup   int     // default ticks before measuring
@@ -76,6 +78,9 @@ type Info struct {
 	// Labels names the object with a serial number. Nil means the number itself.
 	Labels func(serial uint32) string
 }
+
+// Setting is one option, by the name of its flag or its path in a scenario.
+type Setting struct{ Key, Value string }
 
 // Label returns the source's own id of the object that was spawned with a serial number.
 func (in *Info) Label(serial uint32) string {

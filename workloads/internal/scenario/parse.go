@@ -7,13 +7,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/replbench/replbench/internal/require"
 	"github.com/replbench/replbench/replication/netsim"
 )
 
@@ -23,6 +26,8 @@ type Options struct {
 	Scale    float64
 	TickRate float64
 	Seed     uint64
+	// Set holds assignments such as "Projectile.cull=80", which are made before the others apply.
+	Set []string
 }
 
 // parser holds what the sections of a file need to know of each other.
@@ -46,22 +51,40 @@ func Parse(file string, data []byte, opts Options) (*Scenario, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w: save it as UTF-8", file, err)
 	}
-	top := &table{first: &problem{}}
+	top := &table{values: map[string]any{}, first: &problem{}}
 	if err := toml.Unmarshal(doc, &top.values); err != nil {
 		return nil, syntaxError(file, err)
 	}
+	hash, unhashable := hashOf(top.values)
+	for _, assignment := range opts.Set {
+		if err := set(top.values, assignment); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
 	p := &parser{scale: cmp.Or(opts.Scale, 1)}
-	if p.file(top, opts); top.failed() {
-		return nil, fmt.Errorf("%s:%d: %s", file, lineOf(doc, top.first.path), top.first.cause)
+	p.file(top, opts)
+	if top.failed() {
+		where := fmt.Sprintf("%s:%d", file, lineOf(doc, top.first.path))
+		if len(opts.Set) > 0 {
+			where += ", with --set " + strings.Join(opts.Set, " ")
+		}
+		return nil, fmt.Errorf("%s: %s", where, top.first.cause)
 	}
-	// JSON sorts keys and writes each number one way. Without case, that leaves only the meaning.
-	delete(top.values, "description")
-	canonical, err := json.Marshal(top.values)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+	if unhashable != nil {
+		return nil, fmt.Errorf("%s: %w", file, unhashable)
 	}
-	p.Info.Hash = fmt.Sprintf("%.8x", sha256.Sum256(bytes.ToLower(canonical)))
+	p.Info.Hash = hash
 	return &p.Scenario, nil
+}
+
+// hashOf identifies the world that a file describes, without what is said or required of it.
+func hashOf(file map[string]any) (string, error) {
+	file = maps.Clone(file)
+	delete(file, "description")
+	delete(file, "require")
+	// JSON sorts keys and writes each number one way. Without case, that leaves only the meaning.
+	canonical, err := json.Marshal(file)
+	return fmt.Sprintf("%.8x", sha256.Sum256(bytes.ToLower(canonical))), err
 }
 
 func syntaxError(file string, err error) error {
@@ -88,6 +111,7 @@ func (p *parser) file(t *table, opts Options) {
 	in.Seed = cmp.Or(opts.Seed, uint64(t.integer("seed", 1, 1, 1<<53)))
 	in.Hysteresis = t.integer("hysteresis", 6, 0, 255)
 	p.clock = clock(in.TickRate)
+	p.interpolation(t)
 	p.link(t.sub("link"))
 	p.terrain(t.sub("map"))
 	p.players(t.sub("players"), opts.Players)
@@ -108,6 +132,35 @@ func (p *parser) file(t *table, opts Options) {
 		if !t.failed() {
 			p.call(c)
 		}
+	}
+	p.requirements(t)
+}
+
+func (p *parser) interpolation(t *table) {
+	if !t.has("interpolation") {
+		return
+	}
+	ticks, ok := p.ticks(t.values["interpolation"])
+	p.Info.Interpolation = int(math.Round(ticks))
+	if !ok || p.Info.Interpolation < 1 || ticks > 2*p.Info.TickRate {
+		t.reject("interpolation", `give a time from "1 tick" to "2s", such as "100ms"`)
+	}
+}
+
+// requirements reads the file's own, once its classes are known.
+func (p *parser) requirements(t *table) {
+	for i, element := range t.list("require") {
+		text, ok := element.(string)
+		if !ok {
+			t.reject("require", `give a list of requirements in quotes, such as ["p99-sec/tick < 5ms"]`)
+			return
+		}
+		r, err := require.Parse(text)
+		err = cmp.Or(err, r.CheckClass(p.names))
+		if err != nil && !t.failed() {
+			*t.first = problem{t.at("require", strconv.Itoa(i)), err.Error()}
+		}
+		p.Info.Require = append(p.Info.Require, text)
 	}
 }
 

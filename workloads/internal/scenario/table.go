@@ -78,6 +78,10 @@ func (t *table) close() {
 		if slices.Contains(t.asked, key) {
 			continue
 		}
+		if key == "require" {
+			t.fail(key, "require belongs to the whole file: move it above the first [table]")
+			return
+		}
 		near := spell.Nearest(key, absent)
 		where := t.first.path[:max(len(t.first.path)-1, 0)]
 		if near != "" && (!t.failed() || slices.Equal(where, t.path) || slices.Equal(where, t.at(near))) {

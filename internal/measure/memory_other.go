@@ -1,0 +1,7 @@
+//go:build !linux
+
+package measure
+
+import "errors"
+
+func roomUnderUlimit() (uint64, error) { return 0, errors.ErrUnsupported }
