@@ -76,6 +76,9 @@ type Server struct {
 	local *Client
 	out   []Packet
 	paths paths
+
+	options   ServerOptions
+	followers []*follower
 }
 
 // NewServer returns a server with no objects and no connections.
@@ -90,7 +93,7 @@ func NewServer(r *Registry, o ServerOptions) (*Server, error) {
 	if err := override(r, o.Priorities, func(i int, p priority.Prioritizer) { classes[i].Priority = p }); err != nil {
 		return nil, err
 	}
-	s := &Server{reg: r, table: newCallTable(r, o.OnCall)}
+	s := &Server{reg: r, options: o, table: newCallTable(r, o.OnCall)}
 	s.paths.tickRate = cmp.Or(o.TickRate, 30)
 	var err error
 	s.core, err = server.New(&r.set, classes, server.Options{

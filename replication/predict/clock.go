@@ -38,11 +38,12 @@ type Clock struct {
 	client  *replication.Client
 	options ClockOptions
 
-	newest uint32  // the client's tick at the last Update
-	local  float64 // the time of the last Update
-	offset float64 // the mean of an arriving packet's tick less local time
-	jitter float64 // the mean deviation from it
-	render float64 // below zero in the first ticks of a server
+	newest  uint32  // the client's tick at the last Update
+	local   float64 // the time of the last Update
+	offset  float64 // the mean of an arriving packet's tick less local time
+	jitter  float64 // the mean deviation from it
+	render  float64 // below zero in the first ticks of a server
+	resetAt float64 // the client's tick at the last Reset, before which nothing is known
 
 	layers    []layer
 	waiting   []waitingCall // in order of arrival
@@ -115,7 +116,8 @@ func (c *Clock) advance(now time.Duration) {
 // to be drawn. Call it after a seek in a recording. Update does so itself if the client's tick has gone back.
 func (c *Clock) Reset() {
 	c.newest, c.jitter = 0, 0
-	c.render = float64(c.client.Tick()) - c.options.Buffer
+	c.resetAt = float64(c.client.Tick())
+	c.render = c.resetAt - c.options.Buffer
 	c.waiting = nil
 	for _, l := range c.layers {
 		l.reset()

@@ -122,7 +122,7 @@ func (ip *Interpolator[T]) start(h replication.Handle, v *T, tick float64) *trac
 func (ip *Interpolator[T]) change(h replication.Handle, prev, cur *T) {
 	t, tick := ip.tracks[h], float64(ip.clock.client.StateTick(h))
 	if t == nil {
-		t = ip.start(h, prev, min(ip.clock.render, tick-1))
+		t = ip.start(h, prev, min(max(ip.clock.render, ip.clock.resetAt), tick-1))
 	}
 	last := t.last()
 	if tick <= last.tick {

@@ -14,7 +14,7 @@ import (
 
 // A frame is entries end to end. An entry is twice its Op plus On, then the
 // members that its Op has, in this order, and then for OpSpawn, OpWrite and
-// OpCall a list of changes.
+// OpCall a list of changes. Since version 2 an OpTravel ends with the count of travels.
 const (
 	hasHandle = 1 << iota
 	hasOther
@@ -27,6 +27,7 @@ const (
 	hasDistance
 	hasViews
 	hasWorld
+	hasOverrides
 )
 
 var members = [...]uint16{
@@ -52,7 +53,14 @@ var members = [...]uint16{
 	observe.OpViews:        hasConn | hasViews,
 	observe.OpCall:         hasHandle | hasConn | hasCall,
 	observe.OpTravel:       hasWorld,
+	observe.OpOverrides:    hasHandle | hasOverrides,
 }
+
+// The bits of the number that starts an object's overrides.
+const (
+	alwaysRelevant = 1 << iota
+	ownerOnly
+)
 
 // encoder builds one chunk.
 type encoder struct {
@@ -107,8 +115,23 @@ func (b *encoder) event(e *observe.Event) {
 			for _, h := range e.Keep {
 				b.handle(h)
 			}
+		case hasOverrides:
+			b.overrides(e.Overrides)
 		}
 	}
+}
+
+func (b *encoder) overrides(o netid.Overrides) {
+	flags := 0
+	if o.AlwaysRelevant {
+		flags |= alwaysRelevant
+	}
+	if o.OwnerOnly {
+		flags |= ownerOnly
+	}
+	b.Count(flags)
+	b.Float(o.PriorityScale)
+	b.Uint(math.Float64bits(o.PollRate))
 }
 
 // changes writes the fields in which one flat state differs from an older one:
@@ -143,7 +166,8 @@ func wordAt(words []uint32, i int) uint32 {
 // decoder reads one chunk.
 type decoder struct {
 	chunk.Parser
-	prev netid.Handle
+	version uint32 // of the file
+	prev    netid.Handle
 
 	// What changes gave last.
 	state  []uint32
@@ -199,8 +223,18 @@ func (p *decoder) event(e *observe.Event) {
 			for n := p.Count(); n > 0 && p.Err == nil; n-- {
 				e.Keep = append(e.Keep, p.handle())
 			}
+		case hasOverrides:
+			e.Overrides = p.overrides()
 		}
 	}
+}
+
+func (p *decoder) overrides() (o netid.Overrides) {
+	flags := p.Uint(alwaysRelevant | ownerOnly)
+	o.AlwaysRelevant, o.OwnerOnly = flags&alwaysRelevant != 0, flags&ownerOnly != 0
+	o.PriorityScale = p.Float()
+	o.PollRate = math.Float64frombits(p.Uint(math.MaxUint64))
+	return o
 }
 
 // changes leaves in p.state the valid flat state that follows from old, and in
@@ -234,7 +268,8 @@ func (p *decoder) changes(l *layout.Layout, old []uint32) bool {
 // entry reads an entry into e and applies it to w. It returns the object that the entry is about, if any.
 func (p *decoder) entry(w *world, e *observe.Event) *object {
 	p.fields = p.fields[:0]
-	if p.event(e); p.Err != nil {
+	p.event(e)
+	if p.Err != nil {
 		return nil
 	}
 	o, err := w.apply(e)
@@ -246,6 +281,8 @@ func (p *decoder) entry(w *world, e *observe.Event) *object {
 			p.Fail(w.write(e.Op, o, p.state))
 			e.Args = p.state
 		}
+	case e.Op == observe.OpTravel && p.version > 1:
+		w.travels = p.Word()
 	case e.Op == observe.OpCall && int(e.Call) >= len(w.set.Calls):
 		p.Fail(fmt.Errorf("no call has the id %d", e.Call))
 	case e.Op == observe.OpCall:

@@ -5,21 +5,12 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/replbench/replbench/replication/internal/condition"
 	"github.com/replbench/replbench/replication/schema"
 )
 
-// shows says whether a condition is true for a replay connection that owns
-// nothing, and so simulates everything, and that no group allows.
-func shows(c schema.Condition, initial bool) bool {
-	switch c {
-	case schema.None, schema.SkipOwner, schema.SimulatedOnly, schema.SimulatedOrPhysics,
-		schema.CustomCondition, schema.Dynamic, schema.ReplayOrOwner, schema.ReplayOnly:
-		return true
-	case schema.InitialOnly, schema.InitialOrOwner:
-		return initial
-	}
-	return false
-}
+// spectator is a replay connection that owns nothing, and so simulates everything, and that no group allows.
+var spectator = condition.Viewer{Replay: true}
 
 func (o *object) setCondition(field int, c schema.Condition) error {
 	if field >= len(o.class.Fields) {
@@ -44,13 +35,23 @@ func (o *object) sections() []schema.Condition {
 	return o.conditions
 }
 
-// appendHeld appends the state, with the value that was last held for each hidden field.
-func (o *object) appendHeld(dst []uint32) []uint32 {
-	state, held, conditions := o.state, o.held, o.sections()
+// initial returns what a client has of an object before it is sent anything.
+func (o *object) initial() []uint32 {
+	if o.level != nil {
+		return o.level
+	}
+	return o.class.Defaults
+}
+
+// appendVisible appends the state as a viewer has it: each field that is hidden keeps the value that the viewer held.
+// Entering says that the object has just come into its scope.
+func (o *object) appendVisible(dst, held []uint32, viewer condition.Viewer, entering bool) []uint32 {
+	state, conditions := o.state, o.sections()
 	for i := range o.class.Fields {
 		f := &o.class.Fields[i]
 		now, was := f.Size(state), f.Size(held)
-		if shows(conditions[bits.TrailingZeros32(f.Section)], o.fresh) {
+		c := conditions[bits.TrailingZeros32(f.Section)]
+		if condition.Shows(c, viewer) || entering && condition.Initial(c) {
 			dst = append(dst, state[:now]...)
 		} else {
 			dst = append(dst, held[:was]...)

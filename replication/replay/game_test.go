@@ -187,8 +187,12 @@ type game struct {
 	rng    *rand.Rand
 	player *replicationtest.Player
 	live   viewer
+	other  viewer // the player's
 	group  *replication.Group
 	pawns  []replication.Handle
+
+	// afterStep, if set, runs after each tick.
+	afterStep func(g *game)
 
 	file []byte
 	// By tick: what the live replay connection had, unless it may have been behind, and what the server had.
@@ -197,14 +201,20 @@ type game struct {
 }
 
 func play(t testing.TB, seed uint64, ticks, keyframeTicks int) *game {
+	return playWith(t, seed, ticks, keyframeTicks, nil)
+}
+
+func playWith(t testing.TB, seed uint64, ticks, keyframeTicks int, afterStep func(*game)) *game {
 	g := &game{types: register(new(replication.Registry)), rng: rand.New(rand.NewPCG(seed, 1)), moments: []*moment{nil}, truths: []string{""}}
+	g.afterStep = afterStep
 	var file bytes.Buffer
 	options := replication.ServerOptions{TickRate: 20}
 	recorder := must(replay.NewRecorder(&file, g.reg, &options, replay.Options{Description: "random", KeyframeTicks: keyframeTicks}))
 	g.Harness, g.live.types = replicationtest.New(t, g.reg, options), g.types
 	g.live.client = g.Join(replicationtest.JoinOptions{Conn: replication.ConnOptions{Replay: true}, Client: g.live.options(), Views: []replication.View{{}}}).Client
 	g.live.load()
-	other := &viewer{types: g.types}
+	other := &g.other
+	other.types = g.types
 	g.player = g.Join(replicationtest.JoinOptions{Client: other.options()})
 	other.client = g.player.Client
 	other.load()
@@ -230,6 +240,9 @@ func (g *game) step(compare bool) {
 		m = new(g.live.moment())
 	}
 	g.moments, g.truths = append(g.moments, m), append(g.truths, g.state(g.Server))
+	if g.afterStep != nil {
+		g.afterStep(g)
+	}
 	for _, h := range g.pawns {
 		if g.player.Client.Owns(h) {
 			check(g.input.Send(g.player.Client, h, bang{N: uint16(len(g.moments))}))

@@ -26,6 +26,10 @@ type Info struct {
 	TickRate float64
 	// Hysteresis is that of the server, in ticks. Zero is none.
 	Hysteresis int
+	// Start is the tick before the first frame. It is zero unless the recording began in mid-match or on a client.
+	Start uint32 `json:",omitempty"`
+	// Client says that it was made on a client, and so holds only what that client was sent.
+	Client bool `json:",omitempty"`
 	// Custom names the classes whose filter or prioritizer was the game's own code,
 	// which a file cannot hold. Recording.Registry gives them the default instead.
 	Custom []string `json:",omitempty"`

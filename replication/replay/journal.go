@@ -47,7 +47,7 @@ type Journal struct {
 }
 
 // Journal starts to read the operations from the first tick.
-func (r *Recording) Journal() *Journal { return &Journal{cursor: r.newCursor(r.set)} }
+func (r *Recording) Journal() *Journal { return &Journal{cursor: r.newCursor()} }
 
 // Next calls visit for each operation of the next tick. It returns io.EOF after
 // the last tick, and another error for a damaged file.

@@ -17,7 +17,7 @@ type Recording struct {
 	file      *chunk.File
 	header    header
 	set       *layout.Set
-	frames    []chunk.Chunk // that of tick n is at n-1
+	frames    []chunk.Chunk // in order, from that of the tick after the start
 	keyframes []chunk.Chunk // in order of tick
 }
 
@@ -37,9 +37,9 @@ func Open(r io.ReaderAt) (*Recording, error) {
 	}
 	for _, c := range rec.file.Chunks {
 		switch {
-		case c.Kind == frameChunk && c.Tick == rec.Ticks()+1:
+		case c.Kind == frameChunk && c.Tick == rec.Ticks()+1 && c.Tick != 0:
 			rec.frames = append(rec.frames, c)
-		case c.Kind == keyframeChunk && c.Tick == rec.Ticks():
+		case c.Kind == keyframeChunk && c.Tick == rec.Ticks() && len(rec.frames) > 0:
 			rec.keyframes = append(rec.keyframes, c)
 		case c.Kind == frameChunk || c.Kind == keyframeChunk:
 			return nil, rec.file.Damaged(c, fmt.Errorf("tick %d follows tick %d", c.Tick, rec.Ticks()))
@@ -62,8 +62,8 @@ func (r *Recording) compile() (err error) {
 // Info returns the description, which the caller must not change.
 func (r *Recording) Info() Info { return r.header.Info }
 
-// Ticks returns the last tick. Ticks have the server's own numbers, from 1.
-func (r *Recording) Ticks() uint32 { return uint32(len(r.frames)) }
+// Ticks returns the last tick. Ticks have the server's own numbers, and the first is that after Info.Start.
+func (r *Recording) Ticks() uint32 { return r.header.Start + uint32(len(r.frames)) }
 
 // Truncated reports whether the file stops before the mark that Recorder.Close
 // adds, as after a crash. Ticks is then its last whole frame.
@@ -79,7 +79,6 @@ func (r *Recording) Registry() *replication.Registry {
 // cursor plays the frames of a recording into a world.
 type cursor struct {
 	rec   *Recording
-	set   *layout.Set // the recording's own, or a game's that matches it
 	in    *chunk.Reader
 	dec   decoder
 	world *world
@@ -87,10 +86,13 @@ type cursor struct {
 	tick  uint32
 	// err is kept until rewind, since a frame that fails leaves the world between two ticks.
 	err error
+	// needsTies rules out the keyframes of version 1, which do not say who owns or sees what.
+	needsTies bool
 }
 
-func (r *Recording) newCursor(set *layout.Set) cursor {
-	return cursor{rec: r, set: set, in: r.file.NewReader(), world: newWorld(set)}
+func (r *Recording) newCursor() cursor {
+	dec := decoder{version: r.file.Version}
+	return cursor{rec: r, in: r.file.NewReader(), dec: dec, world: newWorld(r.set), tick: r.header.Start}
 }
 
 // step plays one frame, and calls visit, unless it is nil, after each entry.
@@ -102,7 +104,7 @@ func (c *cursor) step(visit func(*observe.Event, *object)) error {
 		return io.EOF
 	}
 	c.world.nextFrame()
-	c.decode(c.rec.frames[c.tick], func() {
+	c.decode(c.rec.frames[c.tick-c.rec.header.Start], func() {
 		for len(c.dec.Data) > 0 {
 			if o := c.dec.entry(c.world, &c.event); c.dec.Err == nil && visit != nil {
 				visit(&c.event, o)
@@ -129,7 +131,7 @@ func (c *cursor) decode(ch chunk.Chunk, parse func()) {
 func (c *cursor) seek(tick uint32) error {
 	var key chunk.Chunk
 	for _, k := range c.rec.keyframes {
-		if k.Tick <= tick {
+		if k.Tick <= tick && (!c.needsTies || c.rec.file.Version > 1) {
 			key = k
 		}
 	}
@@ -143,8 +145,9 @@ func (c *cursor) seek(tick uint32) error {
 }
 
 func (c *cursor) rewind(key chunk.Chunk) {
-	c.world, c.tick, c.err = newWorld(c.set), key.Tick, nil
+	c.world, c.err = newWorld(c.rec.set), nil
+	c.tick = max(key.Tick, c.rec.header.Start)
 	if key.Tick > 0 {
-		c.decode(key, func() { c.world = c.dec.keyframe(c.set) })
+		c.decode(key, func() { c.world = c.dec.keyframe(c.rec.set) })
 	}
 }

@@ -27,6 +27,8 @@ type world struct {
 	objects map[netid.Handle]*object
 	births  uint64
 	words   int // of every object's state
+	conns   map[netid.ConnID]*connection
+	groups  map[uint32]*group
 
 	// Of the frame in progress.
 	touched []*object
@@ -44,16 +46,31 @@ type object struct {
 	// of it, which differs where a condition hides a field. It is nil for a class
 	// with no conditions.
 	state, held []uint32
+	// level is the state that a placed object has in the level. It too is nil for a class with no conditions.
+	level []uint32
 	// conditions has one for each section, and is nil until one is switched.
 	conditions []schema.Condition
 
 	touched bool
 	fresh   bool // spawned in this frame
 	// end is the operation that ended it, or OpTick while it lives.
-	end observe.Op
+	end    observe.Op
+	reason netid.Reason
+
+	ties
+	verdict
 }
 
-func newWorld(set *layout.Set) *world { return &world{set: set, objects: map[netid.Handle]*object{}} }
+func (o *object) ended() bool { return o.end != observe.OpTick }
+
+func newWorld(set *layout.Set) *world {
+	return &world{
+		set:     set,
+		objects: map[netid.Handle]*object{},
+		conns:   map[netid.ConnID]*connection{},
+		groups:  map[uint32]*group{},
+	}
+}
 
 // inOrder returns the objects from the oldest, so that each root is before its subobjects.
 func (w *world) inOrder() []*object {
@@ -76,6 +93,7 @@ func (w *world) apply(e *observe.Event) (*object, error) {
 		w.travel(e.World, e.Keep)
 		return nil, nil
 	case members[e.Op]&hasHandle == 0:
+		w.arrange(e)
 		return nil, nil
 	}
 	o, err := w.find(e.Handle)
@@ -87,12 +105,24 @@ func (w *world) apply(e *observe.Event) (*object, error) {
 		if o.root != nil {
 			o.root.subobjects = slices.DeleteFunc(o.root.subobjects, func(s *object) bool { return s == o })
 		}
-		w.end(o, e.Op)
+		w.end(o, e.Op, reasonOf(e))
 	case observe.OpCondition:
 		w.touch(o)
 		err = o.setCondition(e.Field, e.Condition)
+	default:
+		w.tie(e, o)
 	}
 	return o, err
+}
+
+func reasonOf(e *observe.Event) netid.Reason {
+	switch {
+	case e.Op == observe.OpTearOff:
+		return netid.TornOff
+	case e.On: // Only a client's recording sets it.
+		return netid.OutOfScope
+	}
+	return netid.Destroyed
 }
 
 func (w *world) spawn(h netid.Handle, class int, root netid.Handle) (o *object, err error) {
@@ -128,6 +158,9 @@ func (w *world) write(op observe.Op, o *object, state []uint32) error {
 	o.state = append(o.state[:0], state...)
 	if op == observe.OpSpawn && len(o.class.Sections) > 1 {
 		o.held = slices.Clone(state) // A client starts with the defaults, or the level's own state.
+		if _, placed := o.handle.LevelID(); placed {
+			o.level = slices.Clone(state)
+		}
 	}
 	w.touch(o)
 	return nil
@@ -139,13 +172,14 @@ func (w *world) touch(o *object) {
 	}
 }
 
-func (w *world) end(o *object, how observe.Op) {
+func (w *world) end(o *object, how observe.Op, reason netid.Reason) {
 	for _, s := range o.subobjects {
-		w.end(s, how)
+		w.end(s, how, reason)
 	}
 	delete(w.objects, o.handle)
 	w.words -= len(o.state)
-	o.end, w.ended = how, append(w.ended, o)
+	o.end, o.reason = how, reason
+	w.ended = append(w.ended, o)
 }
 
 func (w *world) travel(name string, keep []netid.Handle) {
@@ -157,7 +191,7 @@ func (w *world) travel(name string, keep []netid.Handle) {
 	}
 	for _, o := range w.inOrder() {
 		if o.root == nil && !kept[o.handle] {
-			w.end(o, observe.OpTravel)
+			w.end(o, observe.OpTravel, netid.Travelled)
 		}
 	}
 }
@@ -176,7 +210,7 @@ func (w *world) settle() {
 	var merged []uint32
 	for _, o := range w.touched {
 		if len(o.class.Sections) > 1 {
-			merged = o.appendHeld(merged[:0])
+			merged = o.appendVisible(merged[:0], o.held, spectator, o.fresh)
 			o.held = append(o.held[:0], merged...)
 		}
 	}

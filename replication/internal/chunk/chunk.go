@@ -34,7 +34,7 @@ func (f Format) signature() []byte { return []byte{0x89, 'R', 'B', f.Letter, '\r
 // The formats.
 var (
 	Capture   = Format{"capture", 'C', 1}
-	Recording = Format{"recording", 'R', 1}
+	Recording = Format{"recording", 'R', 2}
 )
 
 // The kinds of chunk that every format has. Readers skip kinds that they do not know.

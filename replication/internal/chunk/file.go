@@ -26,6 +26,8 @@ type File struct {
 	Chunks []Chunk
 	// Truncated says that the file stops before its end.
 	Truncated bool
+	// Version is that of the file's format.
+	Version uint32
 
 	format Format
 	r      io.ReaderAt
@@ -71,6 +73,7 @@ func (f *File) checkStart() error {
 		return err
 	}
 	name, version := f.format.Name, le.Uint32(start[8:])
+	f.Version = version
 	for _, other := range []Format{Capture, Recording} {
 		if other != f.format && other.Is(f.r) {
 			return fmt.Errorf("this is a %s, not a %s: a capture holds packets, and a recording holds a game to play or run", other.Name, name)

@@ -53,6 +53,7 @@ type Client struct {
 	level   map[uint32]levelID
 	travels uint32 // of the server, when it started this world
 	loading int    // travels that the game has yet to confirm
+	world   string // the name of the last that the client travelled to
 	taps    []Tap
 	applying
 	references

@@ -80,6 +80,13 @@ func (f *Feed) End(h netid.Handle, why netid.Reason) {
 	}
 }
 
+// Leave takes an object out of scope, if it is in it.
+func (f *Feed) Leave(h netid.Handle) {
+	if f.stays[h] != nil {
+		f.End(h, netid.OutOfScope)
+	}
+}
+
 // Travel replaces the world, whose objects have had their End. Apply must run before the next State.
 func (f *Feed) Travel(world string) { f.c.journeys = append(f.c.journeys, journey{world, f.travels}) }
 

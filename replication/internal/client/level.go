@@ -194,7 +194,7 @@ func (c *Client) travel(to journey) {
 		}
 	}
 	clear(c.level)
-	c.travels = to.travels
+	c.world, c.travels = to.world, to.travels
 	for _, tap := range c.taps {
 		tap.Travel(to.world)
 	}

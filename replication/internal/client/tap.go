@@ -32,8 +32,11 @@ type State struct {
 	Words []uint32
 }
 
-// AddTap gives a tap the state of each object, roots first, and from then on whatever happens.
+// AddTap gives a tap the last travel, the state of each object, roots first, and from then on whatever happens.
 func (c *Client) AddTap(tap Tap) {
+	if c.travels > 0 || c.world != "" {
+		tap.Travel(c.world)
+	}
 	handles := slices.Sorted(maps.Keys(c.objects))
 	for _, roots := range []bool{true, false} {
 		for _, h := range handles {

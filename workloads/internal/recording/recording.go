@@ -32,6 +32,10 @@ func Source(name string, notes []string, data []byte, o Options) (*source.Source
 	if err != nil {
 		return nil, err
 	}
+	if rec.Info().Client {
+		return nil, errors.New("the recording was made on a client, so it lacks the rest of the world and every view: " +
+			"record on the server")
+	}
 	c, err := count(rec, o.Connections)
 	if err != nil {
 		return nil, err
@@ -44,8 +48,9 @@ func Source(name string, notes []string, data []byte, o Options) (*source.Source
 
 func describe(rec *replay.Recording) source.Info {
 	own, reg := rec.Info(), rec.Registry()
+	frames := int(rec.Ticks() - own.Start)
 	info := source.Info{Description: own.Description, Synthetic: own.Synthetic, TickRate: own.TickRate, Hysteresis: own.Hysteresis,
-		Ticks: int(rec.Ticks()), Length: int(rec.Ticks()), Calls: reg.Calls()}
+		Ticks: frames, Length: frames, Calls: reg.Calls()}
 	options := reg.Options()
 	for i, descriptor := range reg.Classes() {
 		o := options[i]
@@ -90,7 +95,7 @@ func count(rec *replay.Recording, keep int) (*census, error) {
 	switch {
 	case !errors.Is(err, io.EOF):
 		return nil, err
-	case rec.Ticks() == 0:
+	case rec.Ticks() == rec.Info().Start:
 		return nil, errors.New("the recording has no whole frame: record at least one tick")
 	case joined == 0:
 		return nil, errors.New("no connection joins in the recording, so there is nothing to replicate: record a game with players")
