@@ -18,6 +18,12 @@ func (s *search) findPlayers(ctx context.Context) (*results.Variant, error) {
 	b := bounds{start: s.found.Players, most: s.Max, growth: 2, within: s.Within}
 	fits, _, err := bisect(b, func(players int) (bool, error) {
 		job, err := s.jobWith(players)
+		if err == nil {
+			err = job.CheckMemory(ctx, 1)
+		}
+		if ctx.Err() != nil {
+			return true, ctx.Err()
+		}
 		if err != nil {
 			ended = fmt.Errorf("%s cannot have %d players (%w), so the search ended there", s.job.Name, players, err)
 			s.found.Breaks = ""

@@ -127,6 +127,12 @@ func TestCheckCatchesEachFault(t *testing.T) {
 			g.tick.Add(source.Op{Code: source.OpNewGroup, Arg: 1, Index: uint16(observe.Exclusion)})
 			g.tick.Add(source.Op{Code: source.OpMember, Arg: 1, Object: near, On: true})
 		}},
+		{"always relevant", "should see Unit 2", false, func(g *game) {
+			g.tick.SetOverrides(far, netid.Overrides{AlwaysRelevant: true})
+		}},
+		{"only for its owner", "Unit 1 in its scope", false, func(g *game) {
+			g.tick.SetOverrides(near, netid.Overrides{OwnerOnly: true})
+		}},
 		{"a travel", "should not see", false, func(g *game) { g.tick.Travel("next", []source.Object{owned}) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -223,5 +229,25 @@ func TestDumpShowsTheClientAndNotTheTruth(t *testing.T) {
 	want := "tick,id,x,y,z,yaw,health\n0,'=1+1,5000001.25,0,0,,9\n0,-2,5000003,0,0,,0\n1,'=1+1,5000001.25,0,0,,9\n1,-2,5000003,0,0,,0\n"
 	if out.String() != want {
 		t.Errorf("got\n%swant\n%s", &out, want)
+	}
+}
+
+func TestCheckAgreesWithTheEngineOnOverrides(t *testing.T) {
+	g := newGame(t, 1)
+	g.put(observe.OpSpawn, 1, 50)
+	g.put(observe.OpSpawn, 2, 500)
+	for _, c := range []struct {
+		overrides netid.Overrides
+		held      int
+	}{{netid.Overrides{AlwaysRelevant: true}, 2}, {netid.Overrides{OwnerOnly: true}, 0}, {netid.Overrides{}, 1}} {
+		g.tick.SetOverrides(1, c.overrides)
+		g.tick.SetOverrides(2, c.overrides)
+		for range 4 {
+			g.step()
+		}
+		g.must(g.world.Check(g.server, g.viewers))
+		if held := g.viewers[0].Client.Len(); held != c.held {
+			t.Errorf("with %+v the client holds %d objects", c.overrides, held)
+		}
 	}
 }

@@ -34,7 +34,7 @@ func (w *World) sees(p source.Player, o *object) answer {
 		return no
 	}
 	passed := either
-	switch f := w.filters[o.class].(type) {
+	switch f := w.filterOf(o).(type) {
 	case filter.Always:
 		passed = yes
 	case filter.Never:
@@ -55,6 +55,13 @@ func (w *World) sees(p source.Player, o *object) answer {
 		passed = max(passed, w.sees(p, parent))
 	}
 	return max(passed, answerOf(o.ownedBy(p) || o.inGroup(observe.Inclusion, p, true)))
+}
+
+func (w *World) filterOf(o *object) filter.Filter {
+	if o.ties != nil && o.filter != nil {
+		return o.filter
+	}
+	return w.filters[o.class]
 }
 
 func (w *World) inRange(p source.Player, o *object, g filter.Grid) answer {

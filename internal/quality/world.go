@@ -81,6 +81,7 @@ type ties struct {
 	root, owner *object
 	player      source.Player
 	cull        float32
+	filter      filter.Filter // replaces that of its class, unless it is nil
 	subobjects  []*object
 	parents     []*object
 	groups      []*group
@@ -141,7 +142,9 @@ func (w *World) Update(t *source.Tick, handle func(source.Object) netid.Handle) 
 			w.groups[op.Arg].deleted = true
 		case source.OpAllow:
 			include(&w.groups[op.Arg].allowed, op.Player, op.On)
-		case source.OpDisconnect, source.OpCall:
+		case observe.OpOverrides:
+			w.objects[op.Object].override(t.Overrides[op.Arg])
+		case observe.OpDisconnect, observe.OpCall:
 		default:
 			w.change(w.objects[op.Object], op)
 		}
@@ -243,6 +246,17 @@ func (o *object) tie() *ties {
 		o.ties = &ties{}
 	}
 	return o.ties
+}
+
+func (o *object) override(with netid.Overrides) {
+	switch {
+	case with.AlwaysRelevant:
+		o.tie().filter = filter.Always{}
+	case with.OwnerOnly:
+		o.tie().filter = filter.OwnerOnly{}
+	default:
+		o.tie().filter = nil
+	}
 }
 
 // top returns the root of a subobject, and any other object itself.
