@@ -2,7 +2,7 @@
 //
 // Each kernel is written once, in kernels.go, against the vector operations of
 // target.go. avx2.go, avx512.go and neon.go turn those into instructions.
-// delta.go is the kernel of vec.
+// sweep.go and delta.go are the kernels of vec.
 package main
 
 import (
@@ -21,11 +21,14 @@ func main() {
 	dir := flag.String("dir", "..", "the folder to write to")
 	vec := flag.String("vec", "../../replication/internal/vec", "the same, for package vec")
 	flag.Parse()
+	avx2, avx512 := newAVX2(), newAVX512()
 	err := errors.Join(
 		generate(*dir, "AVX2", "amd64", newAVX2()),
 		generate(*dir, "AVX512", "amd64", newAVX512()),
 		generate(*dir, "NEON", "arm64", &neon{}),
 		generateDelta(*vec),
+		generateSweep(*vec, "AVX2", avx2, &avx2.x86),
+		generateSweep(*vec, "AVX512", avx512, &avx512.x86),
 	)
 	if err != nil {
 		log.Fatal(err)

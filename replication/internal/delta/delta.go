@@ -3,9 +3,6 @@
 // An update is a delta against the slot's baseline if it has one, and otherwise a full state. The bits of a delta depend
 // only on the object, its two baselines and the condition mask. So the last delta encoded for each object that changed
 // in this tick is kept, and the connections that need the same one share it.
-//
-// For each connection the encoder first lists the deltas that it lacks and asks for their rows. Only then does it encode
-// them, by when the rows are on their way to the cache.
 package delta
 
 import (
@@ -86,6 +83,11 @@ type key struct {
 	slope       int32
 }
 
+// equal compares in registers, where == would call the runtime.
+func (k key) equal(other key) bool {
+	return uint32(k.base^other.base)|uint32(k.older^other.older)|uint32(k.mask^other.mask)|uint32(k.slope^other.slope) == 0
+}
+
 func (c *Codec) key(s *slots.Slot) key {
 	k := key{s.Base, s.Older, s.Mask, wire.Slope(uint32(c.world.Tick-s.BaseTick), uint32(s.Gap&c.gapMask))}
 	if k.slope == 0 {
@@ -102,14 +104,6 @@ type shared struct {
 	tick core.Tick
 }
 
-// job is a delta that must be encoded.
-type job struct {
-	key
-	update  uint32 // This is its place in the batch.
-	ordinal uint32 // This is where it is kept for others.
-	class   uint16
-}
-
 // Batch is the encoded updates of one connection. Each list is in order of slot.
 type Batch struct {
 	Fulls, Deltas []core.Update
@@ -123,26 +117,27 @@ type Batch struct {
 type Encoder struct {
 	*Codec
 	batch Batch
-	jobs  []job
-	// cache is by the ordinal of a changed object. Its last element takes the deltas that are not shared.
+	// cache is by the ordinal of a changed object.
 	cache []shared
 	// shareTick is the tick in which an object must have changed for its delta to be shared.
 	shareTick core.Tick
-	rows      []core.Row
-	generic   wire.Encoder
-	scratch   bitstream.Writer
-	fields    []byte
+	// mostlyShared says that the last connection found most of its deltas in the cache. It affects only speed.
+	mostlyShared bool
+	fetcher      *mem.Fetcher
+	generic      wire.Encoder
+	scratch      bitstream.Writer
+	fields       []byte
 }
 
 // NewEncoder returns an encoder.
-func NewEncoder(c *Codec) *Encoder {
-	return &Encoder{Codec: c, generic: wire.Encoder{Blocks: &c.world.Rows.Blocks}}
+func NewEncoder(c *Codec, f *mem.Fetcher) *Encoder {
+	return &Encoder{Codec: c, fetcher: f, generic: wire.Encoder{Blocks: &c.world.Rows.Blocks}}
 }
 
 // Begin starts the serialize stage of a tick.
 func (e *Encoder) Begin() {
 	e.batch.Bodies = e.batch.Bodies[:0]
-	e.cache = mem.Sized(e.cache, len(e.world.Changed)+1)
+	e.cache = mem.Sized(e.cache, len(e.world.Changed))
 	e.shareTick = e.world.Tick
 	if !e.shares {
 		e.shareTick++
@@ -158,88 +153,104 @@ func (e *Encoder) Reserve() {
 	e.scratch.Grow(wire.DefaultPacket)
 }
 
-// PrefetchObjects asks for what Encode will read of the objects of some choices.
-func (e *Encoder) PrefetchObjects(h *mem.Hints, choices []core.Choice) {
-	for i := range choices {
-		mem.Hint(h, &e.world.Objects[choices[i].Object])
-	}
-	h.Flush()
-}
-
 // Encode returns the updates for what was chosen from a table. The batch lasts until the next Encode.
 func (e *Encoder) Encode(t *slots.Table, choices []core.Choice) *Batch {
-	b := &e.batch
+	w, b := e.world, &e.batch
+	b.Fulls = b.Fulls[:0]
 	b.Bits = 0
 	b.Largest = 0
-	e.list(t, choices)
-	e.world.Rows.Prefetch(e.rows, 8)
-	for i := range b.Fulls {
-		e.encodeFull(t, &b.Fulls[i])
+	deltas := mem.Sized(b.Deltas, len(choices))
+	count, encoded := 0, 0
+	for i := 0; i < len(choices); i++ {
+		taken := e.takeShared(t, choices[i:], deltas[count:])
+		count += taken
+		i += taken
+		if i == len(choices) {
+			break
+		}
+		e.fetcher.Advance(8)
+		choice := &choices[i]
+		s, o := t.Slot(choice.Slot), &w.Objects[choice.Object]
+		u := &deltas[count]
+		*u = core.Update{Slot: choice.Slot, Row: o.Row, Priority: choice.Priority, Dynamic: o.Is(world.Dynamic)}
+		if s.HasBaseline(w, o, choice.Since) {
+			encoded += e.findDelta(u, o, e.key(s))
+			count++
+		} else {
+			u.Full = true
+			e.encodeFull(t, u)
+			b.Fulls = append(b.Fulls, *u)
+		}
 	}
-	for i := range e.jobs {
-		e.encodeDelta(&e.jobs[i])
-	}
+	b.Deltas = deltas[:count]
+	e.mostlyShared = 4*encoded < count
 	return b
 }
 
-// list fills the batch with the updates, takes the deltas that are shared, and leaves jobs for the others.
-func (e *Encoder) list(t *slots.Table, choices []core.Choice) {
-	w, b := e.world, &e.batch
-	b.Fulls = b.Fulls[:0]
-	deltas := mem.Sized(b.Deltas, len(choices))
-	jobs := mem.Sized(e.jobs, len(choices))
-	rows := mem.Sized(e.rows, 3*len(choices))
-	var deltaCount, jobCount, bits, largest uint32
-	for i := range choices {
-		choice := &choices[i]
-		s, o := t.Slot(choice.Slot), &w.Objects[choice.Object]
-		u := &deltas[deltaCount]
+// takeShared is Encode for the choices at the start of a list whose deltas are in the cache, and returns their number.
+// It calls nothing, so it stays in registers.
+func (e *Encoder) takeShared(t *slots.Table, choices []core.Choice, deltas []core.Update) (count int) {
+	if !e.mostlyShared {
+		return 0
+	}
+	objects, now := e.world.Objects, e.world.Tick
+	deltas = deltas[:len(choices)]
+	var bits, largest uint32
+	for ; count < len(choices); count++ {
+		choice := &choices[count]
+		s, o := t.Slot(choice.Slot), &objects[choice.Object]
+		if o.Changed != e.shareTick || !s.BaselineIsPlain(choice.Since, now) {
+			break
+		}
+		cached := &e.cache[o.Ordinal]
+		if cached.tick != now || !cached.key.equal(e.key(s)) {
+			break
+		}
+		u := &deltas[count]
+		u.Code = cached.code
+		u.Bits = cached.bits
 		u.Slot = choice.Slot
 		u.Row = o.Row
 		u.Priority = choice.Priority
+		u.Full = false
 		u.Dynamic = o.Is(world.Dynamic)
-		u.Full = !s.HasBaseline(w, o, choice.Since)
-		if u.Full {
-			b.Fulls = append(b.Fulls, *u)
-			continue
-		}
-		deltaCount++
-		k := e.key(s)
-		ordinal := uint32(len(e.cache) - 1)
-		if o.Changed == e.shareTick {
-			ordinal = o.Ordinal
-			if cached := &e.cache[ordinal]; cached.tick == w.Tick && cached.key == k {
-				u.Code = cached.code
-				u.Bits = cached.bits
-				bits += cached.bits
-				largest = max(largest, cached.bits)
-				continue
-			}
-		}
-		jobs[jobCount] = job{k, deltaCount - 1, ordinal, o.Class}
-		rows[3*jobCount] = o.Row
-		rows[3*jobCount+1] = k.base
-		rows[3*jobCount+2] = k.older
-		jobCount++
+		bits += cached.bits
+		largest = max(largest, cached.bits)
 	}
-	b.Deltas = deltas[:deltaCount]
-	b.Bits = int(bits)
-	b.Largest = int(largest)
-	e.jobs = jobs[:jobCount]
-	e.rows = rows[:3*jobCount]
+	e.batch.Bits += int(bits)
+	e.batch.Largest = max(e.batch.Largest, int(largest))
+	return count
 }
 
-func (e *Encoder) encodeDelta(j *job) {
-	u := &e.batch.Deltas[j.update]
-	if class := &e.classes[j.class]; j.mask&class.planned != 0 {
-		plan, words := class.delta, e.world.Rows.Words()
-		e.keep(u, plan.Encode(e.room(plan.MaxBytes()), words[u.Row:], words[j.base:], words[j.older:], j.slope, j.mask))
-	} else {
-		e.scratch.Reset()
-		e.writeDelta(&e.scratch, class.layout, u.Row, j.key)
-		e.keepScratch(u)
+// findDelta gives an update its delta, and returns 1 if it had to encode that.
+func (e *Encoder) findDelta(u *core.Update, o *world.Object, k key) (encoded int) {
+	if o.Changed != e.shareTick {
+		e.encodeDelta(u, &e.classes[o.Class], k)
+		return 1
 	}
-	e.cache[j.ordinal] = shared{j.key, u.Code, u.Bits, e.world.Tick}
+	cached := &e.cache[o.Ordinal]
+	if cached.tick == e.world.Tick && cached.key.equal(k) {
+		u.Code = cached.code
+		e.count(u, int(cached.bits))
+		return 0
+	}
+	e.encodeDelta(u, &e.classes[o.Class], k)
+	cached.key = k
+	cached.code = u.Code
+	cached.bits = u.Bits
+	cached.tick = e.world.Tick
+	return 1
+}
+
+func (e *Encoder) encodeDelta(u *core.Update, class *class, k key) {
+	if k.mask&class.planned == 0 {
+		e.scratch.Reset()
+		e.writeDelta(&e.scratch, class.layout, u.Row, k)
+		e.keepScratch(u)
+		return
+	}
+	plan, words := class.delta, e.world.Rows.Words()
+	e.keep(u, plan.Encode(e.room(plan.MaxBytes()), words[u.Row:], words[k.base:], words[k.older:], k.slope, k.mask))
 }
 
 func (e *Encoder) writeDelta(out *bitstream.Writer, l *layout.Layout, row core.Row, k key) {
@@ -270,9 +281,13 @@ func (e *Encoder) keep(u *core.Update, bits int) {
 	default:
 		bits = 8*wire.MaxPacket + 1
 	}
+	e.count(u, bits)
+}
+
+func (e *Encoder) count(u *core.Update, bits int) {
 	u.Bits = uint32(bits)
-	b.Bits += bits
-	b.Largest = max(b.Largest, bits)
+	e.batch.Bits += bits
+	e.batch.Largest = max(e.batch.Largest, bits)
 }
 
 // keepScratch is keep for what is in the scratch writer.

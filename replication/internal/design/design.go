@@ -8,6 +8,7 @@ package design
 
 import (
 	"cmp"
+	"github.com/replbench/replbench/replication/internal/mem"
 
 	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/internal/relations"
@@ -72,7 +73,8 @@ type Host struct {
 	// Kernels are those of the filter stage.
 	Kernels  kernel.Set
 	TickRate float64
-	Workers  int
+	// Fetchers has one for each worker. The first also serves the methods that run serially.
+	Fetchers []*mem.Fetcher
 }
 
 // Engine is the part of a design that all connections share. Its methods run serially.
@@ -89,8 +91,8 @@ type Engine interface {
 
 // Peer is a design's state for one connection. Gather and Compare run concurrently with those of other peers.
 type Peer interface {
-	// Prefetch asks for the memory that Gather will read. It is called twice, early and then late.
-	Prefetch(late bool)
+	// Fetch asks for the memory that Gather will read. It is called twice, early and then late.
+	Fetch(f *mem.Fetcher, late bool)
 	// Gather names as candidates the objects that may have started or stopped passing their dynamic filters.
 	Gather(l *Link)
 	scope.Tester

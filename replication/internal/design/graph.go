@@ -94,8 +94,9 @@ func (d *graph) Track() {
 		}
 	}
 	d.touched = d.touched[:0]
-	mem.PrefetchAt(d.nodes, edited, 1)
-	mem.PrefetchAt(d.where, edited, 1)
+	mem.FetchAt(d.Fetchers[0], d.nodes, edited)
+	mem.FetchAt(d.Fetchers[0], d.where, edited)
+	d.Fetchers[0].Flush()
 	for _, i := range edited {
 		d.update(i)
 	}

@@ -34,9 +34,9 @@ func (w *watch) sleeper() sleeper { return sleeper{w.object, w.epoch} }
 func (*graphPeer) Tests(core.Object) bool     { return true }
 func (*graphPeer) Settled(*scope.Viewer) bool { return true }
 
-func (p *graphPeer) Prefetch(late bool) {
+func (p *graphPeer) Fetch(f *mem.Fetcher, late bool) {
 	if late {
-		mem.Prefetch(p.awake)
+		mem.FetchSlice(f, p.awake)
 	}
 }
 
@@ -97,7 +97,7 @@ func (p *graphPeer) copyDormant(l *Link) {
 	p.deep = 0
 	p.anchor = spot{radiusSq: -1}
 	for _, id := range p.cells {
-		p.await(d.cells[id].dormant)
+		p.await(l, d.cells[id].dormant)
 	}
 }
 
@@ -105,16 +105,18 @@ func (p *graphPeer) readNews(l *Link) {
 	for _, id := range p.cells {
 		c := &p.d.cells[id]
 		l.evaluate(c.evicted...)
-		p.await(c.dormant[len(c.dormant)-c.added:])
+		p.await(l, c.dormant[len(c.dormant)-c.added:])
 	}
 }
 
-func (p *graphPeer) await(sleepers []sleeper) {
+func (p *graphPeer) await(l *Link, sleepers []sleeper) {
 	d := p.d
+	f := d.Fetchers[l.Worker]
 	for _, s := range sleepers {
-		mem.PrefetchValue(&d.nodes[s.object].epoch)
-		mem.PrefetchValue(&d.where[s.object])
+		mem.FetchValue(f, &d.nodes[s.object].epoch)
+		mem.FetchValue(f, &d.where[s.object])
 	}
+	f.Flush()
 	for _, s := range sleepers {
 		if !d.isStale(s) {
 			p.waiting = d.watches.Append(p.waiting, watch{d.where[s.object], s.epoch})

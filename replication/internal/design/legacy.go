@@ -78,7 +78,8 @@ func (d *legacy) Track() {
 	d.all = mem.Extended(d.all, words)
 	d.considered, d.placeless = d.considered[:0], d.placeless[:0]
 	clear(d.dirty)
-	mem.PrefetchAt(d.places, edited, 1)
+	mem.FetchAt(d.Fetchers[0], d.places, edited)
+	d.Fetchers[0].Flush()
 	tick := uint32(d.World.Tick)
 	for _, i := range edited {
 		if !d.dirty.Has(i) {
@@ -163,9 +164,9 @@ func (p *legacyPeer) Settled(v *scope.Viewer) bool {
 	return p.d.World.Tick >= v.Moved+core.Tick(p.d.period)
 }
 
-func (p *legacyPeer) Prefetch(late bool) {
+func (p *legacyPeer) Fetch(f *mem.Fetcher, late bool) {
 	if late {
-		mem.Prefetch(p.relevant)
+		mem.FetchSlice(f, p.relevant)
 	}
 }
 
@@ -212,10 +213,13 @@ func (p *legacyPeer) Compare(l *Link) {
 	found := d.appendForced(append(s.found, p.dirty...), l, &p.holding, d.dirty)
 	s.found = found[:0]
 	objects, slots := d.find(l, found)
-	mem.PrefetchAt(p.shadows, slots, 1)
+	f := d.Fetchers[l.Worker]
+	mem.FetchAt(f, p.shadows, slots)
+	f.Flush()
 	for _, n := range slots {
-		mem.Prefetch(p.shadows[n])
+		mem.FetchSlice(f, p.shadows[n])
 	}
+	f.Flush()
 	for j, n := range slots {
 		if state := d.state(objects[j]); !slices.Equal(state, p.shadows[n]) {
 			copy(p.shadows[n], state)

@@ -29,11 +29,12 @@ func newPipeline(h Host) *pipeline {
 	d := &pipeline{
 		Host:     h,
 		grid:     grid.New(),
-		scanners: make([]grid.Scanner, h.Workers),
+		scanners: make([]grid.Scanner, len(h.Fetchers)),
 		habits:   make([]habit, len(h.World.Classes)),
 	}
 	for i := range d.scanners {
 		d.scanners[i].Kernels = h.Kernels
+		d.scanners[i].Fetcher = h.Fetchers[i]
 	}
 	return d
 }
@@ -43,7 +44,7 @@ func (d *pipeline) Track() {
 	w := d.World
 	d.arrivals = d.arrivals[:0]
 	d.always = mem.Extended(d.always, len(w.Objects)/64+1)
-	d.grid.Prefetch(w.Freed)
+	d.grid.Fetch(d.Fetchers[0], w.Moved, w.Freed)
 	for _, object := range w.Freed {
 		d.unfile(object)
 	}
@@ -107,11 +108,11 @@ type pipelinePeer struct {
 	started bool
 }
 
-func (p *pipelinePeer) Prefetch(late bool) {
+func (p *pipelinePeer) Fetch(f *mem.Fetcher, late bool) {
 	if late {
-		p.watcher.Prefetch()
+		p.watcher.FetchBands(f)
 	} else {
-		p.watcher.PrefetchIndex()
+		p.watcher.FetchIndex(f)
 	}
 }
 

@@ -32,12 +32,11 @@ type scratch struct {
 	slots []core.Slot
 	cells []uint32
 	mask  []uint64
-	hints mem.Hints
 }
 
 func (r *rival) init(h Host) {
 	r.Host = h
-	r.scratch = make([]scratch, h.Workers)
+	r.scratch = make([]scratch, len(h.Fetchers))
 }
 
 func (r *rival) reserve() {
@@ -228,7 +227,7 @@ func appendIn(dst []core.Object, set mem.Set[core.Object], objects []core.Object
 func (r *rival) find(l *Link, objects []core.Object) ([]core.Object, []core.Slot) {
 	s := &r.scratch[l.Worker]
 	s.slots = mem.Sized(s.slots, len(objects))
-	return l.Table.FindAll(&s.hints, objects, s.slots)
+	return l.Table.FindAll(r.Fetchers[l.Worker], objects, s.slots)
 }
 
 // send marks a slot as pending if its object has changed in a way that the connection may see, and reports whether so.

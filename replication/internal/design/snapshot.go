@@ -52,7 +52,8 @@ type home struct {
 func (d *snapshot) Track() {
 	edited := d.listEdited()
 	d.homes = mem.Extended(d.homes, len(d.World.Objects))
-	mem.PrefetchAt(d.homes, edited, 1)
+	mem.FetchAt(d.Fetchers[0], d.homes, edited)
+	d.Fetchers[0].Flush()
 	for _, i := range edited {
 		d.update(i)
 	}
@@ -124,9 +125,9 @@ type snapshotPeer struct {
 func (*snapshotPeer) Tests(core.Object) bool     { return true }
 func (*snapshotPeer) Settled(*scope.Viewer) bool { return true }
 
-func (p *snapshotPeer) Prefetch(late bool) {
+func (p *snapshotPeer) Fetch(f *mem.Fetcher, late bool) {
 	if late {
-		mem.Prefetch(p.visible)
+		mem.FetchSlice(f, p.visible)
 	}
 }
 
@@ -196,9 +197,9 @@ func (p *snapshotPeer) Compare(l *Link) {
 
 	s.slots = p.unacked.Append(s.slots[:0])
 	for _, n := range s.slots {
-		mem.Hint(&s.hints, t.Slot(n))
+		mem.Fetch(d.Fetchers[l.Worker], t.Slot(n))
 	}
-	s.hints.Flush()
+	d.Fetchers[l.Worker].Flush()
 	for _, n := range s.slots {
 		p.repeat(t, n)
 	}

@@ -49,10 +49,11 @@ func (s *Scanner) build(m *memory, l *layer, b *band, eye netid.Vec3, step float
 	s.cells = l.appendCells(s.cells[:0], eye.X, eye.Y, l.furthest+b.skin)
 	most := uint32(0)
 	for _, c := range s.cells {
-		mem.Prefetch(c.column(columnX))
-		mem.Prefetch(c.column(columnY))
+		mem.FetchSlice(s.Fetcher, c.column(columnX))
+		mem.FetchSlice(s.Fetcher, c.column(columnY))
 		most = max(most, c.n)
 	}
+	s.Fetcher.Flush()
 	fill(s.inner[:min(most, stripPoints)], b.innerSq(l))
 	fill(s.outer[:min(most, stripPoints)], b.outerSq(l))
 	for _, c := range s.cells {

@@ -152,8 +152,21 @@ func (l *layer) flatten(at netid.Vec3) netid.Vec3 {
 	return at
 }
 
-// Prefetch asks for the memory that Move or Remove first reads of some objects.
-func (g *Grid) Prefetch(objects []core.Object) { mem.PrefetchAt(g.places, objects, 1) }
+// Fetch brings into the cache what Move reads of some objects, and Remove of others.
+func (g *Grid) Fetch(f *mem.Fetcher, moved, removed []core.Object) {
+	mem.FetchAt(f, g.places, removed)
+	mem.FetchAt(f, g.places, moved)
+	for _, l := range g.layers {
+		mem.FetchSlice(f, l.list[:min(len(l.list), 2*len(moved))])
+	}
+	for _, object := range removed[:min(len(removed), 128)] {
+		if g.has(object) && g.places[object].cell != moving {
+			p := g.places[object]
+			g.layers[p.layer].cells[p.cell].fetchRemoval(f, p.index)
+		}
+	}
+	f.Flush()
+}
 
 // Remove takes an object out, if it is in. No scan names it for that.
 func (g *Grid) Remove(object core.Object) {

@@ -108,6 +108,14 @@ func (p *points) grow(m *memory, threeD bool) {
 	m.floats.Free(old.words)
 }
 
+// fetchRemoval asks for what moving the last point to place i uses.
+func (p *points) fetchRemoval(f *mem.Fetcher, i uint32) {
+	for c := range uint32(columnZ) {
+		mem.Fetch(f, &p.column(c)[i])
+		mem.Fetch(f, &p.column(c)[p.n-1])
+	}
+}
+
 func (p *points) truncate(n uint32) { p.n = n }
 
 func (p *points) free(m *memory) {

@@ -19,6 +19,7 @@ type Watcher struct {
 // Scanner is one goroutine's means to scan.
 type Scanner struct {
 	Kernels kernel.Set
+	Fetcher *mem.Fetcher
 
 	found        []core.Object
 	runs         []run
@@ -48,6 +49,7 @@ func (g *Grid) Scan(dst []core.Object, w *Watcher, views []netid.View, s *Scanne
 	}
 	for v := range max(len(views), len(w.eyes)) {
 		for i, l := range g.layers {
+			s.Fetcher.Advance(8)
 			switch {
 			case v >= len(views):
 				s.appendSeenBefore(l, w.eyes[v])
@@ -182,22 +184,21 @@ func (s *Scanner) appendVisible(l *layer, f *frame, eye netid.Vec3, reach float3
 	}
 }
 
-// Prefetch asks for the memory that the next Scan of w reads.
-func (w *Watcher) Prefetch() {
-	for i := range w.bands {
-		b := &w.bands[i]
-		if b.n > 0 {
-			mem.Prefetch(b.column(columnX))
-			mem.Prefetch(b.column(columnY))
-			mem.Prefetch(b.column(columnRadiusSq))
-		}
-	}
+// FetchIndex is the first step toward the next Scan of w.
+func (w *Watcher) FetchIndex(f *mem.Fetcher) {
+	mem.FetchSlice(f, w.eyes)
+	mem.FetchSlice(f, w.bands)
 }
 
-// PrefetchIndex asks for the memory that Prefetch reads.
-func (w *Watcher) PrefetchIndex() {
-	mem.Prefetch(w.eyes)
-	mem.Prefetch(w.bands)
+// FetchBands is the second step.
+func (w *Watcher) FetchBands(f *mem.Fetcher) {
+	for i := range w.bands {
+		if b := &w.bands[i]; b.n > 0 {
+			for c := range uint32(columnZ) {
+				mem.FetchSlice(f, b.column(c))
+			}
+		}
+	}
 }
 
 // Drop frees a watcher's memory.

@@ -31,27 +31,36 @@ func (t *Table) Get(key uint32) (value uint32, ok bool) {
 	return uint32(cell), cell != 0
 }
 
-// Prefetch asks for the memory that Get will read for a key.
-func (t *Table) Prefetch(key uint32) {
+// Fetch asks for the memory that Get will read for a key.
+func (t *Table) Fetch(f *Fetcher, key uint32) {
 	if t.n > 0 {
-		PrefetchValue(&t.cells[t.home(key)])
+		Fetch(f, &t.cells[t.home(key)])
 	}
 }
 
 // Add adds a key that is not in t.
 func (t *Table) Add(a *Arena[uint64], key, value uint32) {
-	if 3*(t.n+1) > 2*len(t.cells) {
-		old := t.cells
-		t.cells = a.Resize(nil, max(16, 2*len(old)))
-		for _, cell := range old {
-			if cell != 0 {
-				t.cells[t.find(uint32(cell>>32)-1)] = cell
-			}
-		}
-		a.Free(old)
-	}
+	t.Expect(a, t.n+1)
 	t.cells[t.find(key)] = uint64(key+1)<<32 | uint64(value)
 	t.n++
+}
+
+// Expect makes room for n keys in all.
+func (t *Table) Expect(a *Arena[uint64], n int) {
+	if 4*n > 3*len(t.cells) {
+		t.grow(a, n)
+	}
+}
+
+func (t *Table) grow(a *Arena[uint64], n int) {
+	old := t.cells
+	t.cells = a.Resize(nil, 1<<bits.Len(uint(max(n+n/3, 8))))
+	for _, cell := range old {
+		if cell != 0 {
+			t.cells[t.find(uint32(cell>>32)-1)] = cell
+		}
+	}
+	a.Free(old)
 }
 
 // Delete removes a key that is in t.

@@ -128,12 +128,13 @@ func (l *Link) MeasureRoundTrip(now core.Tick) {
 	l.Stats.RoundTrip += (ticks - l.Stats.RoundTrip) / 8
 }
 
-// Resolved returns how many updates the next Apply will deal with.
-func (l *Link) Resolved() (updates int) {
+// Resolved returns how many updates and removals the next Apply will deal with.
+func (l *Link) Resolved() (updates, removals int) {
 	for i := range l.resolved {
 		updates += int(l.records.At(i).updates)
+		removals += int(l.records.At(i).removals)
 	}
-	return updates
+	return updates, removals
 }
 
 // Apply tells a table of the packets that have been resolved, oldest first.
@@ -161,8 +162,10 @@ func (l *Link) ForgetSlots() {
 	}
 }
 
-// PrefetchRecords asks for the memory that Resolve and Apply read.
-func (l *Link) PrefetchRecords() { mem.Prefetch(l.records.Run(0, 4)) }
+// FetchRecords asks for the memory that Resolve and Apply read.
+func (l *Link) FetchRecords(f *mem.Fetcher) {
+	mem.FetchSlice(f, l.records.Run(0, min(l.records.Len()+1, 8)))
+}
 
 // Check returns an error unless the records agree with the window and with a table's log. It is for tests.
 func (l *Link) Check(t *slots.Table) error {

@@ -13,7 +13,7 @@ import (
 )
 
 // Evaluator is one goroutine's means to bring scopes up to date. For each connection in turn the caller uses Start,
-// adds to Candidates, and uses Evaluate.
+// adds to Candidates, and uses Take. It then uses Evaluate for each. The two passes let memory be fetched in between.
 type Evaluator struct {
 	// Candidates lists the objects to evaluate, in any order and with any repeats.
 	Candidates []core.Object
@@ -24,7 +24,8 @@ type Evaluator struct {
 	table   *slots.Table
 	tester  Tester
 
-	// These two hold the results of all this tick's connections.
+	// These three hold the results of all this tick's connections.
+	taken   []core.Object
 	opened  []slots.Opened
 	leaving []core.Slot
 
@@ -56,12 +57,14 @@ func NewEvaluator(r *Rules, kernels kernel.Set) *Evaluator {
 
 // Begin starts a tick.
 func (e *Evaluator) Begin() {
+	e.taken = e.taken[:0]
 	e.opened = e.opened[:0]
 	e.leaving = e.leaving[:0]
 }
 
 // Reserve sets memory aside for busier ticks.
 func (e *Evaluator) Reserve() {
+	e.taken = mem.Spare(e.taken)
 	e.opened = mem.Spare(e.opened)
 	e.leaving = mem.Spare(e.leaving)
 	e.Candidates = mem.Room(e.Candidates, 1024)
@@ -71,50 +74,59 @@ func (e *Evaluator) Reserve() {
 }
 
 // Start turns to a connection, and lists the candidates that come from its custom filters and its hysteresis.
-func (e *Evaluator) Start(v *Viewer, t *slots.Table, tester Tester) {
+func (e *Evaluator) Start(v *Viewer, t *slots.Table) {
 	e.viewer = v
 	e.table = t
-	e.tester = tester
 	e.Candidates = e.Candidates[:0]
 	if len(e.rules.custom) > 0 {
 		e.runCustomFilters()
 	}
-	now := e.rules.World.Tick
-	for v.expiries.Len() > 0 && v.expiries.At(0).tick == now {
-		if d := t.Detail(v.expiries.Pop().slot); d.Expires == now {
-			e.Candidates = append(e.Candidates, d.Object)
-		}
+	for v.expiries.Len() > 0 && v.expiries.At(0).tick == e.rules.World.Tick {
+		e.Candidates = append(e.Candidates, v.expiries.Pop().object)
 	}
 }
 
-// Evaluate makes the connection's slots for the candidates agree with the filters.
-func (e *Evaluator) Evaluate() Changes {
-	if len(e.Candidates) == 0 {
-		return Changes{}
+// Take returns the candidates, each once and in order of object. They last until the evaluator's next tick.
+// The order in which they were found depends on objects that the connection may not see, and must not show in the
+// numbers of its slots.
+func (e *Evaluator) Take() []core.Object {
+	if len(e.Candidates) > 1 {
+		e.sortCandidates()
 	}
+	from := len(e.taken)
+	e.taken = append(e.taken, e.Candidates...)
+	return e.taken[from:]
+}
+
+// FetchObjects asks for what Evaluate reads of the first of some candidates.
+func (e *Evaluator) FetchObjects(f *mem.Fetcher, candidates []core.Object) {
+	candidates = candidates[:min(len(candidates), 192)]
+	mem.FetchAt(f, e.rules.World.Objects, candidates)
+	mem.FetchAt(f, e.rules.World.Spots, candidates)
+}
+
+// Evaluate makes a connection's slots for some candidates from Take agree with the filters.
+func (e *Evaluator) Evaluate(v *Viewer, t *slots.Table, tester Tester, candidates []core.Object) Changes {
+	e.viewer = v
+	e.table = t
+	e.tester = tester
 	opened, leaving := len(e.opened), len(e.leaving)
-	// The order in which they were found depends on objects that the connection may not see,
-	// and must not show in the numbers of its slots.
-	e.sortCandidates()
-	const prefetchRun = 32
-	w := e.rules.World
-	for run := range slices.Chunk(e.Candidates, prefetchRun) {
-		mem.PrefetchAt(w.Objects, run, 1)
-		mem.PrefetchAt(w.Spots, run, 1)
-		e.table.PrefetchObjects(run)
-		for _, object := range run {
-			e.evaluate(object)
-		}
+	t.Expect(len(candidates))
+	for _, object := range candidates {
+		e.evaluate(object)
 	}
 	// Only now is it known which slots stay. One that leaves keeps its role, so it learns nothing new as it goes.
 	for _, n := range e.staying {
-		if !e.table.Detail(n).Is(slots.Leaving) {
+		if !t.Detail(n).Is(slots.Leaving) {
 			e.setRole(n)
 		}
 	}
 	e.staying = e.staying[:0]
 	return Changes{e.opened[opened:], e.leaving[leaving:]}
 }
+
+// Opened returns the slots that it has opened in this tick, for all its connections.
+func (e *Evaluator) Opened() []slots.Opened { return e.opened }
 
 // sortCandidates also drops the repeats.
 func (e *Evaluator) sortCandidates() {
@@ -204,7 +216,7 @@ func (e *Evaluator) hysteresis(n core.Slot, verdict observe.Verdict) bool {
 		d.Expires = 0
 	case !e.table.Forced.Has(n) && e.rules.Hysteresis > 0:
 		d.Expires = now + e.rules.Hysteresis
-		e.viewer.expiries.Push(&e.rules.expiries, expiry{n, d.Expires})
+		e.viewer.expiries.Push(&e.rules.expiries, expiry{d.Object, d.Expires})
 	}
 	return d.Expires > now
 }

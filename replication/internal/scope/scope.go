@@ -51,10 +51,10 @@ type Viewer struct {
 	one      [1]netid.View        // This holds the usual single view, in the same cache lines as the rest.
 }
 
-// expiry is the end of a slot's hysteresis, unless that has been stopped or started again.
+// expiry is the end of an object's hysteresis, unless that has been stopped or started again.
 type expiry struct {
-	slot core.Slot
-	tick core.Tick
+	object core.Object
+	tick   core.Tick
 }
 
 // SetViews replaces the views, for the tick next.
@@ -67,6 +67,9 @@ func (v *Viewer) SetViews(views []netid.View, next core.Tick) {
 	}
 	v.Views = append(v.Views[:0], views...)
 }
+
+// Fetch asks for the memory that starting and evaluating a viewer uses.
+func (v *Viewer) Fetch(f *mem.Fetcher) { mem.FetchSlice(f, v.expiries.Run(0, v.expiries.Len()+2)) }
 
 // Lingering reports whether an object may be in scope only through hysteresis.
 func (v *Viewer) Lingering() bool { return v.expiries.Len() > 0 }

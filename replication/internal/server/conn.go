@@ -23,17 +23,18 @@ type conn struct {
 	id    netid.ConnID
 	state connState
 
-	viewer  scope.Viewer
-	peer    design.Peer
-	changes scope.Changes // The filter stage makes this.
-	table   slots.Table
-	rank    rank.State
-	chosen  []core.Choice // The prioritize stage makes this.
-	link    packet.Link
-	writer  *packet.Writer // This holds the packets of written.
-	written packet.Result  // The serialize stage makes this.
-	uplink  uplink
-	channel reliable.Channel
+	viewer     scope.Viewer
+	peer       design.Peer
+	candidates []core.Object // The filter stage makes this, and from it the next.
+	changes    scope.Changes
+	table      slots.Table
+	rank       rank.State
+	chosen     []core.Choice // The prioritize stage makes this.
+	link       packet.Link
+	writer     *packet.Writer // This holds the packets of written.
+	written    packet.Result  // The serialize stage makes this.
+	uplink     uplink
+	channel    reliable.Channel
 
 	// lastCall is the last tick for which a reliable call was queued for it alone.
 	lastCall core.Tick

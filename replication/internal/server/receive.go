@@ -52,7 +52,7 @@ func (s *Server) Receive(id netid.ConnID, packet []byte) error {
 	if c == nil {
 		return errNoConn(id)
 	}
-	s.prefetchAfter(c)
+	s.fetchAfter(c)
 	r := &s.inbox.packet
 	r.Reset(packet)
 	switch kind := wire.Kind(r.ReadBits(wire.KindBits)); {
@@ -66,12 +66,13 @@ func (s *Server) Receive(id netid.ConnID, packet []byte) error {
 	return s.receiveData(c, r)
 }
 
-// prefetchAfter asks for the memory of the connections that follow one, since games tend to receive in order.
-func (s *Server) prefetchAfter(c *conn) {
+// fetchAfter asks for the memory of the connections that follow one, since games tend to receive in order.
+func (s *Server) fetchAfter(c *conn) {
 	following := s.byIndex[c.index()+1:]
 	if len(following) >= 2 && following[0].conn != nil && following[1].conn != nil {
-		following[0].conn.link.PrefetchRecords()
-		following[1].conn.prefetch()
+		mem.FetchValue(s.fetchers[0], following[1].conn)
+		following[0].conn.link.FetchRecords(s.fetchers[0])
+		s.fetchers[0].Flush()
 	}
 }
 

@@ -74,6 +74,8 @@ type Server struct {
 	connections
 	workers []*worker
 	pool    pool
+	// fetchers has one for each worker. The first also serves all that runs serially.
+	fetchers []*mem.Fetcher
 
 	greeting  *wire.Greeting
 	inbox     inbox
@@ -111,13 +113,17 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	for range o.Workers {
+		s.fetchers = append(s.fetchers, new(mem.Fetcher))
+	}
 	s.world = world.New(set.Classes, worldClasses, world.Options{
 		TickRate:  o.TickRate,
 		Kernels:   o.kernels(o.QuantizeKernels),
 		AllStatic: traits.AllStatic,
+		Fetcher:   s.fetchers[0],
 	})
 	s.relations = relations.New(s.world, s.Connected)
-	s.holders = slots.NewHolders(s.world)
+	s.holders = slots.NewHolders(s.world, s.fetchers[0])
 	s.calls = reliable.NewCalls(s.world, set.Calls)
 	s.rules.World = s.world
 	s.rules.Relations = s.relations
@@ -132,7 +138,7 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 		Holders:   s.holders,
 		Kernels:   o.kernels(o.FilterKernels),
 		TickRate:  o.TickRate,
-		Workers:   o.Workers,
+		Fetchers:  s.fetchers,
 	})
 	if err != nil {
 		return nil, err

@@ -53,11 +53,14 @@ func (s *Server) filter() {
 	s.design.Track()
 	s.sortRechecks()
 	s.rules.BatchCustomFilters(s.Connected)
-	s.each((*worker).beginFilter, (*worker).filter)
+	s.inParallel((*worker).filter)
 }
 
 // poll copies the dirty objects that somebody sees. It is the last stage to touch a game object.
 func (s *Server) poll() {
+	for _, w := range s.workers {
+		s.holders.FetchFor(w.evaluator.Opened())
+	}
 	for _, c := range s.conns {
 		s.holders.Add(c.index(), c.changes.Opened)
 	}
@@ -76,7 +79,7 @@ func (s *Server) prioritize() {
 	s.holders.Alert(s.calls.Objects)
 	s.holders.Alert(s.world.Ending)
 	s.holders.Sort()
-	s.each((*worker).beginPrioritize, (*worker).prioritize)
+	s.inParallel((*worker).prioritize)
 	for _, w := range s.workers {
 		for _, waiter := range w.ranker.Waiters {
 			waiter.Renew(s.world)
@@ -87,10 +90,10 @@ func (s *Server) prioritize() {
 // serialize encodes the chosen updates, and writes each connection's packets.
 func (s *Server) serialize() {
 	if s.opt.OnPacket == nil {
-		s.each((*worker).beginSerialize, (*worker).serialize)
+		s.inParallel((*worker).serialize)
 	} else {
 		// The hook must run on the caller's goroutine.
-		s.eachInTurn((*worker).beginSerialize, (*worker).serialize)
+		s.inTurn((*worker).serialize)
 	}
 	for _, c := range s.draining {
 		s.workers[0].drain(c)

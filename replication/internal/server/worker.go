@@ -27,15 +27,11 @@ type worker struct {
 	tracer    packet.Tracer
 	link      design.Link
 	stats     observe.Stats
-	hints     mem.Hints
+	fetcher   *mem.Fetcher
 }
 
-// stage is a worker's part in a stage. It begins, and then serves each of its connections.
-// It is also given the two that come next, or nil.
-type stage struct {
-	begin func(*worker)
-	serve func(w *worker, c, next, after *conn)
-}
+// stage is a worker's part in one stage of a tick.
+type stage func(*worker)
 
 // pool runs all the workers but the first, which is the goroutine that calls Tick.
 type pool struct {
@@ -46,10 +42,10 @@ type pool struct {
 func (s *Server) startWorkers(codec *delta.Codec, traits design.Traits) {
 	o := &s.opt
 	for i := range o.Workers {
-		w := &worker{server: s, index: i}
+		w := &worker{server: s, index: i, fetcher: s.fetchers[i]}
 		w.evaluator = scope.NewEvaluator(&s.rules, o.kernels(o.FilterKernels))
 		w.ranker = rank.NewRanker(&s.policy, s.world, s.relations, o.kernels(o.PriorityKernels), traits.SortsAll)
-		w.encoder = delta.NewEncoder(codec)
+		w.encoder = delta.NewEncoder(codec, w.fetcher)
 		w.messages = reliable.NewWriter(s.world, s.relations, s.calls, w.encoder, o.OnPacket != nil)
 		w.packets = packet.NewWriter(w.messages, o.PlainDeltas)
 		w.tracer = packet.Tracer{Writer: w.packets, Encoder: w.encoder}
@@ -66,7 +62,7 @@ func (p *pool) start(w *worker) {
 	p.wake = append(p.wake, wake)
 	go func() {
 		for next := range wake {
-			w.run(next)
+			next(w)
 			p.done.Done()
 		}
 	}()
@@ -80,42 +76,51 @@ func (s *Server) Close() {
 	s.pool.wake = nil
 }
 
-// each runs a stage for every connection, and returns when all are done.
-func (s *Server) each(begin func(*worker), serve func(w *worker, c, next, after *conn)) {
+// inParallel runs a stage on every worker, and returns when all are done.
+func (s *Server) inParallel(run stage) {
 	if s.pool.wake == nil {
-		s.eachInTurn(begin, serve)
+		s.inTurn(run)
 		return
 	}
 	s.pool.done.Add(len(s.pool.wake))
 	for _, wake := range s.pool.wake {
-		wake <- stage{begin, serve}
+		wake <- run
 	}
-	s.workers[0].run(stage{begin, serve})
+	run(s.workers[0])
 	s.pool.done.Wait()
 }
 
-// eachInTurn is each on the caller's goroutine alone.
-func (s *Server) eachInTurn(begin func(*worker), serve func(w *worker, c, next, after *conn)) {
+// inTurn is inParallel on the caller's goroutine alone.
+func (s *Server) inTurn(run stage) {
 	for _, w := range s.workers {
-		w.run(stage{begin, serve})
+		run(w)
 	}
 }
 
-// run takes a fixed share of the connections, so that a worker's buffers stop growing and its cache stays warm.
-func (w *worker) run(st stage) {
-	conns, step := w.server.conns, len(w.server.workers)
-	at := func(n int) *conn {
-		if n < len(conns) {
-			return conns[n]
+// step is what a worker does for one connection in one pass. A server's caches go cold between ticks, so each pass
+// also fetches memory for the connections to come: early for the one after next, and late for the next.
+type step struct {
+	early, late, serve func(*worker, *conn)
+}
+
+// pass runs a step for the worker's connections. Its share is fixed, so its buffers stop growing.
+func (w *worker) pass(st *step) {
+	conns, stride := w.server.conns, len(w.server.workers)
+	for n := w.index - 3*stride; n < len(conns); n += stride {
+		if i := n + 3*stride; i < len(conns) {
+			mem.FetchValue(w.fetcher, conns[i])
 		}
-		return nil
-	}
-	st.begin(w)
-	for n := w.index; n < len(conns); n += step {
-		if far := at(n + 3*step); far != nil {
-			far.prefetch()
+		if i := n + 2*stride; i >= 0 && i < len(conns) {
+			st.early(w, conns[i])
 		}
-		st.serve(w, conns[n], at(n+step), at(n+2*step))
+		if i := n + stride; i >= 0 && i < len(conns) {
+			st.late(w, conns[i])
+		}
+		w.fetcher.Advance(16)
+		if n >= 0 {
+			st.serve(w, conns[n])
+		}
+		w.fetcher.Flush()
 	}
 }
 

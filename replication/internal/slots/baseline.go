@@ -20,6 +20,11 @@ func (s *Slot) HasBaseline(w *world.World, o *world.Object, since core.Tick) boo
 	return w.Tick-s.Fresh <= w.Rows.Keep
 }
 
+// BaselineIsPlain reports whether HasBaseline would be true and would change nothing. It may say no when that is so.
+func (s *Slot) BaselineIsPlain(since, now core.Tick) bool {
+	return !s.Is(NeedsFull) && now-s.Fresh <= vec.RenewTicks && (since-1 <= s.Fresh || !s.Acknowledged())
+}
+
 func (s *Slot) advance(w *world.World, o *world.Object, to core.Tick) {
 	if w.Tick-to <= w.Rows.Keep {
 		s.Base = w.RowAt(o, to)

@@ -26,6 +26,8 @@ type Notice struct {
 // Holders lists the open slots of each object. Its methods run between the parallel parts of a tick.
 type Holders struct {
 	world   *world.World
+	fetcher *mem.Fetcher
+	objects []core.Object
 	tables  []*Table   // These are by the index of the connection.
 	lists   [][]Holder // These are by object.
 	notices mem.Buckets[Notice]
@@ -33,7 +35,7 @@ type Holders struct {
 }
 
 // NewHolders returns the holders of a world that nobody sees yet.
-func NewHolders(w *world.World) *Holders { return &Holders{world: w} }
+func NewHolders(w *world.World, f *mem.Fetcher) *Holders { return &Holders{world: w, fetcher: f} }
 
 // Join registers the table of a connection.
 func (h *Holders) Join(conn uint32, t *Table) {
@@ -60,9 +62,18 @@ func (h *Holders) Of(object core.Object) []Holder {
 	return h.lists[object]
 }
 
-// Add lists the slots that one connection opened in this tick.
-func (h *Holders) Add(conn uint32, opened []Opened) {
+// FetchFor asks for what Add will use for some slots that have opened.
+func (h *Holders) FetchFor(opened []Opened) {
 	h.lists = mem.Extended(h.lists, len(h.world.Objects))
+	h.objects = h.objects[:0]
+	for _, o := range opened[:min(len(opened), 4096)] {
+		h.objects = append(h.objects, o.Object)
+	}
+	h.fetchLists(h.objects)
+}
+
+// Add lists the slots that one connection opened in this tick. FetchFor must have run in this tick.
+func (h *Holders) Add(conn uint32, opened []Opened) {
 	t := h.tables[conn]
 	for _, o := range opened {
 		list := &h.lists[o.Object]
@@ -82,6 +93,11 @@ type Opened struct {
 
 // RemoveAll forgets slots that closed in this tick.
 func (h *Holders) RemoveAll(closed []Holder) {
+	h.objects = h.objects[:0]
+	for _, holder := range closed[:min(len(closed), 4096)] {
+		h.objects = append(h.objects, h.tables[holder.Conn].Detail(holder.Slot).Object)
+	}
+	h.fetchLists(h.objects)
 	for _, holder := range closed {
 		h.remove(holder)
 	}
@@ -107,10 +123,7 @@ func (h *Holders) Alert(objects []core.Object) { h.post(objects, true) }
 
 func (h *Holders) post(objects []core.Object, urgent bool) {
 	h.lists = mem.Extended(h.lists, len(h.world.Objects))
-	mem.PrefetchAt(h.lists, objects, 1)
-	for _, object := range objects {
-		mem.Prefetch(h.lists[object])
-	}
+	h.fetchLists(objects)
 	for _, object := range objects {
 		notice := Notice{
 			Object:  object,
@@ -125,6 +138,16 @@ func (h *Holders) post(objects []core.Object, urgent bool) {
 	}
 }
 
+// fetchLists brings the lists of some objects into the cache.
+func (h *Holders) fetchLists(objects []core.Object) {
+	mem.FetchAt(h.fetcher, h.lists, objects)
+	h.fetcher.Flush()
+	for _, object := range objects[:min(len(objects), 512)] {
+		mem.FetchSlice(h.fetcher, h.lists[object])
+	}
+	h.fetcher.Flush()
+}
+
 // Sort makes ready for Notices what has been announced since the last Sort.
 func (h *Holders) Sort() { h.notices.Sort(len(h.tables)) }
 
@@ -134,6 +157,7 @@ func (h *Holders) Notices(conn uint32) []Notice { return h.notices.Of(conn) }
 // Reserve sets memory aside for growth.
 func (h *Holders) Reserve() {
 	h.lists = mem.Room(h.lists, len(h.lists))
+	h.objects = mem.Room(h.objects, 4096)
 	h.notices.Reserve(len(h.tables))
 	h.memory.Reserve()
 }

@@ -10,9 +10,10 @@ import (
 // Packets are resolved in order, so each takes the oldest of the updates and of the removals in flight.
 type log struct {
 	updates  mem.Queue[sent]
-	removals mem.Queue[core.Slot]
+	removals mem.Queue[removal]
 	unsent   mem.Queue[core.Slot] // These removals wait for room in a packet.
 	repeats  mem.Queue[repeat]
+	lastSent int  // This is about how many updates the last tick sent.
 	offered  bool // This says that some slot has had the flag Repeat.
 }
 
@@ -22,11 +23,17 @@ type sent struct {
 	row  core.Row
 }
 
+// removal is one in flight. It has its object only so that the memory for that can be fetched early.
+type removal struct {
+	slot   core.Slot
+	object core.Object
+}
+
 const sentFull core.Slot = 1 << 31
 
 func (l *log) free(m *Memory) {
 	l.updates.Free(&m.sent)
-	l.removals.Free(&m.numbers)
+	l.removals.Free(&m.removals)
 	l.unsent.Free(&m.numbers)
 	l.repeats.Free(&m.repeats)
 }
@@ -36,6 +43,7 @@ func (t *Table) InFlight() int { return t.log.updates.Len() }
 
 // Sent records the updates that this tick's packets carry, in their order.
 func (t *Table) Sent(updates []core.Update, now core.Tick) {
+	t.log.lastSent = len(updates) + 8
 	t.log.updates.Reserve(&t.memory.sent, len(updates))
 	for len(updates) > 0 {
 		records := t.log.updates.Extend(len(updates))
@@ -102,7 +110,7 @@ func (t *Table) Delivered(tick core.Tick, updates, removals int) {
 	}
 	for range removals {
 		// A removal may be in flight more than once. The first to arrive frees the slot, which may then be used again.
-		n := t.log.removals.Pop()
+		n := t.log.removals.Pop().slot
 		if t.Slot(n).Life == Despawning && t.Detail(n).Entered < tick {
 			t.Finish(n)
 		}
@@ -118,7 +126,7 @@ func (t *Table) fullArrived(n core.Slot, row core.Row, tick core.Tick) {
 	if s.Life == Spawning {
 		s.Life = Live
 	}
-	if tick >= t.Detail(n).MaskSince {
+	if tick >= t.roleChanged || tick >= t.Detail(n).MaskSince {
 		s.Flags &^= NeedsFull
 	}
 }
@@ -133,7 +141,7 @@ func (t *Table) Lost(tick core.Tick, updates, removals int, now core.Tick) {
 		}
 	}
 	for range removals {
-		n := t.log.removals.Pop()
+		n := t.log.removals.Pop().slot
 		if s := t.Slot(n); s.Life == Despawning && s.SentTick == tick {
 			t.queueRemoval(n)
 		}
@@ -175,5 +183,5 @@ func (t *Table) RemovalSent(now core.Tick) {
 	s := t.Slot(n)
 	s.Flags &^= Lost
 	s.SentTick = now
-	t.log.removals.Push(&t.memory.numbers, n)
+	t.log.removals.Push(&t.memory.removals, removal{n, t.Detail(n).Object})
 }

@@ -25,7 +25,7 @@ func (t *Table) PlanRepeats(updates []core.Update, removals int, now core.Tick) 
 		}
 	}
 	for i := t.log.removals.Len() - removals; i < t.log.removals.Len(); i++ {
-		t.log.repeats.Push(&t.memory.repeats, repeat{*t.log.removals.At(i), now})
+		t.log.repeats.Push(&t.memory.repeats, repeat{t.log.removals.At(i).slot, now})
 	}
 }
 

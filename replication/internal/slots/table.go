@@ -2,6 +2,7 @@ package slots
 
 import (
 	"math/bits"
+	"unsafe"
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
@@ -25,6 +26,7 @@ type Memory struct {
 	chunks      mem.Arena[vec.Chunk]
 	sent        mem.Arena[sent]
 	numbers     mem.Arena[core.Slot]
+	removals    mem.Arena[removal]
 	repeats     mem.Arena[repeat]
 }
 
@@ -38,6 +40,7 @@ func (m *Memory) Reserve() {
 	m.chunks.Reserve()
 	m.sent.Reserve()
 	m.numbers.Reserve()
+	m.removals.Reserve()
 	m.repeats.Reserve()
 }
 
@@ -48,6 +51,8 @@ type Table struct {
 	slots  []*[pageLen]Slot
 	log    log
 	memory *Memory
+	// roleChanged is the newest Detail.MaskSince, which spares most acknowledgements a look at their own.
+	roleChanged core.Tick
 
 	// InScope counts the open slots, and Closing those that are neither open nor free.
 	InScope, Closing int
@@ -91,10 +96,15 @@ func (t *Table) Free() {
 func (t *Table) Len() int { return pageLen * len(t.slots) }
 
 // Slot returns the busy part of a slot.
-func (t *Table) Slot(n core.Slot) *Slot { return &t.slots[n/pageLen][n%pageLen] }
+func (t *Table) Slot(n core.Slot) *Slot { return inPage(t.slots[n/pageLen], n) }
 
 // Detail returns the rest of a slot.
-func (t *Table) Detail(n core.Slot) *Detail { return &t.details[n/pageLen][n%pageLen] }
+func (t *Table) Detail(n core.Slot) *Detail { return inPage(t.details[n/pageLen], n) }
+
+// inPage is &page[n%pageLen]. Go would check that for nil by reading the page's first byte, which is a cache miss.
+func inPage[T Slot | Detail](page *[pageLen]T, n core.Slot) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(page), uintptr(n%pageLen)*unsafe.Sizeof(page[0])))
+}
 
 // Find returns an object's slot, if it has one that is open.
 func (t *Table) Find(object core.Object) (core.Slot, bool) {
@@ -104,18 +114,21 @@ func (t *Table) Find(object core.Object) (core.Slot, bool) {
 
 // FindAll keeps those of some objects that have an open slot, and returns them and their slots.
 // The slice found must be as long as objects. The cache misses overlap.
-func (t *Table) FindAll(h *mem.Hints, objects []core.Object, found []core.Slot) ([]core.Object, []core.Slot) {
-	t.PrefetchObjects(objects)
+func (t *Table) FindAll(f *mem.Fetcher, objects []core.Object, found []core.Slot) ([]core.Object, []core.Slot) {
+	for _, object := range objects {
+		t.byObject.Fetch(f, uint32(object))
+	}
+	f.Flush()
 	known := 0
 	for _, object := range objects {
 		if n, ok := t.byObject.Get(uint32(object)); ok {
 			objects[known] = object
 			found[known] = core.Slot(n)
-			mem.Hint(h, t.Slot(core.Slot(n)))
+			mem.Fetch(f, t.Slot(core.Slot(n)))
 			known++
 		}
 	}
-	h.Flush()
+	f.Flush()
 	open := 0
 	for i, n := range found[:known] {
 		if t.Slot(n).Life.Open() {
@@ -131,6 +144,13 @@ func (t *Table) FindAll(h *mem.Hints, objects []core.Object, found []core.Slot) 
 func (t *Table) Holds(object core.Object) bool {
 	n, open := t.Find(object)
 	return open && !t.Detail(n).Is(Leaving)
+}
+
+// Expect makes room in an empty table for a scope of about n objects, which spares it growing step by step.
+func (t *Table) Expect(n int) {
+	if len(t.slots) == 0 && n > 0 {
+		t.byObject.Expect(&t.memory.words, n)
+	}
 }
 
 // Open gives an object that has no open slot a new one. SetRole must follow.
@@ -205,6 +225,7 @@ func (t *Table) SetRole(n core.Slot, role relations.Role, queue uint8, now core.
 	if role.Mask != s.Mask || role.Owned != s.Is(Owned) || role.Autonomous != d.Is(Autonomous) {
 		if d.Entered != now {
 			d.MaskSince = now
+			t.roleChanged = now
 			t.Force(n, now)
 		}
 		s.Flags |= NeedsFull

@@ -115,19 +115,23 @@ func (r *Rows) Renew(class int, old core.Row, now core.Tick) core.Row {
 	return row
 }
 
-// AppendNext appends the rows that the next n drafts of a class will probably be.
-func (r *Rows) AppendNext(dst []core.Row, class, n int) []core.Row {
-	q := &r.classes[class].retired
-	mem.Prefetch(q.Run(q.Len(), n))
-	for _, next := range q.Run(0, min(n, q.Len())) {
-		dst = append(dst, next.row)
+// FetchDrafts asks for the rows that n drafts of a class will probably be, after the next so many.
+func (r *Rows) FetchDrafts(f *mem.Fetcher, class, ahead, n int) {
+	c := &r.classes[class]
+	mem.FetchSlice(f, c.retired.Run(c.retired.Len()+ahead, n))
+	mem.FetchSlice(f, c.retired.Run(ahead+n, n))
+	for _, next := range c.retired.Run(ahead, max(0, min(n, c.retired.Len()-ahead))) {
+		mem.Fetch(f, &r.words[next.row-headerWords])
+		mem.Fetch(f, &r.words[int(next.row)+c.layout.Words-1])
 	}
-	return dst
 }
 
-// Prefetch asks for the memory of rows, or for the start of long ones.
-func (r *Rows) Prefetch(rows []core.Row, words int) {
-	mem.PrefetchAt(r.words, rows, min(max(words, 1), 16))
+// Fetch asks for the first and last of the n words of a row. The row may be zero.
+func (r *Rows) Fetch(f *mem.Fetcher, row core.Row, n int) {
+	if row != 0 && n > 0 {
+		mem.Fetch(f, &r.words[row])
+		mem.Fetch(f, &r.words[int(row)+n-1])
+	}
 }
 
 // Expect makes room for n more rows of a class at once.

@@ -70,7 +70,8 @@ func (b *batch) reserve() {
 func (w *World) Locate() {
 	moved := mem.Sized(w.Moved, len(w.Dirty))
 	count := 0
-	mem.PrefetchAt(w.Spots, w.Dirty, 1)
+	mem.FetchAt(w.options.Fetcher, w.Spots, w.Dirty)
+	w.options.Fetcher.Flush()
 	for _, object := range w.Dirty {
 		o := &w.Objects[object]
 		f := w.Classes[o.Class].Position

@@ -72,12 +72,16 @@ func (w *World) quantizeColumns(f *layout.Field, b *batch) (clamped int) {
 
 // commit compares each object of a batch with its row, and publishes a new row for each that differs.
 func (w *World) commit(class *Class) {
-	const prefetchRun = 64
 	b := &class.batch
 	w.Rows.Expect(class.ID, len(b.objects))
+	w.fetchRows(class, b.objects, 0)
 	for j, object := range b.objects {
-		if j%prefetchRun == 0 {
-			w.prefetchRows(class, b.objects[j:min(j+prefetchRun, len(b.objects))])
+		if j%fetchRun == 0 {
+			w.options.Fetcher.Flush()
+			w.fetchRows(class, b.objects[min(j+fetchRun, len(b.objects)):], fetchRun)
+		}
+		if j%4 == 0 {
+			w.options.Fetcher.Advance(16)
 		}
 		o := &w.Objects[object]
 		draft := w.Rows.Draft(class.ID, w.Tick)
@@ -125,13 +129,16 @@ func (b *batch) copyRow(row []uint32, j int, old []uint32) (changed core.Mask) {
 	return changed
 }
 
-func (w *World) prefetchRows(class *Class, objects []core.Object) {
-	rows := w.Rows.AppendNext(w.hints[:0], class.ID, len(objects))
+// fetchRun is how many objects of a batch have their rows fetched together.
+const fetchRun = 64
+
+// fetchRows asks for the old and new rows of a run of objects, which is so many drafts ahead.
+func (w *World) fetchRows(class *Class, objects []core.Object, ahead int) {
+	objects = objects[:min(len(objects), fetchRun)]
+	w.Rows.FetchDrafts(w.options.Fetcher, class.ID, ahead, len(objects))
 	for _, object := range objects {
-		rows = append(rows, w.Objects[object].Row)
+		w.Rows.Fetch(w.options.Fetcher, w.Objects[object].Row, class.Words)
 	}
-	w.Rows.Prefetch(rows, class.Words)
-	w.hints = rows
 }
 
 // findBlocks replaces each variable-length value of the j'th object of a batch with a reference to a block.

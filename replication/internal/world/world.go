@@ -29,6 +29,8 @@ type Options struct {
 	Kernels kernel.Set
 	// AllStatic keeps every object from becoming Dynamic.
 	AllStatic bool
+	// Fetcher belongs to the goroutine that calls the world.
+	Fetcher *mem.Fetcher
 }
 
 // World is all the objects of a server.
@@ -67,7 +69,6 @@ type World struct {
 	turns       turns
 	overrides   map[core.Object]netid.Overrides
 	quantizer   layout.Quantizer
-	hints       []core.Row
 	lists       mem.Arena[core.Object]
 }
 
