@@ -24,14 +24,14 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// match is some processes and all that they have printed, each line after its process's name.
-type match struct {
+// processes is some runs of the game and all that they have printed, each line after its process's name.
+type processes struct {
 	t     *testing.T
 	mu    sync.Mutex
 	lines []string
 }
 
-func (m *match) start(name string, args ...string) *process {
+func (m *processes) start(name string, args ...string) *process {
 	p, err := launch(func(line string) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -44,14 +44,14 @@ func (m *match) start(name string, args ...string) *process {
 	return p
 }
 
-func (m *match) log() []string {
+func (m *processes) log() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Clone(m.lines)
 }
 
 // await returns the first line to match, from a place in the log on.
-func (m *match) await(from int, pattern string) string {
+func (m *processes) await(from int, pattern string) string {
 	m.t.Helper()
 	re := regexp.MustCompile(pattern)
 	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
@@ -64,7 +64,7 @@ func (m *match) await(from int, pattern string) string {
 	return ""
 }
 
-func (m *match) tell(p *process, command string) {
+func (m *processes) tell(p *process, command string) {
 	if _, err := p.input.Write([]byte(command + "\r\n")); err != nil {
 		m.t.Fatal(err)
 	}
@@ -74,8 +74,8 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 	if testing.Short() {
 		t.Skip("plays in real time")
 	}
-	m := &match{t: t}
-	server := m.start("server", "server", "-timeout", "4s")
+	m := &processes{t: t}
+	server := m.start("server", "server", "-timeout", "4s", "-link", "broadband")
 	_, command, _ := strings.Cut(m.await(0, invitation+`bot -server 127\.0\.0\.1:`), invitation)
 	bot := func(name string) *process { return m.start(name, append(strings.Fields(command), "-name", name)...) }
 
@@ -96,8 +96,15 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 		m.await(0, "late: "+want)
 	}
 
+	// A second process takes the first one's seat and pawn, without waiting for a time-out.
+	first := blue
+	blue = m.start("again", append(strings.Fields(command), "-name", "blue")...)
+	m.await(0, "server: blue left: replaced")
+	m.await(0, "server: blue is back over quic")
+	m.await(0, "blue: replaced")
+
 	m.tell(server, "map")
-	for _, name := range []string{"red", "blue", "late"} {
+	for _, name := range []string{"red", "again", "late"} {
 		m.await(0, name+": loaded docks")
 	}
 	m.await(len(m.log()), `^\w+: hit \w+`)
@@ -110,17 +117,17 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 	m.await(0, "late: connection closed: kicked by the host")
 	m.await(0, "server: late left: connection closed: kicked by the host")
 	m.tell(server, "quit")
-	for name, p := range map[string]*process{"server": server, "red": red, "blue": blue, "late": late} {
+	for name, p := range map[string]*process{"server": server, "red": red, "blue": first, "again": blue, "late": late} {
 		if err := <-p.done; err != nil {
 			t.Errorf("%s: %v\n%s", name, err, strings.Join(m.log(), "\n"))
 		}
 	}
 	m.await(0, "red: connection closed: the match is over")
-	m.await(0, `red: predicted [1-9]\d* inputs, with [1-9]\d* corrections`)
+	m.await(0, `red: predicted [1-9]\d* inputs, with [1-9]\d* corrections, and [1-9]\d* rockets`)
 }
 
 func TestUsage(t *testing.T) {
-	for _, args := range [][]string{{"host"}, {"bot"}, {"server", "extra"}} {
+	for _, args := range [][]string{{"host"}, {"bot"}, {"server", "extra"}, {"play", "-bots", "32"}} {
 		if err := run(t.Context(), args); !errors.Is(err, errUsage) {
 			t.Errorf("%q: got %v", args, err)
 		}

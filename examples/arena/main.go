@@ -1,9 +1,8 @@
-// Arena is a small game with no graphics: a server and bots, as separate processes.
-// It shows predicted movement and weapons, interpolation, shots, pickups placed in
-// the level, a late joiner and a change of map.
+// Arena is a small shooter that uses only replbench's public packages. docs/network.md describes it.
 //
-//	arena                                  play a short match on loopback
-//	arena server [-listen ADDRESS]         host; reads map, kick NAME and quit from its input
+//	arena                                  watch bots play a short match, each in its own process
+//	arena play [-link NAME]                play against bots in a browser
+//	arena server [flags]                   host; reads map, kick NAME, status and quit from its input
 //	arena bot -server ADDRESS -pin PIN     join
 package main
 
@@ -14,6 +13,9 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
+
+	"github.com/replbench/replbench/replication/netsim"
 )
 
 func main() {
@@ -29,7 +31,8 @@ func main() {
 	}
 }
 
-var errUsage = errors.New("usage: arena, arena server [flags] or arena bot -server ADDRESS -pin PIN [flags]")
+var errUsage = errors.New("usage: arena, arena play [flags], arena server [flags] " +
+	"or arena bot -server ADDRESS -pin PIN [flags]")
 
 func run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
@@ -38,19 +41,50 @@ func run(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("arena "+args[0], flag.ExitOnError)
 	parse := func() bool { return flags.Parse(args[1:]) == nil && flags.NArg() == 0 }
 	switch args[0] {
-	case "server":
-		listen := flags.String("listen", "127.0.0.1:0", "UDP `address`; 0.0.0.0:7777 lets other machines join")
-		timeout := flags.Duration("timeout", 0, "how long a player may be silent (default 10s)")
-		if parse() {
-			return serve(ctx, *listen, *timeout)
+	case "play", "server":
+		h := host{matches: []string{"main"}}
+		if args[0] == "play" {
+			h.site, h.bots = "127.0.0.1:0", 2
+		}
+		h.addFlags(flags)
+		if parse() && h.bots >= 0 && h.bots < maxPlayers {
+			return h.serve(ctx)
 		}
 	case "bot":
-		address := flags.String("server", "", "the `address` that the server printed")
-		pin := flags.String("pin", "", "the `fingerprint` that the server printed")
-		name := flags.String("name", "bot", "the player's `name`")
-		if parse() && *address != "" && *pin != "" {
-			return play(ctx, *address, *pin, *name)
+		b := bot{say: func(line string) { fmt.Println(line) }}
+		b.addFlags(flags)
+		if parse() && b.address != "" && b.pin != "" {
+			return b.play(ctx)
 		}
 	}
 	return errUsage
+}
+
+func (h *host) addFlags(flags *flag.FlagSet) {
+	flags.StringVar(&h.address, "listen", "127.0.0.1:0", "UDP `address`; 0.0.0.0:7777 lets other machines join")
+	flags.StringVar(&h.site, "http", h.site, "TCP `address` of the page and of /metrics")
+	flags.IntVar(&h.bots, "bots", h.bots, "how many bots play in the first match, up to 31")
+	flags.DurationVar(&h.timeout, "timeout", 0, "how long a player may be silent (default 10s)")
+	flags.IntVar(&h.minVersion, "min-version", 0, "the oldest client that may join; 1 turns away a bot with -unpatched")
+	flags.Func("link", "put every player on UDP behind a simulated `link`: broadband, mobile or hostile",
+		func(name string) (err error) {
+			h.link, err = netsim.Preset(name)
+			return err
+		})
+	flags.Func("matches", "the `names` of the matches, with commas between them (default main)", func(list string) error {
+		h.matches = strings.Split(strings.ReplaceAll(list, " ", ""), ",")
+		for _, name := range h.matches {
+			if !plainName.MatchString(name) {
+				return errors.New("a match's name is 1 to 16 letters, digits or underscores")
+			}
+		}
+		return nil
+	})
+}
+
+func (b *bot) addFlags(flags *flag.FlagSet) {
+	flags.StringVar(&b.address, "server", "", "the `address` that the server printed")
+	flags.StringVar(&b.pin, "pin", "", "the `fingerprint` that the server printed")
+	flags.StringVar(&b.ticket, "name", "bot", "the player's `name`, or NAME@MATCH for a match other than the first")
+	flags.BoolVar(&b.unpatched, "unpatched", false, "play as a build from before the game's first patch")
 }

@@ -1,33 +1,43 @@
 package main
 
 import (
-	"fmt"
 	"math/rand/v2"
 
+	"github.com/replbench/replbench/examples/arena/game"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/predict"
 )
 
-// world is the rules that only the server runs.
+const (
+	damage     = 25
+	laserRange = 25
+)
+
+// world is the rules that only the server runs. It knows nothing of transports.
 type world struct {
-	*game
+	*game.Game
 	server  *replication.Server
-	players map[replication.ConnID]player
-	maps    int // played so far
+	inputs  *predict.Server[game.Pawn, game.Input]
+	history *predict.History[game.Pawn]
+	say     func(format string, args ...any)
+
+	players []*player // in order of joining
+	maps    int       // played so far
 }
 
-type player struct {
-	*Pawn
-	handle, weapon replication.Handle
-}
-
-func newWorld() (*world, error) {
-	g, err := newGame()
-	if err != nil {
+// newWorld starts the first map on a new server.
+func newWorld(g *game.Game, server *replication.Server, say func(format string, args ...any)) (*world, error) {
+	w := &world{Game: g, server: server, say: say}
+	var err error
+	if w.inputs, err = predict.NewServer(server, g.Model, w.drive, predict.ServerOptions{}); err != nil {
 		return nil, err
 	}
-	server, err := replication.NewServer(&g.registry, replication.ServerOptions{TickRate: tickRate})
-	return &world{game: g, server: server, players: map[replication.ConnID]player{}}, err
+	rewind := predict.HistoryOptions[game.Pawn]{Teleported: game.Teleported}
+	if w.history, err = predict.NewHistory(server, &g.Registry, g.Pawns, rewind); err != nil {
+		return nil, err
+	}
+	w.changeMap()
+	return w, nil
 }
 
 // must is for errors that only a bug here could cause, such as a stale handle. No player can.
@@ -39,7 +49,7 @@ func must(err error) {
 
 // changeMap travels to the next map, with the players' pawns.
 func (w *world) changeMap() {
-	w.level = levels[w.maps%len(levels)]
+	w.Level = game.Levels[w.maps%len(game.Levels)]
 	w.maps++
 	var keep []replication.Handle
 	for _, p := range w.players {
@@ -47,73 +57,115 @@ func (w *world) changeMap() {
 		w.respawn(p)
 		w.refill(p)
 	}
-	must(w.server.Travel(w.level.name, keep...))
-	for i, at := range w.level.pickups {
-		_, err := w.pickups.Place(w.server, uint32(i+1), Pickup{Position: at}, replication.SpawnOptions{})
+	must(w.server.Travel(w.Level.Name, keep...))
+	for i, at := range w.Level.Pickups {
+		_, err := w.Pickups.Place(w.server, uint32(i+1), game.Pickup{Position: at}, replication.SpawnOptions{})
 		must(err)
 	}
-	fmt.Printf("the map is %s\n", w.level.name)
+	_, ball, err := w.Balls.Spawn(w.server, replication.SpawnOptions{})
+	must(err)
+	ball.Position = game.Vec{X: 3}
+	w.say("the map is %s", w.Level.Name)
 }
 
-func (w *world) respawn(p player) {
-	p.Position, p.Velocity = scale(heading(rand.Float32()*360), w.level.half*0.8), vec{}
+func (w *world) respawn(p *player) {
+	p.Position = game.Scale(game.Heading(rand.Float32()*360), w.Level.Half*0.8)
+	p.Velocity = game.Vec{}
 	p.Health = 100
 	p.Spawns++
 	must(w.server.MarkDirty(p.handle))
 }
 
-func (w *world) refill(p player) {
-	weapon, err := w.weapons.Edit(w.server, p.weapon)
+func (w *world) refill(p *player) {
+	weapon, err := w.Weapons.Edit(w.server, p.weapon)
 	must(err)
-	weapon.Ammo = fullAmmo
+	weapon.Ammo = game.FullAmmo
 }
 
-// drive is the server's step: the shared one, and the shots that it fires.
-func (w *world) drive(f *predict.Frame, p *Pawn, in Input) {
-	if w.step(f, p, in) {
-		_, shot, err := w.shots.Spawn(w.server, replication.SpawnOptions{})
-		must(err)
-		*shot = Shot{Position: p.Position, Shooter: f.Object, velocity: scale(heading(p.Aim), shotSpeed)}
-	}
-}
-
-// update is one tick of everything that no input drives.
+// update is the game's part of a tick, between receiving and the server's Tick.
 func (w *world) update() {
-	for h, shot := range w.shots.EditAll(w.server) {
-		shot.Position = add(shot.Position, scale(shot.velocity, 1.0/tickRate))
-		if w.strike(shot) || length(shot.Position) > 1.5*w.level.half {
+	w.history.Record() // Nothing has moved since the last Tick, so this is the state that it sent.
+	w.inputs.Step()
+	for h, rocket := range w.Rockets.All(w.server) {
+		if w.explode(rocket) || game.Length(rocket.Position) > 1.5*w.Level.Half {
 			must(w.server.Destroy(h))
 		}
 	}
-	for conn, p := range w.players {
-		// It fails for a player who has just been kicked, and has yet to leave.
-		_ = w.server.SetViews(conn, replication.View{Position: replication.Vec3{X: p.Position.X, Y: p.Position.Y}})
-		for h, pickup := range w.pickups.All(w.server) {
-			if !pickup.Taken && length(sub(pickup.Position, p.Position)) < 1 {
-				pickup.Taken = true
-				must(w.server.Flush(h))
-				w.refill(p)
-				fmt.Printf("%s took a pickup\n", p.Name)
-			}
+	for _, p := range w.players {
+		w.collect(p)
+		// These fail for a player who is away, or who has been kicked and has yet to leave.
+		_ = w.server.SetViews(p.conn, game.ViewFrom(p.Position, p.Aim))
+		if stats, err := w.server.ConnStats(p.conn); err == nil {
+			p.Loss = float32(stats.Loss)
 		}
+	}
+	w.dismissAbsent()
+}
+
+// drive is the server's step: the shared one, and the laser that it fires.
+func (w *world) drive(f *predict.Frame, p *game.Pawn, in game.Input) {
+	if !w.Step(f, p, in) {
+		return
+	}
+	// The beam is judged against the pawns where the shooter drew them, and not where they are now.
+	forward := game.Heading(p.Aim)
+	reach := float32(laserRange)
+	var victim *player
+	for h, seen := range w.history.Seen(in.Sight) {
+		to := game.Sub(seen.Position, p.Position)
+		along := game.Dot(to, forward)
+		miss := game.Length(game.Sub(to, game.Scale(forward, along)))
+		other := w.playerOf(h)
+		alive := other != nil && other.Spawns == seen.Spawns
+		if h != f.Object && alive && along > 0 && along < reach && miss < game.PawnRadius {
+			victim, reach = other, along
+		}
+	}
+	must(w.Beam.Send(w.server, f.Object, game.Beam{To: game.Add(p.Position, game.Scale(forward, reach))}))
+	if victim != nil {
+		w.hurt(victim, f.Object, "laser")
 	}
 }
 
-// strike reports whether a shot has hit a pawn.
-func (w *world) strike(shot *Shot) bool {
+// explode reports whether a rocket has hit a pawn.
+func (w *world) explode(rocket *game.Rocket) bool {
 	for _, p := range w.players {
-		if p.handle == shot.Shooter || length(sub(p.Position, shot.Position)) > 1 {
-			continue
+		if p.handle != rocket.Shooter && game.Length(game.Sub(p.Position, rocket.Position)) < 1 {
+			p.Velocity = game.Scale(rocket.Velocity, 0.4) // No client can predict this push, so its owner is corrected.
+			w.hurt(p, rocket.Shooter, "rocket")
+			return true
 		}
-		p.Health -= 25
-		p.Velocity = scale(shot.velocity, 0.3) // No client can predict this push, so its owner is corrected.
-		must(w.server.MarkDirty(p.handle))
-		must(w.hit.Send(w.server, p.handle, Hit{By: shot.Shooter}))
-		if p.Health <= 0 {
-			fmt.Printf("%s is down\n", p.Name)
-			w.respawn(p)
-		}
-		return true
 	}
 	return false
+}
+
+func (w *world) hurt(victim *player, by replication.Handle, weapon string) {
+	victim.Health -= damage
+	must(w.server.MarkDirty(victim.handle))
+	must(w.Hit.Send(w.server, victim.handle, game.Hit{By: by}))
+	shooter := w.playerOf(by)
+	if shooter != nil {
+		w.say("%s hit %s with a %s", shooter.Name, victim.Name, weapon)
+	}
+	if victim.Health > 0 {
+		return
+	}
+	w.say("%s is down", victim.Name)
+	w.respawn(victim)
+	w.refill(victim)
+	if shooter != nil {
+		shooter.Kills++
+		must(w.server.MarkDirty(by))
+	}
+}
+
+func (w *world) collect(p *player) {
+	for h, pickup := range w.Pickups.All(w.server) {
+		if !pickup.Taken && game.Length(game.Sub(pickup.Position, p.Position)) < 1 {
+			pickup.Taken = true
+			must(w.server.Flush(h))
+			w.refill(p)
+			w.say("%s took a pickup", p.Name)
+		}
+	}
 }

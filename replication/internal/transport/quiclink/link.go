@@ -163,6 +163,9 @@ func Ended(err error) *session.Ending {
 	if refusedByQUIC(err) {
 		return session.End(session.Refused, "the server is not taking connections")
 	}
+	if errors.Is(err, io.EOF) { // A browser ends its WebTransport so when its page is closed.
+		return session.End(session.Closed, "the peer has gone")
+	}
 	return session.End(session.Closed, err.Error())
 }
 

@@ -21,6 +21,9 @@ func SelfSigned(key crypto.Signer, life time.Duration) (config *tls.Config, pin 
 		Subject:   pkix.Name{CommonName: "replbench"},
 		NotBefore: time.Now().Add(-time.Hour),
 		NotAfter:  time.Now().Add(life),
+		// Chromium does not accept a certificate that has no extensions.
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
