@@ -114,6 +114,10 @@ func (s *Server) EndPath(conn ConnID, reason string, onLeave func()) {
 	}
 }
 
+// Undelivered reports whether a connection may have reliable calls that its client has yet to acknowledge.
+// A transport that is closing goes on ticking while it does.
+func (s *Server) Undelivered(conn ConnID) bool { return s.core.Undelivered(conn) }
+
 // SetBandwidth changes a connection's budget: see ConnOptions.
 func (s *Server) SetBandwidth(conn ConnID, bytesPerSecond int) error {
 	if err := s.core.SetBandwidth(conn, bytesPerSecond); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"sync"
 	"testing"
 	"time"
 
@@ -49,6 +50,59 @@ func TestConnStatsInsideOnLeave(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A third of the packets are lost, so the calls must be repeated after the server has let go of the player.
+func TestReliableCallsBeforeAKickOrACloseArrive(t *testing.T) {
+	for name, end := range map[string]func(r *rig, conn replication.ConnID) error{
+		"kick":  func(r *rig, conn replication.ConnID) error { return r.server.Disconnect(conn, "the end") },
+		"close": func(r *rig, _ replication.ConnID) error { return r.Close("the end") },
+	} {
+		simulated(t, netsim.Profile{RTT: 20 * time.Millisecond}, ListenOptions{PacketSize: 256}, func(r *rig) {
+			p, conn := r.join("a")
+			r.link.SetProfile(netsim.Profile{RTT: 20 * time.Millisecond, Loss: 0.3})
+			told := 0
+			check(r, r.tell.Handle(p.client, func(replication.CallInfo, *number) { told++ }))
+			const calls = 200
+			for i := range uint32(calls) {
+				check(r, r.tell.Send(r.server, r.handle, number{i}))
+			}
+			// Close blocks the server's goroutine, so the client needs its own.
+			var client sync.WaitGroup
+			client.Go(func() {
+				for ; p.err == nil; time.Sleep(tick) {
+					r.tickClients()
+				}
+			})
+			check(r, end(r, conn))
+			for ; r.left[conn] == nil; time.Sleep(tick) {
+				r.tickServer()
+			}
+			client.Wait()
+			wantEnding(r, p.err, replication.ErrClosed, "the end")
+			if told != calls {
+				r.Errorf("before a %s, %d of %d calls ran", name, told, calls)
+			}
+		})
+	}
+}
+
+func TestCloseTicksOnlyForReliableCallsAndNotForLong(t *testing.T) {
+	for _, pending := range []bool{false, true} {
+		simulated(t, perfect, ListenOptions{}, func(r *rig) {
+			r.join("stalled")
+			r.run(time.Second)
+			if pending {
+				check(r, r.tell.Send(r.server, r.handle, number{}))
+			}
+			start, before := time.Now(), r.server.Stats().Tick
+			check(r, r.Close("the end"))
+			ticked := r.server.Stats().Tick != before
+			if took := time.Since(start); ticked != pending || took > 2100*time.Millisecond {
+				r.Errorf("with a call pending %v, Close took %v and ticked %v", pending, took, ticked)
+			}
+		})
+	}
 }
 
 func TestReliableCallBeforeAClientClosesArrives(t *testing.T) {

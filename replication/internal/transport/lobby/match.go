@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/bitstream"
@@ -13,7 +14,11 @@ import (
 	"github.com/replbench/replbench/replication/internal/wire"
 )
 
-const defaultMaxPlayers = 1024
+const (
+	defaultMaxPlayers = 1024
+	// maxDrain is how long Close waits for reliable calls to be acknowledged.
+	maxDrain = 2 * time.Second
+)
 
 // Options is the part of quicnet.ListenOptions, which documents it, that belongs to a match.
 type Options struct {
@@ -199,6 +204,7 @@ func (m *Match) Close(reason string) {
 	for _, p := range m.seats.arrived() {
 		p.Close(ending)
 	}
+	m.drain()
 	for _, p := range m.peers {
 		p.Close(ending)
 	}
@@ -206,4 +212,15 @@ func (m *Match) Close(reason string) {
 		m.remove(p, p.Err())
 	}
 	m.peers = nil
+}
+
+// drain ticks the server in the game's place for as long as a player has reliable calls to come.
+func (m *Match) drain() {
+	awaited := func(p *peer) bool { return p.Err() == nil && m.server.Undelivered(p.conn) }
+	tick := m.cadence.Tick()
+	for start := time.Now(); time.Since(start) < maxDrain && slices.ContainsFunc(m.peers, awaited); {
+		m.Send(m.server.Tick())
+		time.Sleep(tick)
+		m.Receive()
+	}
 }
