@@ -114,6 +114,15 @@ func (s *Server) EndPath(conn ConnID, reason string, onLeave func()) {
 	}
 }
 
+// liftLimit gives a connection the game's own budget back as it is disconnected. Its transport cannot change
+// the limit after that, and one that happened to be low would hold up its last reliable calls.
+func (s *Server) liftLimit(conn ConnID) {
+	if p := s.paths.find(conn); p != nil && p.limit != 0 {
+		p.limit = 0
+		_ = s.core.SetBandwidth(conn, p.bandwidth) // Disconnect reports a connection that has ended.
+	}
+}
+
 // Undelivered reports whether a connection may have reliable calls that its client has yet to acknowledge.
 // A transport that is closing goes on ticking while it does.
 func (s *Server) Undelivered(conn ConnID) bool { return s.core.Undelivered(conn) }

@@ -2,10 +2,13 @@ package replication_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/replbench/replbench/replication"
+	"github.com/replbench/replbench/replication/replicationtest"
+	"github.com/replbench/replbench/replication/schema"
 )
 
 func TestPathCapsTheBudgetAndGivesItBack(t *testing.T) {
@@ -71,5 +74,29 @@ func TestStatsOutliveAConnectionOnlyInEndPath(t *testing.T) {
 	}
 	if open := slices.Collect(server.Conns()); !slices.Equal(open, []replication.ConnID{next}) {
 		t.Errorf("the open connections are %x", open)
+	}
+}
+
+func TestAMomentWithNoRoomDoesNotHoldUpTheCallsBeforeAKick(t *testing.T) {
+	type notice struct {
+		Text string `net:"maxlen=5000"`
+	}
+	var registry replication.Registry
+	boards, _ := replication.Register[notice](&registry, replication.ClassOptions{})
+	options := replication.CallOptions{Name: "post", Direction: schema.Multicast, Reliable: true}
+	post, _ := replication.RegisterCall[notice](&registry, options)
+	h := replicationtest.New(t, &registry, replication.ServerOptions{})
+	board, _, _ := boards.Spawn(h.Server, replication.SpawnOptions{})
+	player := h.Join(replicationtest.JoinOptions{})
+	posted := false
+	_ = post.Handle(player.Client, func(replication.CallInfo, *notice) { posted = true })
+	h.Settle()
+
+	_ = h.Server.SetPath(player.Conn, time.Millisecond, 0)
+	_ = post.Send(h.Server, board, notice{strings.Repeat("x", 5000)})
+	_ = h.Server.Disconnect(player.Conn, "cheating")
+	h.Run(10)
+	if !posted {
+		t.Error("the call did not arrive")
 	}
 }

@@ -210,7 +210,10 @@ func (s *Server) Mode() netid.Mode {
 // Disconnect ends a connection. Its objects stay, with no owner. The next Tick has one last packet for it, with the
 // reason, unless it has been sent reliable calls that it has not acknowledged. Those go first: for up to 2 seconds,
 // Tick has packets for it and Receive takes its acknowledgements, and the last packet follows.
-func (s *Server) Disconnect(conn ConnID, reason string) error { return s.core.Disconnect(conn, reason) }
+func (s *Server) Disconnect(conn ConnID, reason string) error {
+	s.liftLimit(conn)
+	return s.core.Disconnect(conn, reason)
+}
 
 // Receive reads one packet from a client, and runs the calls in it. A malformed
 // packet gives an error and changes nothing. A duplicate or late one is ignored.
