@@ -33,7 +33,7 @@ type runFlags struct {
 	Loss        list     `group:"World and link (comma lists multiply)" placeholder:"5%" help:"Overrides its loss."`
 	Reorder     list     `group:"World and link (comma lists multiply)" placeholder:"1%" help:"The share of packets that a later one overtakes, which a client drops."`
 	Bandwidth   list     `group:"World and link (comma lists multiply)" placeholder:"128kbit" help:"Overrides its budget for each client; none lifts it."`
-	Transport   list     `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default), or quic: loopback in real time, with only the link's budget."`
+	Transport   list     `group:"World and link (comma lists multiply)" placeholder:"NAME" help:"sim (default); quic: loopback in real time, with only the link's budget; quic-link: with the whole link."`
 
 	Require []string `group:"Requirements" sep:"none" placeholder:"'UNIT < LIMIT'" help:"Such as 'err-m{class=Pawn,within=50m,p=95} < 0.2' or 'p99-sec/tick < 5ms'. May be repeated."`
 

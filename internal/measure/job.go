@@ -124,7 +124,8 @@ func (j *Job) at(half int) time.Duration {
 
 // lag is the ticks by which a client is behind the server when every packet takes the mean delay.
 func (j *Job) lag() (ticks int) {
-	for !j.realTime() && j.at(2*ticks+1) < j.Link.RTT/2 {
+	delayed := !j.realTime() || j.linked()
+	for delayed && j.at(2*ticks+1) < j.Link.RTT/2 {
 		ticks++
 	}
 	return ticks

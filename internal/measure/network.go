@@ -39,7 +39,8 @@ var transports = map[string]func(*Job, *replication.Server, *replication.Registr
 	simulated: func(job *Job, server *replication.Server, _ *replication.Registry) (network, error) {
 		return &simNetwork{job: job, server: server, byConn: map[netid.ConnID]*simPath{}}, job.Link.Check()
 	},
-	"quic": newQUICNetwork,
+	"quic":       newQUICNetwork,
+	quicOverLink: newQUICNetwork,
 }
 
 // headerBytes is what IPv4 and UDP add to a packet.

@@ -123,6 +123,9 @@ type contender interface {
 // rotates with each slice, starting from first. All play the same buffers, which
 // are filled between turns. onSlice is told how many ticks were just played in all.
 func playAll[R contender](ctx context.Context, job *Job, rigs []R, first int, onSlice func(ticks int)) ([]*pass, error) {
+	if job.linked() && len(rigs) > 1 {
+		return playApart(ctx, job, rigs, onSlice)
+	}
 	passes := make([]*pass, len(rigs))
 	for i := range passes {
 		passes[i] = new(pass)

@@ -5,15 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"sync"
 	"time"
 
-	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/quicnet"
 )
+
+// quicOverLink is the transport that puts QUIC on the job's simulated link.
+const quicOverLink = "quic-link"
 
 // quicTimeout outlasts the turns of any number of other variants.
 const quicTimeout = 24 * time.Hour
@@ -28,14 +28,10 @@ type quicNetwork struct {
 	err      error // why a player who should have stayed has left
 }
 
-// dialler is the clients' ends.
-type dialler struct {
-	address, pin string
-	conns        map[source.Player]*quicnet.Conn
-	leaving      []*quicnet.Conn
-}
-
-func newQUICNetwork(_ *Job, server *replication.Server, _ *replication.Registry) (network, error) {
+func newQUICNetwork(job *Job, server *replication.Server, _ *replication.Registry) (network, error) {
+	if err := job.Link.Check(); err != nil {
+		return nil, err
+	}
 	n := &quicNetwork{awaited: map[string]netid.ConnID{}, staying: map[netid.ConnID]bool{}}
 	certificate, pin, err := quicnet.SelfSigned()
 	if err != nil {
@@ -52,15 +48,15 @@ func newQUICNetwork(_ *Job, server *replication.Server, _ *replication.Registry)
 	if err != nil {
 		return nil, err
 	}
-	n.dialler = newDialler(n.listener.Addr().String(), pin)
+	n.start(dialPlan{
+		Address: n.listener.Addr().String(),
+		Pin:     pin,
+		Linked:  job.linked(),
+		Link:    job.Link,
+		Seed:    job.Source.Info().Seed,
+	})
 	return n, nil
 }
-
-func newDialler(address, pin string) dialler {
-	return dialler{address: address, pin: pin, conns: map[source.Player]*quicnet.Conn{}}
-}
-
-func token(p *peer) string { return strconv.Itoa(int(p.Player)) }
 
 // connect gives a player who has dialled the connection that the source made for it.
 func (n *quicNetwork) connect(p quicnet.Player) (netid.ConnID, error) {
@@ -82,34 +78,15 @@ func (n *quicNetwork) join(p *peer) error {
 	return n.receive() // so that this tick's packets find the player
 }
 
-func (d *dialler) dial(p *peer) error {
-	conn, err := quicnet.Dial(context.Background(), d.address, p.Client, quicnet.DialOptions{Pin: d.pin, Token: token(p), Timeout: quicTimeout})
-	if err != nil {
-		return fmt.Errorf("client %d: %w", p.Player-1, err)
-	}
-	d.conns[p.Player] = conn
-	return nil
+// joined follows the joins of a tick, over links.
+func (n *quicNetwork) joined() error {
+	n.awaitFirst()
+	return n.receive()
 }
 
-// leave keeps the socket open for now, or the listener would disconnect the player before the source does.
 func (n *quicNetwork) leave(p *peer) {
 	delete(n.staying, p.Conn)
-	if conn := n.conns[p.Player]; conn != nil {
-		n.leaving = append(n.leaving, conn)
-		delete(n.conns, p.Player)
-	}
-}
-
-func (d *dialler) hangUp() {
-	if len(d.leaving) == 0 {
-		return
-	}
-	var closing sync.WaitGroup
-	for _, conn := range d.leaving {
-		closing.Go(func() { conn.Close("the player left") })
-	}
-	closing.Wait()
-	d.leaving = nil
+	n.drop(p.Player)
 }
 
 func (n *quicNetwork) collect(time.Duration) {}
@@ -124,9 +101,6 @@ func (n *quicNetwork) send(_ time.Duration, packets []replication.Packet) {
 	n.hangUp()
 }
 
-func (d *dialler) deliver(_ time.Duration, p *peer) error { return d.conns[p.Player].Receive() }
-func (d *dialler) reply(_ time.Duration, p *peer)         { d.conns[p.Player].Send() }
-
 func (n *quicNetwork) traffic() (down, up uint64) {
 	if n.listener == nil {
 		return 0, 0
@@ -139,9 +113,34 @@ func (n *quicNetwork) close() {
 	if n.listener != nil {
 		_ = n.listener.Close("the run is over") // The figures stand, whatever becomes of the socket.
 	}
-	for _, conn := range n.conns {
-		n.leaving = append(n.leaving, conn)
-	}
-	n.hangUp()
+	n.hangUpAll()
 	*n = quicNetwork{}
+}
+
+// linked reports whether the job's packets cross both real sockets and its link.
+func (j *Job) linked() bool { return j.Transport == quicOverLink }
+
+// quicRemark says what the figures of a job on real sockets cover.
+func (j *Job) quicRemark() string {
+	path := "QUIC runs on loopback, with the link's budget but none of its delay or loss. "
+	if j.linked() {
+		path = "QUIC runs on loopback through the link, in real time, so variants run one after another " +
+			"and their ratios are not paired in time. A late joiner's handshake crosses the link too. "
+	}
+	return path + "Its wire-B and up-B count all that crosses the socket, its allocations include those " +
+		"that the transport makes during the tick, and sec/op leaves out sending."
+}
+
+// playApart is playAll with no turns. A link under QUIC runs in real time, so
+// while one variant waited for its turn, all its packets would arrive.
+func playApart[R contender](ctx context.Context, job *Job, rigs []R, onSlice func(ticks int)) ([]*pass, error) {
+	var passes []*pass
+	for i := range rigs {
+		own, err := playAll(ctx, job, rigs[i:i+1], 0, onSlice)
+		if err != nil {
+			return nil, err
+		}
+		passes = append(passes, own[0])
+	}
+	return passes, nil
 }

@@ -48,6 +48,38 @@ func TestQUICCountsItsOverhead(t *testing.T) {
 	}
 }
 
+func TestQUICCrossesTheLink(t *testing.T) {
+	for _, remote := range []bool{false, true} {
+		job := quicJob(t, remote)
+		job.Transport = quicOverLink
+		job.Link.RTT, job.Link.Jitter = 60*time.Millisecond, 0
+		job.Link.Loss = 0.1
+		r, err := newRig(job, &job.Variants[0], Probe{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer r.close()
+		r.audit = newAudit(r, false, nil)
+		if _, err = playAll(t.Context(), job, []*rig{r}, 0, func(int) {}); err == nil {
+			err = r.converge(t.Context())
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		var lost uint64
+		for _, p := range r.peers {
+			stats, _ := r.server.ConnStats(p.Conn)
+			lost += stats.Lost
+			if stats.RTT < job.Link.RTT*3/4 {
+				t.Errorf("remote %v: the ping is %v", remote, stats.RTT)
+			}
+		}
+		if lost == 0 {
+			t.Errorf("remote %v: no packet was lost", remote)
+		}
+	}
+}
+
 func TestRemoteClientsAreChecked(t *testing.T) {
 	job := quicJob(t, true)
 	r, err := newRig(job, &job.Variants[0], Probe{})

@@ -36,9 +36,9 @@ type order struct {
 }
 
 type startOrder struct {
-	Classes      []schema.Class
-	Calls        []schema.Call
-	Address, Pin string
+	Classes []schema.Class
+	Calls   []schema.Call
+	Dial    dialPlan
 }
 
 type answer struct {
@@ -66,7 +66,7 @@ func startRemote(r *rig) (*remote, error) {
 	}
 	c := &remote{r.net.(*quicNetwork), process, input, gob.NewEncoder(input), gob.NewDecoder(output)}
 	registry := r.schema.Registry
-	if _, err := c.ask(order{Start: &startOrder{registry.Classes(), registry.Calls(), c.net.address, c.net.pin}}); err != nil {
+	if _, err := c.ask(order{Start: &startOrder{registry.Classes(), registry.Calls(), c.net.dialPlan}}); err != nil {
 		c.close()
 		return nil, err
 	}
@@ -179,6 +179,7 @@ func (c *clientProcess) obey(o order) (a answer, err error) {
 		for i := 0; i < len(joining) && err == nil; i++ {
 			err = c.net.dial(joining[i])
 		}
+		c.net.awaitFirst()
 		c.net.hangUp()
 	case o.Run:
 		var sum tally
@@ -198,7 +199,7 @@ func (c *clientProcess) start(o *startOrder) (err error) {
 	if c.rig.schema, err = source.Register(classes, o.Calls); err != nil {
 		return err
 	}
-	c.net.dialler = newDialler(o.Address, o.Pin)
+	c.net.start(o.Dial)
 	c.rig.net, c.rig.applier = &c.net, source.NewApplier(c.rig.schema, nil)
 	return nil
 }

@@ -150,6 +150,9 @@ func (r *rig) join(t *source.Tick, joining []*peer) error {
 			return err
 		}
 	}
+	if r.job.linked() && len(joining) > 0 {
+		return r.net.(*quicNetwork).joined()
+	}
 	return nil
 }
 

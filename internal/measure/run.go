@@ -129,8 +129,7 @@ func (s *Series) AddTo(run *results.Run) {
 		run.Notef(results.Warning, "In %s, values were clamped to their range: %s.", s.job.Name, strings.Join(clamped, ", "))
 	}
 	if s.job.realTime() {
-		run.Notef(results.Remark, "QUIC runs on loopback, with the link's budget but none of its delay or loss. Its wire-B and up-B count all that crosses the socket, "+
-			"its allocations include those that the transport makes during the tick, and sec/op leaves out sending.")
+		run.Notef(results.Remark, "%s", s.job.quicRemark())
 	}
 	if s.job.realTime() && s.job.Clients != nil {
 		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. The clients run in another process on this machine, "+

@@ -13,7 +13,7 @@ const (
 	// burstWindow is how close together writes must be to count as one burst, which shares its delay.
 	burstWindow = 2 * time.Millisecond
 	// socketQueue is how many packets that have arrived may wait for ReadFrom. More are lost.
-	socketQueue = 4096
+	socketQueue = 1024
 	// forgetAfter is how long a peer's link is kept with nothing on it. It outlasts the longest delay.
 	forgetAfter = time.Minute
 )
