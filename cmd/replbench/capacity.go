@@ -82,7 +82,7 @@ func (c *capacityCmd) Run(e *env) error {
 	if slices.ContainsFunc(run.Capacity, missesRequirements) {
 		return failure{errors.New("nothing that the search tried meets the limits and the requirements")}
 	}
-	return nil
+	return outcome(run)
 }
 
 func missesRequirements(c results.Capacity) bool {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/replbench/replbench/internal/adapter"
 	"github.com/replbench/replbench/internal/measure"
 	"github.com/replbench/replbench/internal/require"
 	"github.com/replbench/replbench/internal/results"
@@ -61,7 +62,8 @@ func (s *search) tryBandwidth(ctx context.Context, budget int) (enough bool, err
 	job := s.job
 	job.Link.BitsPerSecond = budget * kbit
 	v, err := s.measure(ctx, job, results.Label{Key: "bandwidth", Value: fmt.Sprint(budget, "kbit")})
-	if errors.Is(err, measure.ErrFailed) && (budget < startKbit || s.anyEnough()) {
+	_, crashed := errors.AsType[*adapter.Failure](err)
+	if errors.Is(err, measure.ErrFailed) && !crashed && (budget < startKbit || s.anyEnough()) {
 		// A budget can be too small for the clients ever to converge. A failure with plenty has another cause.
 		s.run.Notef(results.Remark, "At %d kbit/s %v.", budget, err)
 		s.found.Breaks = "convergence"
@@ -69,6 +71,9 @@ func (s *search) tryBandwidth(ctx context.Context, budget int) (enough bool, err
 	}
 	if err != nil {
 		return false, err
+	}
+	if v.Adapter != nil && slices.Contains(v.Adapter.Lacks, adapter.Budget) {
+		return false, fmt.Errorf("%w: its engine keeps to no budget, so it has no lowest one", measure.ErrFailed)
 	}
 	s.measured[budget] = v
 	t := trial{point: results.CapacityPoint{Players: s.found.Players, Bandwidth: budget * kbit}}

@@ -70,7 +70,10 @@ func (t *trial) addTraffic(b Budgets, v *results.Variant, matches int) {
 		limit := results.Limit{Name: "bandwidth to all clients", Unit: "wire-B/s", Max: float64(b.Egress) / 8}
 		t.add(limit, clientRate(v)*float64(v.Connections*matches))
 	}
-	t.add(results.Limit{Name: "staleness", Unit: results.Stale, Max: float64(b.Stale)}, v.Median(results.Stale).Center)
+	// An adapter's engine that has no budget holds nothing back, and has no such figure.
+	if stale := v.Median(results.Stale).Center; !math.IsNaN(stale) {
+		t.add(results.Limit{Name: "staleness", Unit: results.Stale, Max: float64(b.Stale)}, stale)
+	}
 }
 
 // clientRate is the mean bytes a second to one client.

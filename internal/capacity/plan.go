@@ -77,13 +77,22 @@ func (p Plan) Run(ctx context.Context) (*results.Run, error) {
 	}
 	run := measure.NewRun(p.Options)
 	run.Settings, run.Shard = settings.Without(f.axis), p.Matrix.Shard
+	var firstFailure error
 	for _, job := range jobs {
 		for _, v := range job.Variants {
 			s := &search{Plan: p, run: run, job: alone(job, v)}
-			if err := s.do(ctx, f); err != nil {
+			err := s.do(ctx, f)
+			if errors.Is(err, measure.ErrFailed) {
+				// A variant that fails costs only its own search.
+				firstFailure = cmp.Or(firstFailure, err)
+				run.Failures = append(run.Failures, results.Failure{Labels: v.Labels, Reason: err.Error()})
+			} else if err != nil {
 				return nil, err
 			}
 		}
+	}
+	if len(run.Capacity) == 0 && firstFailure != nil {
+		return nil, firstFailure
 	}
 	run.Analyze()
 	return run, nil
@@ -117,6 +126,7 @@ func (s *search) do(ctx context.Context, f finder) error {
 	first := len(s.run.Variants)
 	answer, err := f.find(s, ctx)
 	if err != nil {
+		s.run.Variants = s.run.Variants[:first]
 		return err
 	}
 	slices.SortFunc(s.found.Points, func(a, b results.CapacityPoint) int { return s.found.At(a) - s.found.At(b) })

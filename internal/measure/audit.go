@@ -27,6 +27,7 @@ type audit struct {
 func newAudit(r *rig, meter bool, dump io.Writer) *audit {
 	spareThreads()
 	a := &audit{world: quality.NewWorld(r.job.Source.Info(), r.variant.Server.Filters), countAllocs: true}
+	a.world.Approximate = r.variant.approximation()
 	if meter {
 		a.meter = quality.NewMeter(a.world, r.job.lag(), r.job.figures()...)
 		a.meter.ServerOnly = r.remote != nil

@@ -74,10 +74,10 @@ func NewHost(ctx context.Context, job *Job, o Options, cores int, gameCPU time.D
 
 // CheckHost says why a Host cannot run the variants of a job, if it cannot.
 func CheckHost(job *Job) error {
+	if job.HasAdapter() {
+		return errors.New("--find matches cannot run an adapter, whose process holds its clients too")
+	}
 	for _, v := range job.Variants {
-		if v.Adapter != nil {
-			return errors.New("--find matches cannot run an adapter, whose process holds its clients too")
-		}
 		if v.Server.Workers > 1 {
 			return errors.New("--workers: matches that run side by side have one worker each")
 		}

@@ -29,6 +29,9 @@ func Watch(ctx context.Context, job *Job, ticks int, probe Probe, show func(*Mom
 	if job.realTime() {
 		return errors.New("no two matches on real sockets are alike, so use --transport sim")
 	}
+	if job.HasAdapter() {
+		return errors.New("an adapter does not say why it sends what it does")
+	}
 	v := &job.Variants[0]
 	r, err := newRig(job, v, probe)
 	if err != nil {
