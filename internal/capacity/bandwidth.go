@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/replbench/replbench/internal/adapter"
@@ -72,7 +73,8 @@ func (s *search) tryBandwidth(ctx context.Context, budget int) (enough bool, err
 	if err != nil {
 		return false, err
 	}
-	if v.Adapter != nil && slices.Contains(v.Adapter.Lacks, adapter.Budget) {
+	// Only an adapter that lacks a budget has no figure for staleness.
+	if math.IsNaN(v.Median(results.Stale).Center) {
 		return false, fmt.Errorf("%w: its engine keeps to no budget, so it has no lowest one", measure.ErrFailed)
 	}
 	s.measured[budget] = v

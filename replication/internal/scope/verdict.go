@@ -82,7 +82,7 @@ type probe struct {
 
 // near has the arithmetic of the cull kernel. A user's kernel may round in its own way, so it is asked itself.
 func (e *Evaluator) near(at, eye netid.Vec3, radiusSq float32, threeD bool) bool {
-	if e.kernels.Custom != nil {
+	if e.kernels.Custom != nil && e.kernels.Custom.Cull != nil {
 		p := &e.probe
 		*p = probe{x: [1]float32{at.X}, y: [1]float32{at.Y}, z: [1]float32{at.Z}, radiusSq: [1]float32{radiusSq}}
 		var z []float32
