@@ -10,6 +10,7 @@ import (
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 )
 
 // peer is a player and its client. Conn is zero until the server has connected it.
@@ -65,7 +66,7 @@ func (r *rig) comeAndGo(t *source.Tick) (joining []*peer, err error) {
 	return r.peers[stay:], r.loadErr
 }
 
-func isTravel(op source.Op) bool { return op.Code == source.OpTravel }
+func isTravel(op source.Op) bool { return op.Code == observe.OpTravel }
 
 func (r *rig) newPeer(player source.Player) *peer {
 	p := &peer{Player: player}

@@ -97,7 +97,7 @@ func TestHostileDumpHoldsOnlyPositionsThatTheSourceHad(t *testing.T) {
 			t.Fatalf("tick %d: %v", tick, err)
 		}
 		for _, op := range ops.Ops {
-			if op.Code == source.OpSpawn {
+			if op.Code == observe.OpSpawn {
 				ids[op.Object] = job.Source.Info().Label(op.Arg)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/schema"
 )
 
@@ -40,7 +41,7 @@ func NewDump(w *World, out io.Writer) *Dump {
 // Write adds the rows of a tick that the World has taken in. The client is nil while it is not connected.
 func (d *Dump) Write(t *source.Tick, client *replication.Client) error {
 	for _, op := range t.Ops {
-		if op.Code == source.OpSpawn {
+		if op.Code == observe.OpSpawn {
 			d.serials[d.world.objects[op.Object].handle] = op.Arg
 		}
 	}

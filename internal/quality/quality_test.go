@@ -45,7 +45,7 @@ func newGame(t *testing.T, rate float32) *game {
 	g.server, err = replication.NewServer(s.Registry, info.ServerOptions())
 	g.must(err)
 	g.applier = source.NewApplier(s, g.server)
-	g.tick.Add(source.Op{Code: source.OpConnect, Player: 1})
+	g.tick.Add(source.Op{Code: observe.OpConnect, Player: 1})
 	g.tick.SetViews(1, netid.View{})
 	g.apply()
 	g.viewers = []*Viewer{{Player: 1, Conn: g.applier.Conn(1), Client: replication.NewClient(s.Registry, replication.ClientOptions{})}}
@@ -59,9 +59,9 @@ func (g *game) must(err error) {
 	}
 }
 
-func (g *game) put(code source.Code, o source.Object, x float32) {
+func (g *game) put(code observe.Op, o source.Object, x float32) {
 	op := source.Op{Code: code, Object: o}
-	if code == source.OpSpawn {
+	if code == observe.OpSpawn {
 		op.Arg = uint32(o)
 	}
 	g.tick.Add(op)
@@ -101,7 +101,7 @@ func (g *game) step(after ...func(*source.Tick)) {
 func TestCheckCatchesEachFault(t *testing.T) {
 	const near, far, owned = 1, 2, 3
 	write := func(g *game, o source.Object, field int) {
-		g.tick.Add(source.Op{Code: source.OpWrite, Object: o})
+		g.tick.Add(source.Op{Code: observe.OpWrite, Object: o})
 		g.tick.SetInt(field, 7)
 	}
 	// A fault either loses packets, or happens in the model and not on the server.
@@ -114,18 +114,18 @@ func TestCheckCatchesEachFault(t *testing.T) {
 		{"another's private field", "", true, func(g *game) { write(g, near, ammo) }},
 		{"a value", "in health of Unit 1", true, func(g *game) { write(g, near, health) }},
 		{"its own private field", "in ammo of Unit 3", true, func(g *game) { write(g, owned, ammo) }},
-		{"a spawn", "lacks Unit 4", true, func(g *game) { g.put(source.OpSpawn, 4, 0) }},
-		{"a removal", "still holds Unit", true, func(g *game) { g.tick.Add(source.Op{Code: source.OpDestroy, Object: near}) }},
-		{"a move", "has Unit 1 at", false, func(g *game) { g.put(source.OpWrite, near, 50.25) }},
-		{"coming near", "should see Unit 2", false, func(g *game) { g.put(source.OpWrite, far, -99) }},
-		{"going far", "Unit 1 in its scope, which it should not see", false, func(g *game) { g.put(source.OpWrite, near, 101) }},
-		{"hiding", "should not see", false, func(g *game) { g.tick.Add(source.Op{Code: source.OpHidden, Object: near, Player: 1, On: true}) }},
-		{"disowning", "Unit 3 in its scope", false, func(g *game) { g.tick.Add(source.Op{Code: source.OpOwner, Object: owned}) }},
-		{"an owner's owner", "should see Unit 2", false, func(g *game) { g.tick.Add(source.Op{Code: source.OpOwner, Object: far, Other: owned}) }},
-		{"a dependent", "should see Unit 2", false, func(g *game) { g.tick.Add(source.Op{Code: source.OpDependent, Object: near, Other: far, On: true}) }},
+		{"a spawn", "lacks Unit 4", true, func(g *game) { g.put(observe.OpSpawn, 4, 0) }},
+		{"a removal", "still holds Unit", true, func(g *game) { g.tick.Add(source.Op{Code: observe.OpDestroy, Object: near}) }},
+		{"a move", "has Unit 1 at", false, func(g *game) { g.put(observe.OpWrite, near, 50.25) }},
+		{"coming near", "should see Unit 2", false, func(g *game) { g.put(observe.OpWrite, far, -99) }},
+		{"going far", "Unit 1 in its scope, which it should not see", false, func(g *game) { g.put(observe.OpWrite, near, 101) }},
+		{"hiding", "should not see", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpHidden, Object: near, Player: 1, On: true}) }},
+		{"disowning", "Unit 3 in its scope", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpOwner, Object: owned}) }},
+		{"an owner's owner", "should see Unit 2", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpOwner, Object: far, Other: owned}) }},
+		{"a dependent", "should see Unit 2", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpDependent, Object: near, Other: far, On: true}) }},
 		{"an exclusion", "should not see", false, func(g *game) {
-			g.tick.Add(source.Op{Code: source.OpNewGroup, Arg: 1, Index: uint16(observe.Exclusion)})
-			g.tick.Add(source.Op{Code: source.OpMember, Arg: 1, Object: near, On: true})
+			g.tick.Add(source.Op{Code: observe.OpNewGroup, Arg: 1, Index: uint16(observe.Exclusion)})
+			g.tick.Add(source.Op{Code: observe.OpMember, Arg: 1, Object: near, On: true})
 		}},
 		{"always relevant", "should see Unit 2", false, func(g *game) {
 			g.tick.SetOverrides(far, netid.Overrides{AlwaysRelevant: true})
@@ -137,10 +137,10 @@ func TestCheckCatchesEachFault(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			g := newGame(t, 1)
-			g.put(source.OpSpawn, near, 50)
-			g.put(source.OpSpawn, far, 500)
-			g.put(source.OpSpawn, owned, 900)
-			g.tick.Add(source.Op{Code: source.OpOwner, Object: owned, Player: 1})
+			g.put(observe.OpSpawn, near, 50)
+			g.put(observe.OpSpawn, far, 500)
+			g.put(observe.OpSpawn, owned, 900)
+			g.tick.Add(source.Op{Code: observe.OpOwner, Object: owned, Player: 1})
 			g.step()
 			g.step()
 			g.must(g.world.Check(g.server, g.viewers))
@@ -167,18 +167,18 @@ func TestErrorIsWeightedAndDelayed(t *testing.T) {
 	g := newGame(t, 1)
 	m := NewMeter(g.world, 1)
 	watch := func(tick *source.Tick) { g.must(m.Observe(tick, g.server, g.viewers)) }
-	g.put(source.OpSpawn, 1, 2)
-	g.put(source.OpSpawn, 2, 36)
-	g.put(source.OpSpawn, 3, 80) // never moves
+	g.put(observe.OpSpawn, 1, 2)
+	g.put(observe.OpSpawn, 2, 36)
+	g.put(observe.OpSpawn, 3, 80) // never moves
 	g.step(watch)
 	g.deaf = true
-	g.put(source.OpWrite, 1, 3)
-	g.put(source.OpWrite, 2, 40)
+	g.put(observe.OpWrite, 1, 3)
+	g.put(observe.OpWrite, 2, 40)
 	g.step(watch)
 	total := m.Take().Total
 	g.wantFigure(total, results.Error, 0) // the client cannot know yet
 
-	g.put(source.OpSpawn, 4, 60)
+	g.put(observe.OpSpawn, 4, 60)
 	g.step(watch)
 	found := m.Take()
 	total, rows := found.Total, found.Rows
@@ -199,11 +199,11 @@ func TestStalenessCountsChangesThatStillWait(t *testing.T) {
 		ticks, want int
 	}{{1, 40, 0}, {0.25, 40, 3}, {1.0 / 64, 20, 19}} {
 		g := newGame(t, c.rate)
-		g.put(source.OpSpawn, 1, 0)
+		g.put(observe.OpSpawn, 1, 0)
 		g.step()
 		m := NewMeter(g.world, 0)
 		for k := range c.ticks {
-			g.put(source.OpWrite, 1, float32(k+1))
+			g.put(observe.OpWrite, 1, float32(k+1))
 			g.step(func(tick *source.Tick) { g.must(m.Observe(tick, g.server, g.viewers)) })
 		}
 		total := m.Take().Total
@@ -218,13 +218,13 @@ func TestDumpShowsTheClientAndNotTheTruth(t *testing.T) {
 	var out strings.Builder
 	d := NewDump(g.world, &out)
 	write := func(tick *source.Tick) { g.must(d.Write(tick, g.viewers[0].Client)) }
-	g.put(source.OpSpawn, 2, 3)
-	g.put(source.OpSpawn, 1, 1.3)
+	g.put(observe.OpSpawn, 2, 3)
+	g.put(observe.OpSpawn, 1, 1.3)
 	g.tick.SetInt(health, 9)
 	g.step(write)
 	g.deaf = true
-	g.tick.Add(source.Op{Code: source.OpDestroy, Object: 1})
-	g.put(source.OpWrite, 2, 8)
+	g.tick.Add(source.Op{Code: observe.OpDestroy, Object: 1})
+	g.put(observe.OpWrite, 2, 8)
 	g.step(write)
 	want := "tick,id,x,y,z,yaw,health\n0,'=1+1,5000001.25,0,0,,9\n0,-2,5000003,0,0,,0\n1,'=1+1,5000001.25,0,0,,9\n1,-2,5000003,0,0,,0\n"
 	if out.String() != want {

@@ -127,20 +127,20 @@ func (w *World) Update(t *source.Tick, handle func(source.Object) netid.Handle) 
 	}
 	for i := range t.Ops {
 		switch op := &t.Ops[i]; op.Code {
-		case source.OpSpawn:
+		case observe.OpSpawn:
 			w.spawn(op, handle(op.Object))
-		case source.OpTravel:
+		case observe.OpTravel:
 			w.travel(t.Words[op.Span.From:op.Span.To])
-		case source.OpConnect:
+		case observe.OpConnect:
 			grow(&w.players, int(op.Player)).replay = op.On
-		case source.OpViews:
+		case observe.OpViews:
 			p := grow(&w.players, int(op.Player))
 			p.views = append(p.views[:0], t.Views[op.Span.From:op.Span.To]...)
-		case source.OpNewGroup:
+		case observe.OpNewGroup:
 			w.groups[op.Arg] = &group{kind: observe.GroupKind(op.Index)}
-		case source.OpDeleteGroup:
+		case observe.OpDeleteGroup:
 			w.groups[op.Arg].deleted = true
-		case source.OpAllow:
+		case observe.OpAllow:
 			include(&w.groups[op.Arg].allowed, op.Player, op.On)
 		case observe.OpOverrides:
 			w.objects[op.Object].override(t.Overrides[op.Arg])
@@ -167,7 +167,7 @@ func (w *World) spawn(op *source.Op, h netid.Handle) {
 		}
 		*entry = o
 	}
-	if op.Code == source.OpSpawn && op.Other != 0 {
+	if op.Code == observe.OpSpawn && op.Other != 0 {
 		root := w.objects[op.Other]
 		o.tie().root = root
 		root.tie().subobjects = append(slices.DeleteFunc(root.tie().subobjects, func(s *object) bool { return !s.live }), o)
@@ -176,30 +176,30 @@ func (w *World) spawn(op *source.Op, h netid.Handle) {
 
 func (w *World) change(o *object, op *source.Op) {
 	switch op.Code {
-	case source.OpWrite:
+	case observe.OpWrite:
 		o.written, o.withheld = true, (o.dormant || o.top().dormant) && !op.On
-	case source.OpDestroy, source.OpFlushDestroy, source.OpTearOff:
+	case observe.OpDestroy, observe.OpFlushDestroy, observe.OpTearOff:
 		o.end(w.tick)
-	case source.OpDormant:
+	case observe.OpDormant:
 		o.dormant, o.withheld = op.On, o.withheld && op.On
-	case source.OpOwner:
+	case observe.OpOwner:
 		o.tie().player, o.owner = op.Player, w.objects[op.Other]
-	case source.OpAutonomous:
+	case observe.OpAutonomous:
 		o.autonomous = op.On
-	case source.OpPhysics:
+	case observe.OpPhysics:
 		o.physics = op.On
-	case source.OpCondition:
+	case observe.OpCondition:
 		if o.tie().conditions == nil {
 			o.conditions = map[string]schema.Condition{}
 		}
 		o.conditions[switchName(&w.info.Classes[o.class].Fields[op.Index])] = schema.Condition(op.Arg)
-	case source.OpCullDistance:
+	case observe.OpCullDistance:
 		o.tie().cull = math.Float32frombits(op.Arg)
-	case source.OpHidden:
+	case observe.OpHidden:
 		include(&o.tie().hidden, op.Player, op.On)
-	case source.OpDependent:
+	case observe.OpDependent:
 		include(&w.objects[op.Other].tie().parents, o, op.On)
-	case source.OpMember:
+	case observe.OpMember:
 		include(&o.tie().groups, w.groups[op.Arg], op.On)
 	}
 }

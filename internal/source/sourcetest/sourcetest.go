@@ -6,6 +6,7 @@ import (
 
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 )
 
 // Truth is what the ticks so far have said.
@@ -32,9 +33,9 @@ func Play(t testing.TB, s *source.Source, n int, visit func(i int, tick *source.
 			t.Fatalf("tick %d: %v", i, err)
 		}
 		for _, op := range tick.Ops {
-			if op.Code == source.OpSpawn {
+			if op.Code == observe.OpSpawn {
 				truth.Objects[op.Object] = Fact{Class: s.Info().Classes[op.Index].Name, Label: s.Info().Label(op.Arg)}
-			} else if op.Code == source.OpViews && op.Span.From < op.Span.To {
+			} else if op.Code == observe.OpViews && op.Span.From < op.Span.To {
 				truth.Views[op.Player] = tick.Views[op.Span.From]
 			}
 		}

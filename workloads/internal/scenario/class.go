@@ -9,6 +9,7 @@ import (
 
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/priority"
 	"github.com/replbench/replbench/replication/schema"
 	"github.com/replbench/replbench/workloads/internal/spell"
@@ -154,7 +155,7 @@ func (p *parser) life(t *table, c *Class, rate rater) {
 		t.reject("lifetime", "give a time above zero, or leave it out for objects that stay")
 	}
 	c.Replace = rate(t, "replace")
-	c.End = [...]source.Code{source.OpDestroy, source.OpFlushDestroy, source.OpTearOff}[t.choice("end", 0, "destroy", "flush", "tear_off")]
+	c.End = [...]observe.Op{observe.OpDestroy, observe.OpFlushDestroy, observe.OpTearOff}[t.choice("end", 0, "destroy", "flush", "tear_off")]
 }
 
 // audience reads who owns and who sees the objects of a class.

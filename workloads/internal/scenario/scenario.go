@@ -6,6 +6,7 @@ package scenario
 
 import (
 	"github.com/replbench/replbench/internal/source"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/schema"
 )
 
@@ -85,7 +86,7 @@ type Class struct {
 
 	Lifetime Range // in ticks; zero for no limit
 	Replace  Rate
-	End      source.Code
+	End      observe.Op
 
 	Fields []Field
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/workloads/internal/exact"
 )
 
@@ -53,7 +54,7 @@ func (p *player) Next(t *source.Tick) error {
 			continue
 		}
 		if p.tick >= a.still {
-			t.Add(source.Op{Code: source.OpWrite, Object: a.object})
+			t.Add(source.Op{Code: observe.OpWrite, Object: a.object})
 			p.write(t, a, false)
 		}
 		if kept != i {
@@ -85,7 +86,7 @@ func (p *player) stand(t *source.Tick) {
 
 func (p *player) connect(t *source.Tick) source.Player {
 	p.players++
-	t.Add(source.Op{Code: source.OpConnect, Player: p.players})
+	t.Add(source.Op{Code: observe.OpConnect, Player: p.players})
 	return p.players
 }
 
@@ -94,17 +95,17 @@ func (p *player) spawn(t *source.Tick, k, tile int) {
 	if p.tracks[k].viewer && int(p.players) < p.carried {
 		a.player = p.connect(t)
 	}
-	t.Add(source.Op{Code: source.OpSpawn, Object: a.object,
+	t.Add(source.Op{Code: observe.OpSpawn, Object: a.object,
 		Index: p.tracks[k].class, Arg: uint32(tile*len(p.tracks) + k)})
 	p.write(t, &a, true)
 	p.live = append(p.live, a)
 }
 
 func (p *player) end(t *source.Tick, a *actor) {
-	t.Add(source.Op{Code: source.OpDestroy, Object: a.object})
+	t.Add(source.Op{Code: observe.OpDestroy, Object: a.object})
 	p.numbers.Release(a.object)
 	if a.player != 0 {
-		t.Add(source.Op{Code: source.OpDisconnect, Player: a.player})
+		t.Add(source.Op{Code: observe.OpDisconnect, Player: a.player})
 	}
 }
 

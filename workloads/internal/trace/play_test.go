@@ -9,6 +9,7 @@ import (
 
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/internal/source/sourcetest"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/schema"
 )
 
@@ -37,7 +38,7 @@ func script(t *testing.T, s *source.Source) (lines []string) {
 	sourcetest.Play(t, s, s.Info().Length+1, func(_ int, tick *source.Tick, truth *sourcetest.Truth) {
 		var words []string
 		for _, op := range tick.Ops {
-			mark, ok := map[source.Code]string{source.OpSpawn: "+", source.OpWrite: "", source.OpDestroy: "-"}[op.Code]
+			mark, ok := map[observe.Op]string{observe.OpSpawn: "+", observe.OpWrite: "", observe.OpDestroy: "-"}[op.Code]
 			if !ok {
 				continue
 			}

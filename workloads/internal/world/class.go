@@ -5,6 +5,7 @@ import (
 
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/schema"
 	"github.com/replbench/replbench/workloads/internal/scenario"
 )
@@ -145,13 +146,13 @@ func (w *world) move(c *class, i int) {
 	was := b.moving
 	moved := c.mover.step(b)
 	if c.dormant && b.moving && !was {
-		w.out.Add(source.Op{Code: source.OpDormant, Object: object})
+		w.out.Add(source.Op{Code: observe.OpDormant, Object: object})
 	}
 	if moved || c.places[i].changes != 0 {
 		w.write(c, i, moved)
 	}
 	if c.dormant && was && !b.moving {
-		w.out.Add(source.Op{Code: source.OpDormant, Object: object, On: true})
+		w.out.Add(source.Op{Code: observe.OpDormant, Object: object, On: true})
 	}
 }
 
@@ -161,7 +162,7 @@ func (w *world) write(c *class, i int, moved bool) {
 	if c.Root != scenario.None {
 		root = &w.classes[c.Root]
 	}
-	w.out.Add(source.Op{Code: source.OpWrite, Object: p.object, Arg: c.marking, On: root.dormant && !root.bodies[i].moving})
+	w.out.Add(source.Op{Code: observe.OpWrite, Object: p.object, Arg: c.marking, On: root.dormant && !root.bodies[i].moving})
 	for at := p.changes; at != 0; at = c.changes[at-1].next {
 		if f := int(c.changes[at-1].field); f != teleported {
 			w.change(c, i, f)
@@ -195,7 +196,7 @@ func (w *world) call(c *class, i int, k *call) {
 	if object := c.places[i].object; w.Info.Calls[k.id].Direction == schema.Server {
 		w.out.Send(w.seats[i/c.PerPlayer], netid.CallID(k.id), object)
 	} else {
-		w.out.Add(source.Op{Code: source.OpCall, Index: uint16(k.id), Object: object})
+		w.out.Add(source.Op{Code: observe.OpCall, Index: uint16(k.id), Object: object})
 	}
 	for f := range k.Args {
 		w.fill(c, i, f, &field{Field: &k.Args[f]})
@@ -210,7 +211,7 @@ func (w *world) replace(c *class, i int) {
 }
 
 // end ends a root and its subobjects, after their last calls.
-func (w *world) end(c *class, i int, how source.Code) {
+func (w *world) end(c *class, i int, how observe.Op) {
 	object := c.places[i].object
 	for _, sub := range c.subobjects {
 		w.vacate(sub, i)
@@ -261,19 +262,19 @@ func (w *world) spawn(c *class, i int, first bool) {
 	}
 	w.create(c, i, 0)
 	if c.Owned {
-		w.out.Add(source.Op{Code: source.OpOwner, Object: p.object, Player: w.seats[i/c.PerPlayer]})
+		w.out.Add(source.Op{Code: observe.OpOwner, Object: p.object, Player: w.seats[i/c.PerPlayer]})
 	}
 	if c.Squad {
-		w.out.Add(source.Op{Code: source.OpMember, Object: p.object, Arg: w.squadOf(i / c.PerPlayer), On: true})
+		w.out.Add(source.Op{Code: observe.OpMember, Object: p.object, Arg: w.squadOf(i / c.PerPlayer), On: true})
 	}
 	if c.InMatch {
-		w.out.Add(source.Op{Code: source.OpMember, Object: p.object, Arg: w.matchOf(i / c.PerPlayer), On: true})
+		w.out.Add(source.Op{Code: observe.OpMember, Object: p.object, Arg: w.matchOf(i / c.PerPlayer), On: true})
 	}
 	for _, sub := range c.subobjects {
 		w.create(sub, i, p.object)
 	}
 	if c.dormant && b.moving {
-		w.out.Add(source.Op{Code: source.OpDormant, Object: p.object})
+		w.out.Add(source.Op{Code: observe.OpDormant, Object: p.object})
 	}
 	w.look(c, i)
 }
@@ -282,7 +283,7 @@ func (w *world) create(c *class, i int, root source.Object) {
 	p := &c.places[i]
 	w.serial++
 	p.object, p.born = w.numbers.Take(), int32(w.tick)
-	w.out.Add(source.Op{Code: source.OpSpawn, Index: uint16(c.id), Object: p.object, Other: root, Arg: w.serial})
+	w.out.Add(source.Op{Code: observe.OpSpawn, Index: uint16(c.id), Object: p.object, Other: root, Arg: w.serial})
 	for f := range c.fields {
 		w.fill(c, i, f, &c.fields[f])
 	}

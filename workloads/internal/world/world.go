@@ -87,7 +87,7 @@ func (w *world) build() {
 		if g >= w.squads {
 			kind = observe.Exclusion
 		}
-		w.out.Add(source.Op{Code: source.OpNewGroup, Arg: uint32(g + 1), Index: uint16(kind)})
+		w.out.Add(source.Op{Code: observe.OpNewGroup, Arg: uint32(g + 1), Index: uint16(kind)})
 	}
 	for ; w.seated < w.dueSeats(); w.seated++ {
 		w.connect(w.seated)
@@ -114,8 +114,8 @@ func (w *world) joinAndLeave() {
 	for seat := range w.leaving.due(w.seatDeck, &w.dice) {
 		// The first player stays, since dumps follow it.
 		if seat > 0 && seat < w.seated {
-			w.belongings(seat, func(c *class, place int) { w.end(c, place, source.OpDestroy) })
-			w.out.Add(source.Op{Code: source.OpDisconnect, Player: w.seats[seat]})
+			w.belongings(seat, func(c *class, place int) { w.end(c, place, observe.OpDestroy) })
+			w.out.Add(source.Op{Code: observe.OpDisconnect, Player: w.seats[seat]})
 			w.join(seat)
 		}
 	}
@@ -133,12 +133,12 @@ func (w *world) connect(seat int) {
 	w.lastPlayer++
 	p := w.lastPlayer
 	w.seats[seat] = p
-	w.out.Add(source.Op{Code: source.OpConnect, Player: p})
+	w.out.Add(source.Op{Code: observe.OpConnect, Player: p})
 	if w.squads > 0 {
-		w.out.Add(source.Op{Code: source.OpAllow, Arg: w.squadOf(seat), Player: p, On: true})
+		w.out.Add(source.Op{Code: observe.OpAllow, Arg: w.squadOf(seat), Player: p, On: true})
 	}
 	if w.matches > 0 {
-		w.out.Add(source.Op{Code: source.OpAllow, Arg: w.matchOf(seat), Player: p, On: true})
+		w.out.Add(source.Op{Code: observe.OpAllow, Arg: w.matchOf(seat), Player: p, On: true})
 	}
 	if !w.hasView {
 		x, y := w.terrain.point(region{}, &w.dice)

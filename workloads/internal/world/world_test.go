@@ -15,6 +15,7 @@ import (
 	"github.com/replbench/replbench/internal/source/sourcetest"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/workloads/internal/scenario"
 )
 
@@ -37,7 +38,7 @@ func load(t testing.TB, path string, o scenario.Options) *scenario.Scenario {
 
 // census counts operations by class and code over 300 ticks after the first.
 func census(t *testing.T, s *scenario.Scenario) map[string]float64 {
-	names := map[source.Code]string{source.OpWrite: "write", source.OpSpawn: "spawn", source.OpDestroy: "destroy", source.OpCall: "call"}
+	names := map[observe.Op]string{observe.OpWrite: "write", observe.OpSpawn: "spawn", observe.OpDestroy: "destroy", observe.OpCall: "call"}
 	sum := map[string]float64{}
 	sourcetest.Play(t, New(s), 301, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
 		if i == 0 {
