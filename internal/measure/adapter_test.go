@@ -113,7 +113,7 @@ func TestAnAdapterHasARatioOnlyForEqualWork(t *testing.T) {
 		run := mustRun(t, withAdapter(t, c.line, c.fault, 40, 10), Options{Count: 1})
 		v := &run.Variants[len(run.Variants)-1]
 		_, hasRatio := run.Speedup(v, results.Time)
-		if v.Labels.Get("engine") != "own" || hasRatio != (c.want == "") || !strings.Contains(v.Unequal, c.want) {
+		if v.Adapter == nil || hasRatio != (c.want == "") || !strings.Contains(v.Unequal, c.want) {
 			t.Errorf("%s, %q: a ratio is %v because of %q, want %q; %v", c.line, c.fault, hasRatio, v.Unequal, c.want, run.Failures)
 		}
 	}

@@ -95,8 +95,8 @@ func (s *Series) judgeAdapters(run *results.Run) {
 			continue
 		}
 		engine := phase.engine
-		described := &results.Adapter{Version: engine.Version, Transport: engine.Transport, Lacks: engine.Lacks}
-		run.Notef(results.Remark, "%s is an adapter, which times its own server: %s.", v.Labels.Get("engine"), described.Describe())
+		v.Adapter = &results.Adapter{Version: engine.Version, Transport: engine.Transport, Lacks: engine.Lacks}
+		run.Notef(results.Remark, "%s is an adapter, which times its own server: %s.", v.Labels.Get("engine"), v.Adapter.Describe())
 		if engine.Transport == adapter.Stream {
 			run.Notef(results.Remark, "A stream is modelled as a WebSocket over TCP, with resends and head-of-line blocking "+
 				"but no congestion control. wire-B counts its headers and resends.")
@@ -114,7 +114,7 @@ func (s *Series) unequalWork(i int) (reasons []string) {
 		adapter.Calls:      len(info.Calls) > 0,
 		adapter.Conditions: slices.ContainsFunc(info.Classes, hasCondition),
 	}
-	lacks := slices.DeleteFunc(slices.Clone(s.audits[i].steady.adapter.engine.Lacks), func(feature string) bool { return !used[feature] })
+	lacks := slices.DeleteFunc(slices.Clone(v.Adapter.Lacks), func(feature string) bool { return !used[feature] })
 	if len(lacks) > 0 {
 		reasons = append(reasons, "it lacks "+strings.Join(lacks, " and "))
 	}

@@ -83,6 +83,8 @@ type Variant struct {
 	Connections int    `json:"connections"`
 	PacketHash  string `json:"packet_hash,omitempty"`
 	CPU         string `json:"cpu,omitempty"` // set by Merge, where it is not the run's
+	// Adapter is nil unless the engine ran in another process.
+	Adapter *Adapter `json:"adapter,omitempty"`
 	// Unequal says what part of the workload this variant does not carry. If it
 	// is set, the variant is in no ratio and no verdict.
 	Unequal string    `json:"unequal,omitempty"`

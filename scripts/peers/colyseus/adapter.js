@@ -74,6 +74,7 @@ function defineArray(field, column, layout, name) {
 class ColyseusServer {
   /** @type {Map<number, StateView>} */
   views = new Map();
+  opened = false;
 
   /** @param {Game} game */
   constructor(game) {
@@ -123,6 +124,11 @@ class ColyseusServer {
 
   /** @param {Scope} scope */
   rescope({ player, entered, left }) {
+    if (!this.opened) {
+      // A room builds its world before anyone looks at it. Otherwise every view would sift all those changes.
+      this.encoder.discardChanges();
+      this.opened = true;
+    }
     const view = find(this.views, player);
     for (const e of left) {
       // One that has ended has left every view with its map.
