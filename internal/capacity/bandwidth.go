@@ -66,7 +66,7 @@ func (s *search) tryBandwidth(ctx context.Context, budget int) (enough bool, err
 	_, crashed := errors.AsType[*adapter.Failure](err)
 	if errors.Is(err, measure.ErrFailed) && !crashed && (budget < startKbit || s.anyEnough()) {
 		// A budget can be too small for the clients ever to converge. A failure with plenty has another cause.
-		s.run.Notef(results.Remark, "At %d kbit/s %v.", budget, err)
+		s.run.Notef(results.Remark, "At %d kbit/s the match fails: %s.", budget, measure.Reason(err))
 		s.found.Breaks = "convergence"
 		return false, nil
 	}

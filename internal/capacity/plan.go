@@ -85,7 +85,7 @@ func (p Plan) Run(ctx context.Context) (*results.Run, error) {
 			if errors.Is(err, measure.ErrFailed) {
 				// A variant that fails costs only its own search.
 				firstFailure = cmp.Or(firstFailure, err)
-				run.Failures = append(run.Failures, results.Failure{Labels: v.Labels, Reason: err.Error()})
+				run.Failures = append(run.Failures, results.Failure{Labels: v.Labels, Reason: measure.Reason(err)})
 			} else if err != nil {
 				return nil, err
 			}

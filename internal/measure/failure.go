@@ -31,6 +31,14 @@ func (f *failure) Error() string {
 
 func (f *failure) Unwrap() []error { return []error{ErrFailed, f.reason} }
 
+// Reason returns why a variant failed, without its name, or the whole text of any other error.
+func Reason(err error) string {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f.reason.Error()
+	}
+	return err.Error()
+}
+
 // withoutFailures takes a step of a series. It leaves out an adapter that fails, or with
 // Options.KeepGoing any variant, and takes the step again with the others.
 func (s *Series) withoutFailures(ctx context.Context, step func(context.Context) error) error {
