@@ -143,10 +143,10 @@ func firstClient(t *testing.T, s *source.Source, visit func(tick int, held map[s
 	})
 }
 
-func TestClientSeesWhatRealTracesSay(t *testing.T) {
-	for _, name := range []string{"rocketleague_3v3.csv", "juelich_corridor.csv"} {
-		t.Run(name, func(t *testing.T) {
-			path := filepath.Join("../../shared/data/traces", name)
+func TestClientSeesWhatTracesSay(t *testing.T) {
+	const shared = "../../shared/data/traces/"
+	for _, path := range []string{"testdata/yard.csv", shared + "rocketleague_3v3.csv", shared + "juelich_corridor.csv"} {
+		t.Run(filepath.Base(path), func(t *testing.T) {
 			file := rowsByID(t, path)
 			firstClient(t, open(t, path, workloads.Options{Connections: 1}), func(tick int, held map[string]replication.Vec3) {
 				for id, rows := range file {

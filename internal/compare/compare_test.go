@@ -151,10 +151,19 @@ func TestNamesStayTextInMarkdown(t *testing.T) {
 }
 
 func TestAgreesWithBenchstatBeforeTheCorrection(t *testing.T) {
-	const before, after = "../../../shared/data/bench/crc-old.txt", "../../../shared/data/bench/crc-new.txt"
-	if _, err := os.Stat(before); err != nil {
-		t.Skip("no ../shared")
-	}
+	t.Run("made-up files", func(t *testing.T) { checkAgainstBenchstat(t, "../results/testdata/bench/", 8) })
+	t.Run("real files", func(t *testing.T) {
+		const shared = "../../../shared/data/bench/"
+		if _, err := os.Stat(shared); err != nil {
+			t.Skip("no ../shared")
+		}
+		checkAgainstBenchstat(t, shared+"crc-", 72)
+	})
+}
+
+// checkAgainstBenchstat compares the two files whose paths are prefix and old.txt or new.txt.
+func checkAgainstBenchstat(t *testing.T, prefix string, wantRows int) {
+	before, after := prefix+"old.txt", prefix+"new.txt"
 	r, err := Files(before, after, defaults)
 	if err != nil {
 		t.Fatal(err)
@@ -166,9 +175,9 @@ func TestAgreesWithBenchstatBeforeTheCorrection(t *testing.T) {
 	reader := csv.NewReader(strings.NewReader(string(out)))
 	reader.FieldsPerRecord = -1
 	records, _ := reader.ReadAll()
-	records = slices.DeleteFunc(records, func(rec []string) bool { return !strings.HasPrefix(rec[0], "CRC32") })
+	records = slices.DeleteFunc(records, func(rec []string) bool { return !strings.Contains(rec[0], "/poly=") })
 	rows := slices.Concat(results.GroupBy(r.Rows, func(row Row) string { return row.Unit })...)
-	if len(records) != 72 || len(rows) != 72 {
+	if len(records) != wantRows || len(rows) != wantRows {
 		t.Fatalf("%d rows from benchstat and %d from compare", len(records), len(rows))
 	}
 	for i, row := range rows {
