@@ -41,7 +41,9 @@ type runFlags struct {
 	Warmup   *int     `group:"Measurement" placeholder:"TICKS" help:"Ticks before measuring, reported as joining. Default: the scenario's own; 0 for a trace."`
 	Ticks    *int     `group:"Measurement" placeholder:"TICKS" help:"Measured ticks. Default: the scenario's own; all of a trace."`
 
-	Columns   []string `group:"Traces" placeholder:"NAME" help:"Names the columns by position, such as frame,id,x,y."`
+	Columns   []string `group:"Traces" placeholder:"NAME" help:"By position, as in frame,id,x,y, or by name: id=player,x=lon."`
+	Unit      string   `group:"Traces" placeholder:"NAME" help:"Of the positions: m, cm, mm, km, ft, yd or deg."`
+	DateOrder string   `group:"Traces" placeholder:"ORDER" help:"dmy or mdy, for dates such as 01/02/2026."`
 	FrameRate *float64 `group:"Traces" placeholder:"HZ" help:"Turns a frame column into time."`
 	Cull      *float64 `group:"Traces" placeholder:"METRES" help:"How far viewers see (default 150)."`
 	Precision *float64 `group:"Traces" placeholder:"METRES" help:"The step of a position (default 0.01)."`
@@ -74,6 +76,7 @@ func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 		Columns: f.Columns, TickRate: positive("tick-rate", f.TickRate, &err), FrameRate: positive("frame-rate", f.FrameRate, &err),
 		Cull: positive("cull", f.Cull, &err), Precision: positive("precision", f.Precision, &err),
 		AngleBits: positive("angle-bits", f.AngleBits, &err), Tile: positive("tile", f.Tile, &err),
+		Unit: strings.ToLower(f.Unit), DateOrder: strings.ToLower(f.DateOrder),
 	}
 	return m, err
 }

@@ -122,8 +122,11 @@ func (s *Series) AddTo(run *results.Run) {
 			run.Maps = append(run.Maps, *m)
 		}
 	}
+	for _, warning := range info.Warnings {
+		run.Notef(results.Warning, "%s: %s.", s.job.Name, warning)
+	}
 	for _, note := range info.Notes {
-		run.Notef(results.Remark, "%s", note)
+		run.Notef(results.Remark, "%s: %s.", s.job.Name, note)
 	}
 	if clamped := s.audits[0].clamped; len(clamped) > 0 {
 		run.Notef(results.Warning, "In %s, values were clamped to their range: %s.", s.job.Name, strings.Join(clamped, ", "))

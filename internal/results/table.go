@@ -48,6 +48,12 @@ func (r *Run) Table(w io.Writer) {
 	}
 	r.ErrorByClass().Write(w)
 	r.Requirements().Write(w)
+	for _, workload := range r.Workloads {
+		// The size of a trace shows at a glance whether its units were read as they were meant.
+		if !workload.Synthetic && workload.Description != "" {
+			fmt.Fprintf(w, "Workload %s: %s\n", Printable(workload.Name), Printable(workload.Description))
+		}
+	}
 	PrintNotes(w, r.Notes)
 }
 

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication/filter"
 	"github.com/replbench/replbench/replication/priority"
@@ -57,8 +59,8 @@ func (t *Trace) Source(name string, notes []string, o Options) (*source.Source, 
 			return nil, fmt.Errorf("%s: %w", t.file, err)
 		}
 	}
-	in.Description = fmt.Sprintf("a trace of %d ids over %.4g s, on %s by %s m",
-		len(t.tracks), t.duration, extent(t.hi[0]-t.lo[0]), extent(t.hi[1]-t.lo[1]))
+	in.Description = fmt.Sprintf("a trace of %s over %.4g s, on %s by %s m",
+		english.Plural(len(t.tracks), "id", ""), t.duration, extent(t.hi[0]-t.lo[0]), extent(t.hi[1]-t.lo[1]))
 	if o.Tile > 1 {
 		in.Description += fmt.Sprintf(", tiled %d times", o.Tile)
 	}
