@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"runtime"
-	"sync"
 
 	"github.com/replbench/replbench/internal/quality"
 	"github.com/replbench/replbench/internal/results"
@@ -19,14 +17,11 @@ type audit struct {
 	meter  *quality.Meter // nil if quality is known from a variant with the same packets
 	ledger ledger         // likewise
 	dump   *quality.Dump
-	// countAllocs stops the world on both sides of the server's timer: only that gives exact counts.
-	countAllocs   bool
-	before, after runtime.MemStats
+	allocs *allocCounter // nil while allocations are not counted
 }
 
 func newAudit(r *rig, meter bool, dump io.Writer) *audit {
-	spareThreads()
-	a := &audit{world: quality.NewWorld(r.job.Source.Info(), r.variant.Server.Filters), countAllocs: true}
+	a := &audit{world: quality.NewWorld(r.job.Source.Info(), r.variant.Server.Filters), allocs: newAllocCounter()}
 	a.world.Approximate = r.variant.approximation()
 	if meter {
 		a.meter = quality.NewMeter(a.world, r.job.lag(), r.job.figures()...)
@@ -39,35 +34,12 @@ func newAudit(r *rig, meter bool, dump io.Writer) *audit {
 	return a
 }
 
-// spareThreads leaves the runtime with idle threads. Restarting the world may
-// otherwise make one, and its allocations would pass for the server's.
-var spareThreads = sync.OnceFunc(func() {
-	var pinned, done sync.WaitGroup
-	n := runtime.GOMAXPROCS(0) + 4
-	pinned.Add(n)
-	for range n {
-		done.Go(func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			pinned.Done()
-			pinned.Wait()
-		})
+// allocCounter returns the audit's counter of allocations, if it has one.
+func (a *audit) allocCounter() *allocCounter {
+	if a == nil {
+		return nil
 	}
-	done.Wait()
-})
-
-func (a *audit) beforeServer() {
-	if a != nil && a.countAllocs {
-		runtime.ReadMemStats(&a.before)
-	}
-}
-
-func (a *audit) afterServer() tally {
-	if a == nil || !a.countAllocs {
-		return tally{}
-	}
-	runtime.ReadMemStats(&a.after)
-	return tally{allocs: a.after.Mallocs - a.before.Mallocs, allocBytes: a.after.TotalAlloc - a.before.TotalAlloc}
+	return a.allocs
 }
 
 // observe takes in the tick that the rig has just played.
@@ -127,23 +99,9 @@ func (r *rig) finish(ctx context.Context, p *pass) error {
 	for _, c := range r.server.Clamped() {
 		p.clamped = append(p.clamped, c.Class+"."+c.Field)
 	}
-	// The server's heap is what dropping it frees, once all that refers to it has gone.
-	r.net.close()
-	r.remote.close()
-	r.net, r.remote, r.audience, r.applier, r.audit = nil, nil, audience{}, nil, nil
-	with := liveHeap()
-	r.close()
 	if p.steady.found == nil {
 		p.steady.found = map[string]float64{}
 	}
-	p.steady.found[results.Heap] = max(with-liveHeap(), 0)
+	p.steady.found[results.Heap] = r.weighAndClose()
 	return nil
-}
-
-func liveHeap() float64 {
-	runtime.GC()
-	runtime.GC() // pools and finalizers take a second cycle
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return float64(m.HeapAlloc)
 }

@@ -18,7 +18,7 @@ func (r *rig) converge(ctx context.Context) error {
 		}
 	}
 	most := least + max(1000, int(120*info.TickRate))
-	r.audit.countAllocs, r.watch.onPart = false, nil
+	r.audit.allocs, r.watch.onPart = nil, nil
 	if r.job.realTime() {
 		r.pace.start()
 	} else {

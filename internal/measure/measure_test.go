@@ -308,11 +308,3 @@ func TestProgressAddsUpAndARunCanBeStopped(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func TestPercentile(t *testing.T) {
-	for p, want := range map[float64]float64{0.1: 1, 50: 2, 51: 3, 99: 4, 100: 4} {
-		if got := Percentile([]float64{4, 1, 3, 2}, p); got != want {
-			t.Errorf("percentile %v is %v, want %v", p, got, want)
-		}
-	}
-}

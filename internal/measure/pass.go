@@ -90,7 +90,10 @@ func (p *pass) add(row results.Tick, sum tally) {
 func (p *phase) sample(audited *phase) results.Sample {
 	n := float64(len(p.seconds))
 	v := map[string]float64{
-		results.P50: Percentile(p.seconds, 50), results.P99: Percentile(p.seconds, 99), results.Max: Percentile(p.seconds, 100),
+		results.P50: results.Percentile(p.seconds, 50),
+		results.P99: results.Percentile(p.seconds, 99),
+		results.Max: results.Percentile(p.seconds, 100),
+
 		results.AllocBytes: float64(audited.allocBytes) / n, results.Allocs: float64(audited.allocs) / n,
 		results.ClientTime: p.clientTime.Seconds() / float64(max(p.clients, 1)),
 		results.Payload:    p.perClient(p.payload), results.Wire: p.perClient(p.wire), results.Up: p.perClient(p.up),
@@ -105,9 +108,6 @@ func (p *phase) sample(audited *phase) results.Sample {
 	p.adapter.amend(sample, audited)
 	return sample
 }
-
-// Percentile returns the least of the values that p percent of them do not exceed.
-func Percentile(values []float64, p float64) float64 { return results.Percentile(values, p) }
 
 // contender is a rig of either kind: for one of our own engines, or for an adapter.
 type contender interface {

@@ -32,7 +32,7 @@ func Observe(ctx context.Context, job *Job, v Variant, probe Probe) error {
 	}
 	defer r.close()
 	r.audit = newAudit(r, false, nil)
-	r.audit.countAllocs = false
+	r.audit.allocs = nil
 	if _, err := playAll(ctx, job, []*rig{r}, 0, func(int) {}); err != nil {
 		return err
 	}

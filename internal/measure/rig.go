@@ -109,11 +109,11 @@ func (r *rig) step(t *source.Tick) (tally, error) {
 	}
 	r.net.collect(now)
 
-	r.audit.beforeServer()
+	r.audit.allocCounter().start()
 	r.cpu.enter()
 	packets, err := r.serve(t, joining)
 	r.cpu.leave()
-	sum := r.audit.afterServer()
+	sum := r.audit.allocCounter().stop()
 	if err = cmp.Or(r.closedError(), err); err != nil {
 		return sum, err
 	}

@@ -103,9 +103,3 @@ type FieldBytes struct {
 	Field string  `json:"field"`
 	Bytes float64 `json:"bytes"` // for one client in one tick
 }
-
-// Percentile returns the least of the values that p percent of them do not exceed.
-func Percentile(values []float64, p float64) float64 {
-	rank := int(math.Ceil(float64(len(values)) * p / 100))
-	return slices.Sorted(slices.Values(values))[max(rank, 1)-1]
-}

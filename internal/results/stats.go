@@ -110,3 +110,10 @@ func (i Interval) Show(unit string) string {
 	}
 	return text
 }
+
+// Percentile returns the least of the values that p percent of them do not exceed.
+func Percentile(values []float64, p float64) float64 {
+	// A share that was rounded up, as 0.07 is, would pass over the value at exactly that share.
+	share := math.Nextafter(p/100, 0)
+	return stat.Quantile(share, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
+}
