@@ -30,6 +30,9 @@ type scale struct {
 	ticks    []plot.Tick
 }
 
+// mostTicks is how many labels fit along an axis.
+const mostTicks = 8
+
 func (a axis) fit(values []float64) scale {
 	lo, hi := 0.0, 0.0
 	if len(values) > 0 {
@@ -55,13 +58,17 @@ func (a axis) fit(values []float64) scale {
 	if s.ticks = s.spaced(a.ticks); len(s.ticks) >= 2 {
 		return s
 	}
-	marks := linearMarks(s.min/factor, s.max/factor)
+	var round []float64
 	if s.log {
-		marks = logMarks(s.min/factor, s.max/factor)
+		round = logMarks(s.min/factor, s.max/factor)
+	}
+	if len(round) < 2 {
+		round = marks(plot.DefaultTicks{}, s.min/factor, s.max/factor)
 	}
 	s.ticks = nil
-	for _, v := range marks {
-		s.ticks = append(s.ticks, plot.Tick{Value: min(max(v*factor, s.min), s.max), Label: strconv.FormatFloat(v, 'g', 6, 64)})
+	for i := 0; i < len(round); i += (len(round)-1)/mostTicks + 1 {
+		at := min(max(round[i]*factor, s.min), s.max)
+		s.ticks = append(s.ticks, plot.Tick{Value: at, Label: strconv.FormatFloat(round[i], 'g', 6, 64)})
 	}
 	return s
 }
@@ -80,42 +87,35 @@ func linearRange(lo, hi float64, tight bool) (float64, float64) {
 	return lo - pad, hi + pad
 }
 
-// linearMarks returns two to seven round numbers between lo and hi.
-func linearMarks(lo, hi float64) []float64 {
-	step := math.Pow(10, math.Floor(math.Log10((hi-lo)/6)))
-	for _, m := range []float64{1, 2, 5, 10} {
-		if (hi-lo)/(step*m) <= 6.5 {
-			step *= m
-			break
+// marks returns the values between lo and hi at which gonum's ticker puts a label.
+func marks(ticker plot.Ticker, lo, hi float64) []float64 {
+	var values []float64
+	for _, t := range ticker.Ticks(lo, hi) {
+		if !t.IsMinor() && t.Value >= lo && t.Value <= hi {
+			values = append(values, t.Value+0) // Adding zero turns -0 into 0.
 		}
 	}
-	var marks []float64
-	for i := math.Ceil(lo / step); i*step <= hi && len(marks) < 8; i++ {
-		marks = append(marks, i*step+0) // adding zero turns -0 into 0
-	}
-	return marks
+	return values
 }
 
-// logMarks returns round numbers between lo and hi, which are a factor of four
-// or more apart, so that there are at least two.
+// logMarks returns round numbers between lo and hi, which are a factor of four or more apart.
 func logMarks(lo, hi float64) []float64 {
-	decades := math.Log10(hi) - math.Log10(lo)
+	// LogTicks skips the first decade of a range that starts below 1, so the range is moved to start above it.
+	shift := math.Pow(10, math.Floor(math.Log10(lo)))
 	multiples := []float64{1}
-	switch {
-	case decades < 1:
-		multiples = []float64{1, 2, 3, 5, 7}
-	case decades < 2.5:
+	if hi/lo < 300 {
+		// Powers of ten alone would be too few.
 		multiples = []float64{1, 2, 5}
 	}
-	var marks []float64
-	for e := math.Floor(math.Log10(lo)); e <= math.Log10(hi); e += math.Ceil(decades / 7) {
-		for _, m := range multiples {
-			if v := m * math.Pow(10, e); v >= lo && v <= hi {
-				marks = append(marks, v)
+	var values []float64
+	for _, decade := range marks(plot.LogTicks{Prec: -1}, 1, hi/shift) {
+		for _, multiple := range multiples {
+			if v := multiple * decade * shift; v >= lo && v <= hi {
+				values = append(values, v)
 			}
 		}
 	}
-	return marks
+	return values
 }
 
 // at returns where v lies along the axis, from 0 to 1.

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"image/color"
 	"math"
 	"slices"
 
@@ -17,6 +18,7 @@ type bars struct {
 	axis axis
 	rows []bar
 	rule float64 // if not zero, a line across the rows at this value
+	dots bool    // draws dots on a linear axis too, which then need not reach zero
 }
 
 type bar struct {
@@ -108,12 +110,16 @@ func (b *bars) draw(c draw.Canvas) {
 	for i, offset := range b.offsets() {
 		r, y := b.rows[i], c.Max.Y-offset
 		if label := elide(r.label, body, innerWidth-8); gutter == 0 {
+			fillRect(&area, color.White, area.Min.X-1, y+8, area.Min.X+body.Width(label), y+lineHeight+8)
 			area.FillText(body, vg.Point{X: area.Min.X, Y: y + lineHeight + 1}, label)
 		} else {
 			area.FillText(right, vg.Point{X: area.Min.X - 6, Y: y}, label)
 		}
-		r.draw(&area, x, y, s.log)
-		area.FillText(small, vg.Point{X: x(math.Max(r.value.Hi, 0)) + 6, Y: y}, b.text(r))
+		r.draw(&area, x, y, s.log || b.dots)
+		end := vg.Point{X: x(math.Max(r.value.Hi, 0)) + 6, Y: y}
+		// The text is cleared of the lines behind it.
+		fillRect(&area, color.White, end.X-1, y-6, end.X+small.Width(b.text(r))+1, y+6)
+		area.FillText(small, end, b.text(r))
 	}
 }
 

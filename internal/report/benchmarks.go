@@ -132,39 +132,3 @@ func valueTable(title string, entries []entry, units []string) results.Grid {
 	}
 	return g
 }
-
-// peerSection sets engines that other programs measured beside the run's own.
-func peerSection(own, peers []entry) section {
-	s := section{Title: "Peers", Text: "Each peer ran as a program of its own, so these are ratios of medians, not of interleaved slices."}
-	for _, group := range split(slices.Concat(own, peers), "workload") {
-		workload := group[0].labels.Get("workload")
-		if !slices.ContainsFunc(peers, func(e entry) bool { return e.labels.Get("workload") == workload }) {
-			continue
-		}
-		label := func(e entry) string { return e.labels.Without("workload").Short() }
-		units := []string{results.Time, results.Payload, results.Updates, results.Relevant, results.Stale}
-		for _, unit := range units[:2] {
-			for _, f := range ranking(workload, group, unit, label) {
-				f.name = "peers " + f.name
-				s.figures = append(s.figures, f)
-			}
-		}
-		table := results.Grid{Title: workload, Header: []string{"", "time", "payload/client", "updates", "relevant", "p99 stale", "time over first", "bytes over first"}}
-		for _, e := range group {
-			row := []string{label(e)}
-			for _, unit := range units {
-				row = append(row, e.median(unit).Show(unit))
-			}
-			for _, unit := range units[:2] {
-				cell := "-"
-				if a, b := e.median(unit), group[0].median(unit); a.Center > 0 && b.Center > 0 {
-					cell = exactly(a.Center / b.Center).Times()
-				}
-				row = append(row, cell)
-			}
-			table.Rows = append(table.Rows, row)
-		}
-		s.Tables = append(s.Tables, table)
-	}
-	return s
-}

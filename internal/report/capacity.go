@@ -9,16 +9,40 @@ import (
 
 // searchOf returns the search of which v is a trial, or nil.
 func searchOf(r *results.Run, v *results.Variant) *results.Capacity {
-	for i, c := range r.Capacity {
+	for i := range r.Capacity {
+		c := &r.Capacity[i]
+		// A search for matches measures one match alone, which varies nothing.
+		varied := map[string]string{results.FindPlayers: "connections", "": "connections", results.FindBandwidth: "bandwidth"}[c.Find]
 		differs := func(l results.Label) bool { return v.Labels.Get(l.Key) != l.Value }
-		if v.Labels.Get("connections") != "" && !slices.ContainsFunc(c.Labels, differs) {
-			return &r.Capacity[i]
+		if (varied == "" || v.Labels.Get(varied) != "") && !slices.ContainsFunc(c.Labels, differs) {
+			return c
 		}
 	}
 	return nil
 }
 
-// capacitySection draws each limited figure against the number of players.
+// isAnswer reports whether a trial is the one that its search ended on.
+func isAnswer(c *results.Capacity, v *results.Variant) bool {
+	switch c.Find {
+	case results.FindBandwidth:
+		return c.Bandwidth > 0 && v.Cap == c.Bandwidth
+	case results.FindMatches:
+		return true
+	}
+	return v.Connections == c.Players
+}
+
+// tickLimit returns a search's limit on the time of a tick, and the answer's figure for it.
+func tickLimit(c *results.Capacity) (limit results.Limit, value float64, ok bool) {
+	index := slices.IndexFunc(c.Limits, func(l results.Limit) bool { return isTickTime(l.Unit) && !l.Requirement })
+	answer := slices.IndexFunc(c.Points, func(p results.CapacityPoint) bool { return c.At(p) == c.Answer() })
+	if index < 0 || answer < 0 || slices.Contains(c.Points[answer].Unmeasured, index) {
+		return limit, 0, false
+	}
+	return c.Limits[index], c.Points[answer].Values[index], true
+}
+
+// capacitySection draws each limited figure against what its search varies.
 func capacitySection(searches []results.Capacity) section {
 	s := section{Title: "Capacity"}
 	sets := make([]results.Labels, len(searches))
@@ -26,67 +50,82 @@ func capacitySection(searches []results.Capacity) section {
 		sets[i] = c.Labels
 	}
 	for n, sty := range styles(sets) {
-		c := searches[n]
-		points := slices.SortedFunc(slices.Values(c.Points), func(a, b results.CapacityPoint) int { return a.Players - b.Players })
-		if len(points) == 0 {
-			continue
+		c := &searches[n]
+		for limit := range c.Limits {
+			s.figures = append(s.figures, capacityFigure(c, limit, sty)...)
 		}
-		table := results.Grid{Title: c.Labels.Short(), Header: []string{"players"}}
-		for i, limit := range c.Limits {
-			s.figures = append(s.figures, capacityFigure(c, points, i, sty))
-			table.Header = append(table.Header, fmt.Sprintf("%s (at most %s)", limit.Name, results.Show(limit.Max, limit.Unit)))
+		if len(c.Points) > 0 {
+			s.Tables = append(s.Tables, c.Grid())
 		}
-		for _, p := range points {
-			row := []string{fmt.Sprint(p.Players)}
-			for i, limit := range c.Limits {
-				cell := results.Show(p.Values[i], limit.Unit)
-				if p.Values[i] > limit.Max {
-					cell = "over: " + cell
-				}
-				row = append(row, cell)
-			}
-			table.Rows = append(table.Rows, row)
+		if c.Traffic != nil {
+			s.Tables = append(s.Tables, c.Traffic.Grid())
+			s.Text = "The notes at the end give what the traffic and its cost assume."
 		}
-		s.Tables = append(s.Tables, table)
 	}
 	return s
 }
 
 var limitSuffixes = map[string]string{results.Payload: " a tick", results.Wire: " a tick", results.Stale: " in ticks"}
 
-func capacityFigure(c results.Capacity, points []results.CapacityPoint, i int, sty style) figure {
-	limit := c.Limits[i]
+func capacityFigure(c *results.Capacity, index int, sty style) []figure {
+	limit := c.Limits[index]
 	curve := series{key: key{style: sty, line: true, marker: true}}
-	for _, p := range points {
-		curve.points = append(curve.points, point{exactly(float64(p.Players)), exactly(p.Values[i])})
+	byPlace := func(a, b results.CapacityPoint) int { return c.At(a) - c.At(b) }
+	for _, p := range slices.SortedFunc(slices.Values(c.Points), byPlace) {
+		if !slices.Contains(p.Unmeasured, index) {
+			curve.points = append(curve.points, point{exactly(float64(c.At(p))), exactly(p.Values[index])})
+		}
+	}
+	if len(curve.points) == 0 {
+		return nil
+	}
+	bound := "at most "
+	if limit.AtLeast {
+		bound = "at least "
 	}
 	chart := &lines{
-		x: axis{label: "players", logFrom: 16}, y: axis{label: limit.Name + limitSuffixes[limit.Unit], unit: limit.Unit, logFrom: 50},
-		series: []series{curve}, level: &rule{limit.Max, "limit " + results.Show(limit.Max, limit.Unit)},
+		x:      axis{label: c.Axis(), logFrom: 16},
+		y:      axis{label: limit.Name + limitSuffixes[limit.Unit], unit: limit.Unit, logFrom: 50},
+		series: []series{curve},
+		level:  &rule{limit.Max, bound + results.Show(limit.Max, limit.Unit)},
 	}
-	if c.Players > 0 {
-		chart.upright = &rule{float64(c.Players), fmt.Sprintf("%d fit", c.Players)}
+	if limit.Requirement {
+		chart.y.label = "measured"
 	}
-	remark := "Each point is one trial of the search."
+	if c.Answer() > 0 {
+		chart.upright = &rule{float64(c.Answer()), fmt.Sprint(c.Axis(), ": ", c.Answer())}
+	}
+	f := figure{
+		name:   "capacity " + c.Labels.Get("workload") + " " + limit.Name,
+		title:  c.Labels.Short() + ": " + limit.Name + " against " + c.Axis(),
+		remark: "Each point is one trial of the search.",
+		chart:  chart,
+	}
 	if limit.Name == c.Breaks {
-		remark = "This limit breaks first. " + remark
+		f.kind = breakingFigure
+		f.remark = "This limit breaks first. " + f.remark
 	}
-	if c.ReplicationOnly {
-		remark += " Replication only: no sockets."
+	if c.ReplicationOnly && c.Find != results.FindBandwidth {
+		f.remark += " No sockets were involved."
 	}
-	return figure{"capacity " + c.Labels.Get("workload") + " " + limit.Name, c.Labels.Short() + ": " + limit.Name + " against players", remark, nil, chart}
+	return []figure{f}
 }
 
-func capacityFinding(c results.Capacity) string {
-	text := fmt.Sprintf("%d players fit in %s, and the limit on %s breaks first.", c.Players, c.Labels.Short(), c.Breaks)
-	switch {
-	case c.Breaks == "":
-		text = fmt.Sprintf("At least %d players fit in %s: the search ended with every limit met.", c.Players, c.Labels.Short())
-	case c.Players == 0:
-		text = fmt.Sprintf("No number of players that was tried fits in %s: the limit on %s breaks.", c.Labels.Short(), c.Breaks)
+func capacityFinding(r *results.Run, c *results.Capacity) finding {
+	f := finding{
+		Claim:   fmt.Sprintf("On %s, %s.", place(r, c.Labels), c.Finding()),
+		figures: []string{breakingFigure},
 	}
-	if c.ReplicationOnly {
-		text += " This is replication only."
+	for i := range r.Variants {
+		if v := &r.Variants[i]; searchOf(r, v) == c && isAnswer(c, v) && len(v.Steady) > 0 {
+			f.Detail = workAndQuality(v)
+		}
 	}
-	return text
+	if c.Traffic != nil {
+		// The last row is the month: its name, its traffic and its cost.
+		month := c.Traffic.Grid().Rows[1]
+		f.Detail = sentence(" ", f.Detail, fmt.Sprintf("For %s, the traffic is %s, which costs %s at %g a GB.",
+			month[0], month[1], month[2], c.Traffic.Price))
+	}
+	return f
 }

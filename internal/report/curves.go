@@ -96,6 +96,7 @@ func curves(entries []entry, x, unit string) []figure {
 		chart.series, shared = seriesAlong(part, x, func(e entry) point { return point{exactly(e.along(x)), e.median(unit)} })
 		subject := sentence(" ", part[0].base, shared.Short())
 		figures = append(figures, figure{
+			kind:   "curve of " + unit,
 			name:   sentence(" ", part[0].base, shared.Without(notInNames...).Short(), unit, "by", chart.x.label),
 			title:  fmt.Sprintf("%s: %s against %s", subject, chart.y.label, chart.x.label),
 			remark: intervalRemark(part, unit), legend: chart.legend(), chart: chart,
@@ -141,7 +142,8 @@ func ranking(subject string, entries []entry, unit string, label func(entry) str
 		if len(pages) > 1 {
 			title += fmt.Sprintf(" (%d of %d)", n+1, len(pages))
 		}
-		figures = append(figures, figure{subject + " " + unit, title, intervalRemark(slices.Concat(page...), unit), legend, chart})
+		remark := intervalRemark(slices.Concat(page...), unit)
+		figures = append(figures, figure{name: subject + " " + unit, title: title, remark: remark, legend: legend, chart: chart})
 	}
 	return figures
 }

@@ -117,6 +117,7 @@ var unitNames = map[string]string{
 	results.Time: "time", results.P99: "p99 tick time", results.Heap: "server heap", results.Payload: "payload a client a tick",
 	results.Wire: "wire bytes a client a tick", results.Error: "position error", results.Stale: "p99 staleness in ticks",
 	results.Missing: "objects missing a client", results.Relevant: "objects in scope a client", results.Updates: "updates a tick",
+	results.ErrorP95: "p95 position error", results.Drawn: "error as drawn", results.SpawnP99: "p99 ticks for a spawn to arrive",
 	results.AllocBytes: "bytes allocated", results.Allocs: "allocations", "B/s": "throughput", perObject: "time an object",
 }
 

@@ -10,17 +10,33 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/replbench/replbench/internal/results"
 )
 
 // figure is one picture: a title, a remark, a legend and a chart. It stands on
 // its own, since it is also a file that people paste elsewhere.
 type figure struct {
+	kind   string // what it shows, by which the page picks the one that leads; it may be empty
 	name   string // of the file, before it is made safe and unique
 	title  string
 	remark string // how to read it, and what qualifies it
 	legend []key
 	chart  chart
 }
+
+// The kinds of figure that can lead a page.
+const (
+	stagesFigure       = "stages"
+	ratiosFigure       = "speed-up"
+	gainsFigure        = "gains"
+	errorByClassFigure = results.Error + " by class"
+	errorByRangeFigure = results.ErrorP95 + " by class and distance"
+	timeCurveFigure    = "curve of " + results.Time
+	errorCurveFigure   = "curve of " + results.Error
+	breakingFigure     = "the limit that breaks"
+	peersFigure        = "peers"
+)
 
 type chart interface {
 	height() vg.Length

@@ -18,13 +18,27 @@ import (
 //go:embed page.html
 var pageSource string
 
+//go:embed page.css
+var pageStyle string
+
+//go:embed cards.css
+var cardStyle string
+
 // page is what page.html shows. The template escapes all of its text.
 type page struct {
-	Title           string
-	Findings        []finding
+	Title, Subtitle string
+
+	// These make the first screen.
+	Verdict  *verdict
+	Findings []finding
+	Gauges   []gauge
+	Lead     section // It holds one figure at most.
+
+	// FurtherFindings are those for which the first screen has no room.
+	FurtherFindings []finding
+	Sections        []section
 	Notes           []results.Note
 	Machine, Method []fact
-	Sections        []section
 }
 
 type section struct {
@@ -35,9 +49,79 @@ type section struct {
 	Details     []results.Grid // folded away
 }
 
+// ID is the section's name in a link.
+func (s section) ID() string { return notInFileName.ReplaceAllString(strings.ToLower(s.Title), "-") }
+
+func (s section) empty() bool { return len(s.figures)+len(s.Tables)+len(s.Details) == 0 }
+
 type image struct {
 	Alt    string
 	Source template.URL
+}
+
+// leadFindings is how many findings the first screen holds.
+const leadFindings = 2
+
+func (p *page) setFindings(all []finding) {
+	p.Findings = all[:min(len(all), leadFindings)]
+	p.FurtherFindings = all[len(p.Findings):]
+}
+
+// Warnings returns the notes that put a figure in doubt, which come before the sections.
+func (p *page) Warnings() []results.Note {
+	return slices.DeleteFunc(slices.Clone(p.Notes), func(n results.Note) bool { return !warns(n) })
+}
+
+// Remarks returns the other notes, which come after them.
+func (p *page) Remarks() []results.Note { return slices.DeleteFunc(slices.Clone(p.Notes), warns) }
+
+func warns(n results.Note) bool {
+	kinds := []results.NoteKind{results.Warning, results.UnequalWork, results.NothingSeen, results.FailedCell}
+	return slices.Contains(kinds, n.Kind)
+}
+
+// pickLead moves to the first screen the first figure of the first of some kinds that the page has.
+func (p *page) pickLead(kinds []string) {
+	for _, kind := range kinds {
+		for i := range p.Sections {
+			s := &p.Sections[i]
+			at := slices.IndexFunc(s.figures, func(f figure) bool { return f.kind == kind })
+			if at < 0 {
+				continue
+			}
+			p.Lead.figures = []figure{s.figures[at]}
+			s.figures = slices.Delete(s.figures, at, at+1)
+			p.Sections = slices.DeleteFunc(p.Sections, section.empty)
+			return
+		}
+	}
+}
+
+// table is a grid as page.html lays it out.
+type table struct {
+	results.Grid
+	// Class tells the style sheet below which width each row must become a card, so that no column is cut off.
+	Class string
+}
+
+// layOut drops a first column that is empty, as it is where there is only one variant to name.
+func layOut(g results.Grid) table {
+	if !slices.ContainsFunc(g.Rows, func(row []string) bool { return row[0] != "" }) {
+		g.Header = g.Header[1:]
+		g.Rows = slices.Clone(g.Rows)
+		for i, row := range g.Rows {
+			g.Rows[i] = row[1:]
+		}
+	}
+	switch columns := len(g.Header); {
+	case columns > 16:
+		return table{g, "cards"}
+	case columns > 9:
+		return table{g, "wide"}
+	case columns > 5:
+		return table{g, "medium"}
+	}
+	return table{g, "narrow"}
 }
 
 // mostFigures bounds a page, and the time to draw it.
@@ -48,7 +132,7 @@ func (p *page) add(sections ...section) {
 	empty := func(g results.Grid) bool { return len(g.Rows) == 0 }
 	for _, s := range sections {
 		s.Tables, s.Details = slices.DeleteFunc(s.Tables, empty), slices.DeleteFunc(s.Details, empty)
-		if len(s.figures)+len(s.Tables)+len(s.Details) > 0 {
+		if !s.empty() {
 			p.Sections = append(p.Sections, s)
 		}
 	}
@@ -61,8 +145,11 @@ func (p *page) write(path, plotDir string) (int, error) {
 		return 0, err
 	}
 	taken, total := map[string]bool{}, 0
+	sections := []*section{&p.Lead}
 	for i := range p.Sections {
-		s := &p.Sections[i]
+		sections = append(sections, &p.Sections[i])
+	}
+	for _, s := range sections {
 		for _, f := range s.figures {
 			if total++; total > mostFigures {
 				continue
@@ -75,7 +162,8 @@ func (p *page) write(path, plotDir string) (int, error) {
 			if err := results.WriteFile(stem+".png", f.png); err != nil {
 				return 0, err
 			}
-			s.Images = append(s.Images, image{f.title, template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg))})
+			source := "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg)
+			s.Images = append(s.Images, image{Alt: sentence(". ", f.title, f.remark), Source: template.URL(source)})
 		}
 	}
 	if total > mostFigures {
@@ -83,7 +171,12 @@ func (p *page) write(path, plotDir string) (int, error) {
 			Text: fmt.Sprintf("Only the first %d of %d plots are drawn; `replbench plot --unit` draws fewer. The tables are whole.", mostFigures, total)})
 	}
 	return len(taken), results.WriteFile(path, func(w io.Writer) error {
-		return template.Must(template.New("page").Parse(pageSource)).Execute(w, p)
+		functions := template.FuncMap{
+			"layOut": layOut,
+			"style":  func() template.CSS { return template.CSS(pageStyle) },
+			"cards":  func() template.CSS { return template.CSS(cardStyle) },
+		}
+		return template.Must(template.New("page").Funcs(functions).Parse(pageSource)).Execute(w, p)
 	})
 }
 

@@ -57,6 +57,7 @@ func filesPage(files []*results.File, units []string) (*page, error) {
 	}
 	if slices.ContainsFunc(files, (*results.File).Synthetic) {
 		p.Notes = append(p.Notes, results.Note{Kind: results.Synthetic, Text: "Synthetic data, not a recording of a real game."})
+		p.Subtitle = "synthetic data"
 		for _, s := range p.Sections {
 			for i := range s.figures {
 				s.figures[i].remark += " Synthetic workload."

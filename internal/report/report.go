@@ -23,28 +23,89 @@ func runPage(r *results.Run) *page {
 	peers, others := partition(others, func(e entry) bool { return e.base == "Tick" && e.labels.Get("engine") != "" })
 	var own, equal []entry
 	for _, v := range r.Variants {
-		if e := (entry{"Tick", v.Labels, v.Steady}); len(v.Steady) > 0 {
-			if own = append(own, e); v.Unequal == "" && searchOf(r, &v) == nil {
-				equal = append(equal, e)
-			}
+		if len(v.Steady) == 0 {
+			continue
+		}
+		e := entry{"Tick", v.Labels, v.Steady}
+		own = append(own, e)
+		if v.Unequal == "" && searchOf(r, &v) == nil {
+			equal = append(equal, e)
 		}
 	}
-	p := &page{Title: "replbench: " + cmp.Or(workloadNames(r), "benchmarks"), Notes: slices.Clone(r.Notes), Machine: machineFacts(r), Method: methodFacts(r)}
-	p.Findings = slices.Concat(peerFindings(equal, peers), findings(r))
+	p := &page{
+		Title:    "replbench: " + cmp.Or(workloadNames(r), "benchmarks"),
+		Subtitle: subtitle(r),
+		Verdict:  verdictOf(r),
+		Gauges:   gauges(r),
+		Notes:    slices.Clone(r.Notes),
+		Machine:  machineFacts(r),
+		Method:   methodFacts(r),
+	}
+	p.setFindings(slices.Concat(peerFindings(equal, peers), findings(r)))
 	if len(peers) > 0 && !slices.ContainsFunc(p.Notes, func(n results.Note) bool { return n.Kind == results.Designs }) {
 		p.Notes = append(p.Notes, results.Note{Kind: results.Designs, Text: "Unreal Engine and Unity were not measured."})
 	}
-	timing, bytes, quality := detailSections(r, kernels)
-	world := section{Title: "World"}
-	for _, m := range r.Maps {
-		world.figures = append(world.figures, mapFigures(m.Thinned())...)
+
+	panels := panelsOf(r)
+	drawn := panels[:min(len(panels), mostPanels)]
+	if len(drawn) < len(panels) {
+		p.Notes = append(p.Notes, results.Note{Kind: results.Remark, Text: fmt.Sprintf(
+			"The first %d of %d settings are drawn in detail. The curves and tables cover them all.", len(drawn), len(panels))})
 	}
-	p.add(section{Title: "Summary", Tables: []results.Grid{r.Summary()}, Text: "Payload is for one client in one tick. Changes and updates are for a tick; relevant and missing objects for a client."},
-		capacitySection(r.Capacity), peerSection(equal, peers), timing, curveSection(own), tradeOffSection(equal), bytes, quality, kernelSection(kernels), world,
-		section{Title: "Other benchmarks", figures: generalFigures("Benchmarks", others, unitsOf(others)), Details: []results.Grid{valueTable("Values", others, unitsOf(others))}},
-		section{Title: "All figures", Details: []results.Grid{valueTable("Every unit", own, unitsOf(own)), qualityTable(r), hashTable(r)}})
+	p.add(
+		section{Title: requirementsTitle, Tables: []results.Grid{untitled(r.Requirements())}},
+		capacitySection(r.Capacity),
+		summarySection(r),
+		peerSection(equal, peers),
+		curveSection(r, own),
+		timeSection(r, drawn, kernels),
+		bandwidthSection(r, drawn),
+		qualitySection(r, drawn),
+		clientSection(r, drawn),
+		tradeOffSection(equal),
+		kernelSection(kernels),
+		worldSection(r),
+		section{
+			Title:   "Other benchmarks",
+			figures: generalFigures("Benchmarks", others, unitsOf(others)),
+			Details: []results.Grid{valueTable("Values", others, unitsOf(others))},
+		},
+		section{Title: "All figures", Details: []results.Grid{valueTable("Every unit", own, unitsOf(own)), hashTable(r)}},
+	)
 	p.qualify(r)
+	p.pickLead(leadKinds(r, p.Findings))
 	return p
+}
+
+func untitled(g results.Grid) results.Grid {
+	g.Title = ""
+	return g
+}
+
+func summarySection(r *results.Run) section {
+	return section{
+		Title:  "Summary",
+		Tables: []results.Grid{r.Summary()},
+		Text: sentence(" ", "Payload is for one client in one tick. Changes and updates are for a tick, and relevant "+
+			"and missing objects for a client. Loss counts the packets that were lost or came too late to be used.",
+			caveats(slices.Concat(r.Groups()...))),
+	}
+}
+
+func timeSection(r *results.Run, panels []panel, kernels []entry) section {
+	s := section{Title: "Time", Tables: []results.Grid{r.KernelGains(), r.Gains(), r.Joining()}}
+	for _, p := range panels {
+		s.figures = slices.Concat(s.figures, p.ratios(), p.stages(), p.gains(kernels), p.distribution())
+	}
+	return s
+}
+
+func worldSection(r *results.Run) section {
+	s := section{Title: "World"}
+	for _, m := range r.Maps {
+		s.figures = append(s.figures, mapFigures(m.Thinned())...)
+	}
+	return s
 }
 
 // qualify repeats on each figure of a workload what must be said wherever it is shown.
@@ -77,27 +138,6 @@ func workloadNames(r *results.Run) string {
 	return strings.Join(names, ", ")
 }
 
-func detailSections(r *results.Run, kernels []entry) (timing, bytes, quality section) {
-	timing = section{Title: "Time", Tables: []results.Grid{r.Gains(), r.Joining()}}
-	bytes = section{Title: "Bandwidth"}
-	quality = section{Title: "Quality", Tables: []results.Grid{r.VerdictGrid()},
-		Text: "Read the error beside the missing objects: withholding an object hides its error. A measure that is zero everywhere has no plot."}
-	if slices.ContainsFunc(r.Verdicts, func(v results.Verdict) bool { return v.Outcome == "one seed" }) {
-		quality.Text += " One seed gives no verdict on a difference; --seed 1,2,3,4,5,6 does."
-	}
-	panels := panelsOf(r)
-	if len(panels) > mostPanels {
-		timing.Text = fmt.Sprintf("The first %d of %d settings are drawn in detail. The curves and tables cover them all.", mostPanels, len(panels))
-		panels = panels[:mostPanels]
-	}
-	for _, p := range panels {
-		timing.figures = slices.Concat(timing.figures, p.stages(), p.gains(kernels), p.distribution())
-		bytes.figures = append(bytes.figures, p.bandwidth()...)
-		quality.figures = append(quality.figures, p.quality()...)
-	}
-	return timing, bytes, quality
-}
-
 // pooled joins the samples of entries that differ only in their seed.
 func pooled(entries []entry) []entry {
 	var out []entry
@@ -113,13 +153,29 @@ func pooled(entries []entry) []entry {
 
 var curveUnits = []string{results.Time, results.Heap, results.Payload, results.Error, results.Stale, results.Missing}
 
-func curveSection(entries []entry) section {
-	s := section{Title: "Curves"}
+// forUnits drops the labels that cannot change some units, and with them the entries that are then repeats.
+// So a curve of position error is not drawn once for each kernel tier, and is not named for one.
+func forUnits(entries []entry, units ...string) []entry {
+	if slices.Contains(units, results.Time) || slices.Contains(units, results.Heap) {
+		return entries
+	}
+	var kept []entry
+	for _, alike := range results.GroupBy(entries, func(e entry) string { return e.labels.Without(speedKeys...).String() }) {
+		e := alike[0]
+		e.labels = e.labels.Without(speedKeys...)
+		kept = append(kept, e)
+	}
+	return kept
+}
+
+func curveSection(r *results.Run, entries []entry) section {
+	s := section{Title: "Curves", Text: caveats(slices.Concat(r.Groups()...))}
 	for _, workload := range split(pooled(entries), "workload") {
 		for _, x := range numericKeys(workload) {
 			for _, unit := range curveUnits {
-				if unit == results.Time || differ(having(workload, unit), unit) {
-					s.figures = append(s.figures, curves(workload, x, unit)...)
+				drawn := having(forUnits(workload, unit), unit)
+				if slices.Contains(numericKeys(drawn), x) && (unit == results.Time || differ(drawn, unit)) {
+					s.figures = append(s.figures, curves(drawn, x, unit)...)
 				}
 			}
 		}
@@ -130,29 +186,18 @@ func curveSection(entries []entry) section {
 func tradeOffSection(entries []entry) section {
 	s := section{Title: "Trade-offs"}
 	for _, workload := range split(pooled(entries), "workload") {
-		s.figures = slices.Concat(s.figures, tradeOff(workload, results.Payload, results.Time),
-			tradeOff(workload, results.Payload, results.Error), tradeOff(workload, results.Error, results.Time))
-		if keys := results.Varying(labelsOf(workload)); slices.Contains(keys, "engine") && len(numericKeys(workload)) == 0 {
-			s.figures = append(s.figures, ranking(workload[0].labels.Without(keys...).Short(), workload, results.Heap, func(e entry) string { return e.labels.Only(keys...).Short() })...)
+		for _, units := range [][2]string{
+			{results.Payload, results.Time}, {results.Payload, results.Error}, {results.Error, results.Time},
+		} {
+			s.figures = append(s.figures, tradeOff(forUnits(workload, units[:]...), units[0], units[1])...)
+		}
+		keys := results.Varying(labelsOf(workload))
+		if slices.Contains(keys, "engine") && len(numericKeys(workload)) == 0 {
+			label := func(e entry) string { return e.labels.Only(keys...).Short() }
+			s.figures = append(s.figures, ranking(workload[0].labels.Without(keys...).Short(), workload, results.Heap, label)...)
 		}
 	}
 	return s
-}
-
-func qualityTable(r *results.Run) results.Grid {
-	units := []string{results.Relevant, results.Error, results.Stale, results.Missing}
-	g := results.Grid{Title: "Quality by class and distance", Header: append([]string{"", "class", "distance"}, units...)}
-	name := r.Namer()
-	for _, v := range r.Variants {
-		for _, q := range v.Quality {
-			row := []string{name(v.Labels), cmp.Or(q.Class, "all"), cmp.Or(q.Band, "any")}
-			for _, unit := range units {
-				row = append(row, entry{samples: []results.Sample{{Values: q.Values}}}.median(unit).Show(unit))
-			}
-			g.Rows = append(g.Rows, row)
-		}
-	}
-	return g
 }
 
 func hashTable(r *results.Run) results.Grid {
@@ -162,54 +207,4 @@ func hashTable(r *results.Run) results.Grid {
 		g.Rows = append(g.Rows, []string{name(v.Labels), cmp.Or(v.PacketHash, "-"), cmp.Or(v.CPU, r.Machine.CPU)})
 	}
 	return g
-}
-
-// fact is a line of the machine or the method.
-type fact struct{ Name, Value string }
-
-func known(facts ...fact) []fact {
-	return slices.DeleteFunc(facts, func(f fact) bool { return f.Value == "" })
-}
-
-func machineFacts(r *results.Run) []fact {
-	m := r.Machine
-	facts := []fact{{"CPU", m.CPU}, {"Kernel tiers", strings.Join(m.Tiers, ", ")}, {"System", sentence(" ", sentence("/", m.OS, m.Arch), m.Go)}, {"replbench", m.Version}}
-	if m.Cores > 0 {
-		facts[0].Value += fmt.Sprintf(", %d logical cores", m.Cores)
-	}
-	if !r.Started.IsZero() {
-		facts = append(facts, fact{"Started", r.Started.UTC().Format("2006-01-02 15:04 UTC")})
-	}
-	return known(facts...)
-}
-
-func methodFacts(r *results.Run) []fact {
-	facts := []fact{{"Command", r.Command}}
-	for _, w := range r.Workloads {
-		kind := "Recorded"
-		if w.Synthetic {
-			kind = "Synthetic"
-		}
-		facts = append(facts, fact{w.Name, sentence(" ", w.Description,
-			fmt.Sprintf("(%s; %g Hz; %d ticks of warm-up, then %d measured; hash %s)", kind, w.TickRate, w.Warmup, w.Ticks, w.Hash))})
-	}
-	var settings []string
-	for _, s := range r.Settings {
-		settings = append(settings, s.Key+"="+s.Value)
-	}
-	facts = append(facts, fact{"Settings", strings.Join(settings, ", ")})
-	if len(r.Variants) > 0 {
-		text := fmt.Sprintf("%d fresh runs of each variant from one seed. Times are the server's alone, without the world generator, the link or the clients.", r.Method.Count)
-		if r.Method.Paced {
-			text += " Ticks ran in real time."
-		}
-		facts = append(facts, fact{"Samples", text})
-	}
-	if len(r.Ratios) > 0 {
-		facts = append(facts, fact{"Ratios", fmt.Sprintf("Variants take turns of %d ticks in rotating order. A speed-up is the trimmed mean ratio of those slices, with a 95%% interval, so it can differ from the ratio of two times.", r.Method.SliceTicks)})
-	}
-	if r.Shard.Count > 0 {
-		facts = append(facts, fact{"Shard", fmt.Sprintf("%d of %d", r.Shard.Index, r.Shard.Count)})
-	}
-	return known(facts...)
 }

@@ -44,10 +44,13 @@ func mapFigures(m results.WorldMap) []figure {
 		whole.dot = 2
 	}
 	remark := fmt.Sprintf("Tick %d. The cross is the client's view, and colour marks the %d objects in its scope. Pale dots are a sample of the rest.", m.Tick, len(distances))
-	figures := []figure{{"map-" + m.Workload, m.Workload + ": the world and one client's scope", remark, legend, whole}}
+	titled := func(name, title string, a *atlas) figure {
+		return figure{name: name + "-" + m.Workload, title: m.Workload + ": " + title, remark: remark, legend: legend, chart: a}
+	}
+	figures := []figure{titled("map", "the world and one client's scope", whole)}
 	if slices.Sort(distances); len(distances) > 0 {
 		if near := distances[len(distances)*99/100] * 1.25; near > 0 && near < whole.radius/2 {
-			figures = append(figures, figure{"scope-" + m.Workload, m.Workload + ": the scope, close up", remark, legend, &atlas{m, m.Viewer, near, 1.4}})
+			figures = append(figures, titled("scope", "the scope, close up", &atlas{m, m.Viewer, near, 1.4}))
 		}
 	}
 	return figures
