@@ -67,17 +67,31 @@ func (p *page) setFindings(all []finding) {
 	p.FurtherFindings = all[len(p.Findings):]
 }
 
-// Warnings returns the notes that put a figure in doubt, which come before the sections.
-func (p *page) Warnings() []results.Note {
-	return slices.DeleteFunc(slices.Clone(p.Notes), func(n results.Note) bool { return !warns(n) })
+// The kinds of note that come before the finding, and those that come right after the first screen.
+var (
+	alarmKinds   = []results.NoteKind{results.NothingSeen, results.FailedCell}
+	warningKinds = []results.NoteKind{results.Warning, results.UnequalWork}
+)
+
+// Alarms returns the notes that say that figures are missing or mean nothing.
+func (p *page) Alarms() []results.Note {
+	return slices.DeleteFunc(slices.Clone(p.Notes), func(n results.Note) bool {
+		return !slices.Contains(alarmKinds, n.Kind)
+	})
 }
 
-// Remarks returns the other notes, which come after them.
-func (p *page) Remarks() []results.Note { return slices.DeleteFunc(slices.Clone(p.Notes), warns) }
+// Warnings returns the notes that put a figure in doubt.
+func (p *page) Warnings() []results.Note {
+	return slices.DeleteFunc(slices.Clone(p.Notes), func(n results.Note) bool {
+		return !slices.Contains(warningKinds, n.Kind)
+	})
+}
 
-func warns(n results.Note) bool {
-	kinds := []results.NoteKind{results.Warning, results.UnequalWork, results.NothingSeen, results.FailedCell}
-	return slices.Contains(kinds, n.Kind)
+// Remarks returns the other notes, which come after the sections.
+func (p *page) Remarks() []results.Note {
+	return slices.DeleteFunc(slices.Clone(p.Notes), func(n results.Note) bool {
+		return slices.Contains(alarmKinds, n.Kind) || slices.Contains(warningKinds, n.Kind)
+	})
 }
 
 // pickLead moves to the first screen the first figure of the first of some kinds that the page has.
@@ -144,40 +158,54 @@ func (p *page) write(path, plotDir string) (int, error) {
 	if err := os.MkdirAll(plotDir, 0o777); err != nil {
 		return 0, err
 	}
-	taken, total := map[string]bool{}, 0
+	taken := map[string]bool{}
+	total := 0
 	sections := []*section{&p.Lead}
 	for i := range p.Sections {
 		sections = append(sections, &p.Sections[i])
 	}
 	for _, s := range sections {
 		for _, f := range s.figures {
-			if total++; total > mostFigures {
+			total++
+			if total > mostFigures {
 				continue
 			}
-			svg := f.svg()
-			stem := filepath.Join(plotDir, fileStem(f.name, taken))
-			if err := results.WriteFile(stem+".svg", func(w io.Writer) error { _, err := w.Write(svg); return err }); err != nil {
+			saved, err := f.save(filepath.Join(plotDir, fileStem(f.name, taken)))
+			if err != nil {
 				return 0, err
 			}
-			if err := results.WriteFile(stem+".png", f.png); err != nil {
-				return 0, err
-			}
-			source := "data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg)
-			s.Images = append(s.Images, image{Alt: sentence(". ", f.title, f.remark), Source: template.URL(source)})
+			s.Images = append(s.Images, saved)
 		}
 	}
 	if total > mostFigures {
-		p.Notes = append(p.Notes, results.Note{Kind: results.Warning,
-			Text: fmt.Sprintf("Only the first %d of %d plots are drawn; `replbench plot --unit` draws fewer. The tables are whole.", mostFigures, total)})
+		text := fmt.Sprintf("Only the first %d of %d plots are drawn; `replbench plot --unit` draws fewer. "+
+			"The tables are whole.", mostFigures, total)
+		p.Notes = append(p.Notes, results.Note{Kind: results.Warning, Text: text})
 	}
-	return len(taken), results.WriteFile(path, func(w io.Writer) error {
-		functions := template.FuncMap{
-			"layOut": layOut,
-			"style":  func() template.CSS { return template.CSS(pageStyle) },
-			"cards":  func() template.CSS { return template.CSS(cardStyle) },
-		}
-		return template.Must(template.New("page").Funcs(functions).Parse(pageSource)).Execute(w, p)
+	return len(taken), results.WriteFile(path, p.html)
+}
+
+func (p *page) html(w io.Writer) error {
+	functions := template.FuncMap{
+		"layOut": layOut,
+		"style":  func() template.CSS { return template.CSS(pageStyle) },
+		"cards":  func() template.CSS { return template.CSS(cardStyle) },
+	}
+	return template.Must(template.New("page").Funcs(functions).Parse(pageSource)).Execute(w, p)
+}
+
+// save writes the figure as stem.svg and stem.png, and returns it as a page embeds it.
+func (f *figure) save(stem string) (image, error) {
+	svg := f.svg()
+	err := results.WriteFile(stem+".svg", func(w io.Writer) error {
+		_, err := w.Write(svg)
+		return err
 	})
+	if err != nil {
+		return image{}, err
+	}
+	source := template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg))
+	return image{Alt: sentence(". ", f.title, f.remark), Source: source}, results.WriteFile(stem+".png", f.png)
 }
 
 var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)

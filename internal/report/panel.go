@@ -62,7 +62,9 @@ func variantLabels(variants []*results.Variant) []results.Labels {
 }
 
 // speedKeys are the labels that change how fast a server works, and never what it sends.
-var speedKeys = []string{"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "workers"}
+var speedKeys = []string{
+	"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "workers",
+}
 
 // distinct returns the panel for bytes and quality. It keeps one of the variants that sent the same
 // packets, and names each only for what made its packets differ.

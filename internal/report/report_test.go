@@ -23,7 +23,8 @@ import (
 // A fixed seed, which -rapid.seed overrides.
 func init() { _ = flag.Set("rapid.seed", "1") }
 
-func (p *page) figures() (all []figure) {
+func (p *page) figures() []figure {
+	all := slices.Clone(p.Lead.figures)
 	for _, s := range p.Sections {
 		all = append(all, s.figures...)
 	}
@@ -115,7 +116,7 @@ func TestThePageLeadsWithTheFindingAndItsQuality(t *testing.T) {
 		t.Errorf("finding: %+v", f)
 	}
 	wantFigures(t, p, "time by stage", "distribution", "bandwidth over time", "error by class", "error by distance", "Cull: time an object against batch size", "client's scope", "close up")
-	gains := p.figures()[1]
+	gains := p.Lead.figures[0]
 	if text := svgText(t, gains); !slices.Contains(text, "8.00x") || !slices.Contains(text, "whole tick") || !strings.Contains(gains.remark, "Synthetic") {
 		t.Errorf("the kernel's gain is not beside the tick's: %q", text)
 	}
@@ -202,8 +203,10 @@ func TestPlotDrawsAnyOutput(t *testing.T) {
 
 func TestPlotNamesEveryBenchmarkOfRealFiles(t *testing.T) {
 	paths, _ := filepath.Glob("../../../shared/data/bench/*.txt")
+	own, _ := filepath.Glob("../results/testdata/bench/*.txt")
+	paths = append(paths, own...)
 	if len(paths) == 0 {
-		t.Skip("no ../shared")
+		t.Fatal("no benchmark files")
 	}
 	for _, path := range paths {
 		f, err := results.ReadFile(path)

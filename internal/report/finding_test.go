@@ -1,0 +1,218 @@
+package report
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/replbench/replbench/internal/results"
+	"github.com/replbench/replbench/internal/results/resultstest"
+)
+
+var aRatio = regexp.MustCompile(`\d\.\d+x`)
+
+// htmlOf returns a page without its pictures.
+func htmlOf(t *testing.T, p *page) string {
+	t.Helper()
+	var out strings.Builder
+	if err := p.html(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+// wantInOrder fails unless the text has all the parts, in their order.
+func wantInOrder(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		_, rest, found := strings.Cut(text, part)
+		if !found {
+			t.Fatalf("%q is not in what is left:\n%s", part, text)
+		}
+		text = rest
+	}
+}
+
+func figureOf(t *testing.T, p *page, title string) figure {
+	t.Helper()
+	all := p.figures()
+	at := slices.IndexFunc(all, func(f figure) bool { return strings.Contains(f.title, title) })
+	if at < 0 {
+		t.Fatalf("no plot of %q", title)
+	}
+	return all[at]
+}
+
+// withFigure gives every sample of a variant one more figure.
+func withFigure(v results.Variant, unit string, value float64) results.Variant {
+	for _, s := range v.Steady {
+		s.Values[unit] = value
+	}
+	return v
+}
+
+// oneSample returns the run that --count 1 would have given.
+func oneSample(r *results.Run) *results.Run {
+	r.Method.Count = 1
+	for i := range r.Variants {
+		v := &r.Variants[i]
+		v.Steady = v.Steady[:1]
+		v.Ticks = slices.DeleteFunc(v.Ticks, func(t results.Tick) bool { return t.Sample > 0 })
+	}
+	r.Analyze()
+	return r
+}
+
+func TestOneSampleLeadsWithNoRatio(t *testing.T) {
+	priorities := resultstest.Run(
+		resultstest.Variant("workload=w/priority=sphere", 2e-3, 300, 0.4),
+		resultstest.Variant("workload=w/priority=error", 1e-3, 300, 0.2))
+	for want, r := range map[string]*results.Run{
+		"too few samples": resultstest.Tiers(),
+		"error is 0.200 m with the error priority, against 0.400 m": priorities,
+	} {
+		p := runPage(oneSample(r))
+		if claim := p.Findings[0].Claim; !strings.Contains(claim, want) {
+			t.Errorf("the page leads with %q, want %q", claim, want)
+		}
+		first, _, _ := strings.Cut(htmlOf(t, p), "<section")
+		first += strings.Join(svgText(t, p.Lead.figures[0]), " ")
+		if ratio := aRatio.FindString(first); ratio != "" {
+			t.Errorf("the first screen has the ratio %s", ratio)
+		}
+	}
+}
+
+func TestAPeerGetsARatioOnlyForEqualWork(t *testing.T) {
+	for scope, wantRatio := range map[string]bool{"50 relevant/client": true, "2 relevant/client": false, "": false} {
+		r := resultstest.Run(resultstest.Variant("workload=w/engine=pipeline", 1e-3, 300, 0.1))
+		r.Extra = parsed(t, "", "BenchmarkTick/workload=w/engine=other 1 13e6 ns/op "+scope+"\n").Benchmarks
+		p := runPage(r)
+		html := htmlOf(t, p)
+		drawn := slices.ContainsFunc(p.figures(), func(f figure) bool { return f.kind == peersFigure })
+		if aRatio.MatchString(html) != wantRatio || drawn != wantRatio || strings.Contains(html, "no ratio") == wantRatio {
+			t.Errorf("with %q the page has the ratio %q, and bars: %v", scope, aRatio.FindString(html), drawn)
+		}
+	}
+}
+
+func TestAnAdapterIsShownWithWhatItLacks(t *testing.T) {
+	other := resultstest.Variant("workload=w/engine=other", 1e-4, 100, 0.01)
+	other.Adapter = &results.Adapter{Version: "Other 1.0", Transport: "stream", Lacks: []string{"budget"}}
+	other.Unequal = "it lacks budget"
+	p := runPage(resultstest.Run(resultstest.Variant("workload=w/engine=pipeline", 1e-3, 300, 0.1), other))
+	html := htmlOf(t, p)
+	wantInOrder(t, html, "lacks budget", `id="lead"`, "does unequal work", "Other 1.0; over a stream; lacks budget")
+	if ratio := aRatio.FindString(html); ratio != "" {
+		t.Errorf("unequal work has the ratio %s", ratio)
+	}
+	for _, f := range p.figures() {
+		if !strings.Contains(f.remark, "lacks budget") {
+			t.Errorf("%s says only %q", f.title, f.remark)
+		}
+	}
+}
+
+func TestTheFirstScreenAnswersAndTheMethodComesLast(t *testing.T) {
+	v := resultstest.Variant("workload=w", 1e-3, 300, 0.1)
+	v = withFigure(v, results.Wire, 400)
+	v = withFigure(v, results.Loss, 20)
+	v.TickRate = 30
+	v.Cap = 128_000
+	v.Checks = []results.Check{
+		{Requirement: "p99-sec/tick < 5ms", Unit: results.P99, Value: 2e-3, Limit: 5e-3, Passed: true},
+		{Requirement: "err-m < 0.05", Unit: results.Error, Value: 0.1, Limit: 0.05},
+	}
+	wantInOrder(t, htmlOf(t, runPage(resultstest.Run(v))),
+		"1 of 2 checks failed", "err-m &lt; 0.05", "p99-sec/tick &lt; 5ms", "A tick of w takes",
+		"p99 2.00 ms of 5.00 ms", "width: 40.0%", "96.0 of 128 kbit/s", "effective loss 20", "width: 75.0%",
+		`id="lead"`, "Summary", "Machine", "Method")
+}
+
+func TestMissingFiguresAreSaidBeforeTheFinding(t *testing.T) {
+	blind := withFigure(resultstest.Variant("workload=w", 1e-3, 8, 0), results.Relevant, 0)
+	html := htmlOf(t, runPage(resultstest.Run(blind)))
+	wantInOrder(t, html, "no client saw any object", `id="overview"`)
+	if strings.Contains(html, "converged") {
+		t.Error("clients that saw nothing are said to have converged")
+	}
+
+	good := resultstest.Variant("workload=w/loss=1%", 1e-3, 300, 0.1)
+	good.Checks = []results.Check{{Requirement: "err-m < 1", Unit: results.Error, Value: 0.1, Limit: 1, Passed: true}}
+	r := resultstest.Run(good)
+	r.Failures = []results.Failure{{Labels: results.Labels{{Key: "loss", Value: "100%"}}, Reason: "nothing arrived"}}
+	r.Analyze()
+	p := runPage(r)
+	wantInOrder(t, htmlOf(t, p), "loss=100% failed", `id="overview"`)
+	if p.Verdict.Passed {
+		t.Error("requirements pass although a variant has no figures")
+	}
+}
+
+func TestErrorIsNotNamedForAKernelTier(t *testing.T) {
+	for _, key := range []string{"kernels", "serialize-kernels"} {
+		var variants []results.Variant
+		for _, tier := range []string{"scalar", "avx512"} {
+			for connections, errM := range map[string]float64{"10": 0.1, "20": 0.2} {
+				v := resultstest.Variant("workload=w/"+key+"="+tier+"/connections="+connections, 1e-3, 300, errM)
+				v.Quality = []results.Quality{{Class: "Pawn", Values: map[string]float64{results.Error: errM}}}
+				variants = append(variants, v)
+			}
+		}
+		p := runPage(resultstest.Run(variants...))
+		for _, title := range []string{"position error by class", "position error against connections"} {
+			text := strings.Join(svgText(t, figureOf(t, p, title)), " ")
+			if strings.Contains(text, "avx512") || strings.Contains(text, "scalar") {
+				t.Errorf("%s names a tier: %q", title, text)
+			}
+		}
+	}
+}
+
+func TestJoiningStaysOutOfTheBandwidthCurve(t *testing.T) {
+	for _, warmup := range []bool{true, false} {
+		v := resultstest.Variant("workload=w", 1e-3, 300, 0.1)
+		for i, tick := range v.Ticks {
+			v.Ticks[i].Wire = 100
+			if tick.Warmup {
+				v.Ticks[i].Wire = 10_000
+				v.Ticks[i].Warmup = warmup
+			}
+		}
+		p := runPage(resultstest.Run(v))
+		for title, want := range map[string]float64{"bandwidth over time": 24, "while joining": 2400} {
+			for _, at := range figureOf(t, p, title).chart.(*lines).series[0].points {
+				if at.y.Center != want {
+					t.Errorf("%s has %v kbit/s at tick %v, want %v", title, at.y.Center, at.x.Center, want)
+				}
+			}
+		}
+	}
+}
+
+// scripts/publish.sh copies these files.
+func TestPlotsKeepTheirFileNames(t *testing.T) {
+	variant := func(name string, seconds, payload float64) results.Variant {
+		v := resultstest.Variant("workload=w/engine=pipeline/"+name, seconds, payload, 0.1)
+		v.Quality = []results.Quality{{Class: "Pawn", Values: map[string]float64{results.Error: 1, results.Stale: 1}}}
+		return v
+	}
+	for want, r := range map[string]*results.Run{
+		"stages-w distribution-w bandwidth-w speed-up-w gains-w": resultstest.Tiers(),
+		"w-sec-op-by-connections": resultstest.Run(
+			variant("connections=10", 1e-3, 300), variant("connections=20", 2e-3, 300)),
+		"trade-off-w-sec-op-by-payload-b-client-tick err-m-by-class-w p99-stale-ticks-by-class-w": resultstest.Run(
+			variant("deltas=predicted", 2e-3, 200), variant("deltas=plain", 1e-3, 300)),
+	} {
+		taken := map[string]bool{}
+		for _, f := range runPage(r).figures() {
+			fileStem(f.name, taken)
+		}
+		for name := range strings.FieldsSeq(want) {
+			if !taken[name] {
+				t.Errorf("no %s among %v", name, taken)
+			}
+		}
+	}
+}
