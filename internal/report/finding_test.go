@@ -126,7 +126,7 @@ func TestTheFirstScreenAnswersAndTheMethodComesLast(t *testing.T) {
 	}
 	wantInOrder(t, htmlOf(t, runPage(resultstest.Run(v))),
 		"1 of 2 checks failed", "err-m &lt; 0.05", "p99-sec/tick &lt; 5ms", "A tick of w takes",
-		"p99 2.00 ms of 5.00 ms", "width: 40.0%", "96.0 of 128 kbit/s", "effective loss 20", "width: 75.0%",
+		"p99 2.00 ms of 5.00 ms", "width: 40.0%", "96 of 128 kbit/s", "effective loss 20", "width: 75.0%",
 		`id="lead"`, "Summary", "Machine", "Method")
 }
 

@@ -50,18 +50,24 @@ func peerSection(own, peers []entry) section {
 			}
 		}
 		table := results.Grid{
-			Title:  workload,
-			Header: []string{"", "time", "payload/client", "updates", "relevant", "p99 stale", "time over first", "bytes over first"},
+			Title: workload,
+			Header: []string{
+				"", "time", "payload/client", "updates", "relevant", "p99 stale", "time ratio", "bytes ratio",
+			},
 		}
 		for _, e := range group {
 			row := []string{peerName(e)}
 			for _, unit := range units {
 				row = append(row, e.median(unit).Show(unit))
 			}
-			if why := unequal(e); why != "" {
+			why := unequal(e)
+			switch {
+			case e.name() == group[0].name():
+				row = append(row, "baseline", "baseline")
+			case why != "":
 				s.Text += fmt.Sprintf(" %s has no ratio on %s: %s.", peerName(e), workload, why)
 				row = append(row, "no ratio", "no ratio")
-			} else {
+			default:
 				row = append(row, ratioCell(e, group[0], results.Time), ratioCell(e, group[0], results.Payload))
 			}
 			table.Rows = append(table.Rows, row)

@@ -101,8 +101,6 @@ type Variant struct {
 	Bytes []FieldBytes `json:"bytes,omitempty"`
 	// Kernels has an entry for each kernel and size of batch that was timed alone.
 	Kernels []KernelTime `json:"kernels,omitempty"`
-	// Adapter is nil unless the engine ran in another process.
-	Adapter *Adapter `json:"adapter,omitempty"`
 
 	Steady []Sample `json:"-"` // the lines of BenchmarkTick
 	Join   []Sample `json:"-"` // the lines of BenchmarkJoin
