@@ -35,7 +35,7 @@ func RecordClient(w io.Writer, reg *replication.Registry, c *replication.Client,
 	if !slices.Equal(core.Set().Entries(), r.world.set.Entries()) {
 		return nil, errors.New("the client is from another registry: use the one that made it")
 	}
-	r.header.Client = true
+	r.header.Client, r.world.ofClient = true, true
 	t := &tap{recorder: r, client: core, leaving: map[netid.Handle]bool{}}
 	r.finish = t.finish
 	core.AddTap(t)
@@ -93,9 +93,6 @@ func (t *tap) find(h netid.Handle) *object {
 func (t *tap) State(s client.State) {
 	e := observe.Event{Op: observe.OpWrite, Handle: s.Handle, Args: s.Words}
 	if t.find(s.Handle) == nil {
-		if s.Root != 0 && t.find(s.Root) == nil {
-			return // Its root has left, and its own removal is on the way.
-		}
 		e.Op, e.Other = observe.OpSpawn, s.Root
 		e.Class = netid.ClassID(s.Class.ID)
 	}
@@ -129,7 +126,7 @@ func (t *tap) Call(h netid.Handle, call *layout.Call, args []uint32) {
 func (t *tap) Remove(h netid.Handle, why netid.Reason) {
 	_, placed := h.LevelID()
 	switch {
-	case t.find(h) == nil: // It went with its root.
+	case t.find(h) == nil: // The recording has stopped.
 	case why == netid.Travelled:
 		t.leaving[h] = true
 	case why == netid.TornOff:
@@ -147,7 +144,7 @@ func (t *tap) Travel(world string) {
 	}
 	e := observe.Event{Op: observe.OpTravel, World: world}
 	for _, o := range t.recorder.world.inOrder() {
-		if _, placed := o.handle.LevelID(); !placed && o.root == nil && !t.leaving[o.handle] {
+		if _, placed := o.handle.LevelID(); !placed && !t.leaving[o.handle] {
 			e.Keep = append(e.Keep, o.handle)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/observe"
 )
 
@@ -18,7 +17,7 @@ func (b *encoder) keyframe(w *world) {
 	b.Text(w.name)
 	objects := w.inOrder()
 	for _, o := range objects {
-		b.event(&observe.Event{Op: observe.OpSpawn, Handle: o.handle, Class: o.classID(), Other: o.rootHandle()})
+		b.event(&observe.Event{Op: observe.OpSpawn, Handle: o.handle, Class: o.classID(), Other: o.rootHandle})
 		b.changes(o.class, o.state, o.class.Defaults)
 		if len(o.class.Sections) == 1 {
 			continue
@@ -34,9 +33,8 @@ func (b *encoder) keyframe(w *world) {
 	w.describeTies(objects, b.event)
 }
 
-// keyframe returns the world that encoder.keyframe wrote. It is valid only if p has no error after.
-func (p *decoder) keyframe(set *layout.Set) *world {
-	w := newWorld(set)
+// keyframe fills an empty world with what encoder.keyframe wrote. It is valid only if p has no error after.
+func (p *decoder) keyframe(w *world) {
 	w.travels, w.name = p.Word(), p.Text()
 	var e observe.Event
 	for len(p.Data) > 0 {
@@ -49,7 +47,6 @@ func (p *decoder) keyframe(set *layout.Set) *world {
 			p.hiddenState(o)
 		}
 	}
-	return w
 }
 
 // hiddenState reads what follows the spawn of an object whose class has conditions.

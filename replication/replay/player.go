@@ -71,7 +71,7 @@ func (r *Recording) Play(c *replication.Client, o PlayOptions) (*Player, error) 
 	core := client.Unwrap(c)
 	p := &Player{cursor: r.newCursor(), client: c, game: core.Set(), tick: r.header.Start}
 	p.calls = map[*object][]heldCall{}
-	p.unfiltered = o.Unfiltered || r.header.Client
+	p.unfiltered = o.Unfiltered
 	switch {
 	case o.As == 0:
 	case r.header.Client:
@@ -183,11 +183,17 @@ func (p *Player) note(e *observe.Event, o *object) {
 	}
 }
 
+// knows reports whether the game still has an object's class.
+func (p *Player) knows(o *object) bool { return p.mapping.classes[o.class.ID] != nil }
+
 // sees reports whether the client is to have an object.
 func (p *Player) sees(o *object) bool {
 	switch {
-	case p.mapping.classes[o.class.ID] == nil, o.root != nil && !p.sees(o.root):
+	case !p.knows(o), o.root != nil && !p.sees(o.root):
 		return false
+	case p.cursor.rec.header.Client:
+		root := p.cursor.world.objects[o.rootHandle]
+		return root == nil || p.knows(root)
 	case p.viewpoint != nil:
 		return p.viewpoint.sees(o)
 	case p.unfiltered:
@@ -223,7 +229,7 @@ func (p *Player) showAll(objects []*object) {
 
 // show gives the client the state and the calls of an object that it sees.
 func (p *Player) show(o *object) {
-	s := client.State{Handle: o.handle, Root: o.rootHandle(), Words: o.state}
+	s := client.State{Handle: o.handle, Root: o.rootHandle, Words: o.state}
 	switch {
 	case p.viewpoint != nil:
 		r := p.viewpoint.look(o)
@@ -252,7 +258,8 @@ func (p *Player) show(o *object) {
 func (p *Player) end(objects []*object) {
 	for _, o := range objects {
 		last := o.end == observe.OpFlushDestroy || o.end == observe.OpTearOff || len(p.calls[o]) > 0 && !o.fresh
-		if last && p.sees(o) {
+		wasShown := p.cursor.rec.header.Client && o.touched // A client records only what reached its game.
+		if (last || wasShown) && p.sees(o) {
 			p.show(o)
 		}
 		p.feed.End(o.handle, o.reason)

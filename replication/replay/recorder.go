@@ -99,7 +99,8 @@ func newRecorder(w io.Writer, reg *replication.Registry, server *replication.Ser
 	if err != nil {
 		return nil, err
 	}
-	return &Recorder{header: h, queue: queue{out: w}, world: newWorld(set), every: cmp.Or(o.KeyframeTicks, 300)}, nil
+	every := cmp.Or(o.KeyframeTicks, 300)
+	return &Recorder{header: h, queue: queue{out: w}, world: newWorld(set, false), every: every}, nil
 }
 
 // start writes the start of the file, whose first frame will follow a tick.

@@ -90,9 +90,11 @@ type cursor struct {
 	needsTies bool
 }
 
+func (r *Recording) newWorld() *world { return newWorld(r.set, r.header.Client) }
+
 func (r *Recording) newCursor() cursor {
 	dec := decoder{version: r.file.Version}
-	return cursor{rec: r, in: r.file.NewReader(), dec: dec, world: newWorld(r.set), tick: r.header.Start}
+	return cursor{rec: r, in: r.file.NewReader(), dec: dec, world: r.newWorld(), tick: r.header.Start}
 }
 
 // step plays one frame, and calls visit, unless it is nil, after each entry.
@@ -145,9 +147,9 @@ func (c *cursor) seek(tick uint32) error {
 }
 
 func (c *cursor) rewind(key chunk.Chunk) {
-	c.world, c.err = newWorld(c.rec.set), nil
+	c.world, c.err = c.rec.newWorld(), nil
 	c.tick = max(key.Tick, c.rec.header.Start)
 	if key.Tick > 0 {
-		c.decode(key, func() { c.world = c.dec.keyframe(c.rec.set) })
+		c.decode(key, func() { c.dec.keyframe(c.world) })
 	}
 }

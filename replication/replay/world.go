@@ -29,6 +29,9 @@ type world struct {
 	words   int // of every object's state
 	conns   map[netid.ConnID]*connection
 	groups  map[uint32]*group
+	// ofClient marks the world of a client, where a loss can make a subobject outlast its root.
+	// The two are not linked then, and each has its own end.
+	ofClient bool
 
 	// Of the frame in progress.
 	touched []*object
@@ -38,7 +41,8 @@ type world struct {
 type object struct {
 	handle     netid.Handle
 	class      *layout.Layout
-	root       *object
+	rootHandle netid.Handle
+	root       *object // nil in a client's world
 	subobjects []*object
 	born       uint64
 
@@ -63,12 +67,13 @@ type object struct {
 
 func (o *object) ended() bool { return o.end != observe.OpTick }
 
-func newWorld(set *layout.Set) *world {
+func newWorld(set *layout.Set, ofClient bool) *world {
 	return &world{
-		set:     set,
-		objects: map[netid.Handle]*object{},
-		conns:   map[netid.ConnID]*connection{},
-		groups:  map[uint32]*group{},
+		ofClient: ofClient,
+		set:      set,
+		objects:  map[netid.Handle]*object{},
+		conns:    map[netid.ConnID]*connection{},
+		groups:   map[uint32]*group{},
 	}
 }
 
@@ -133,8 +138,8 @@ func (w *world) spawn(h netid.Handle, class int, root netid.Handle) (o *object, 
 		return nil, fmt.Errorf("past the limit of %d objects", maxObjects)
 	}
 	w.births++
-	o = &object{handle: h, class: w.set.Classes[class], born: w.births, fresh: true}
-	if root != 0 {
+	o = &object{handle: h, rootHandle: root, class: w.set.Classes[class], born: w.births, fresh: true}
+	if root != 0 && !w.ofClient {
 		if o.root, err = w.find(root); err != nil {
 			return nil, err
 		}
@@ -152,7 +157,8 @@ func (w *world) spawn(h netid.Handle, class int, root netid.Handle) (o *object, 
 
 // write copies the valid flat state of an OpSpawn or an OpWrite into an object.
 func (w *world) write(op observe.Op, o *object, state []uint32) error {
-	if w.words += len(state) - len(o.state); w.words > maxWords {
+	w.words += len(state) - len(o.state)
+	if w.words > maxWords {
 		return fmt.Errorf("past the limit of %d bytes of state", 4*maxWords)
 	}
 	o.state = append(o.state[:0], state...)
@@ -197,13 +203,6 @@ func (w *world) travel(name string, keep []netid.Handle) {
 }
 
 func (o *object) classID() netid.ClassID { return netid.ClassID(o.class.ID) }
-
-func (o *object) rootHandle() netid.Handle {
-	if o.root == nil {
-		return 0
-	}
-	return o.root.handle
-}
 
 // settle brings held up to date, once a frame's entries are in.
 func (w *world) settle() {
