@@ -40,12 +40,14 @@ type yard struct {
 	mover   *predict.Mover[runner, stride]
 }
 
-func newYard(t *testing.T) *yard {
+func newYard(t *testing.T) *yard { return newYardOn(t, replicationtest.JoinOptions{}) }
+
+func newYardOn(t *testing.T, link replicationtest.JoinOptions) *yard {
 	var r replication.Registry
 	y := &yard{runners: must(replication.Register[runner](&r, replication.ClassOptions{Autonomous: true}))}
 	trusted := must(predict.RegisterTrusted(&r, y.runners, func(v *runner) *stride { return &v.Move }))
 	y.Harness = replicationtest.New(t, &r, replication.ServerOptions{})
-	y.player = y.Join(replicationtest.JoinOptions{})
+	y.player = y.Join(link)
 	y.BeforeTick = must(predict.NewChecker(y.Server, trusted, func(_ replication.Handle, from, to stride, ticks int) bool {
 		return math.Hypot(float64(to.X-from.X), float64(to.Y-from.Y)) <= 10*float64(ticks)
 	}, predict.ServerOptions{})).Step
@@ -120,7 +122,13 @@ type gallery struct {
 	fired, repeated []trigger
 }
 
-func newGallery(t *testing.T) *gallery {
+func newGallery(t *testing.T) *gallery { return newGalleryOn(t, replicationtest.JoinOptions{}) }
+
+func newGalleryOn(t *testing.T, link replicationtest.JoinOptions) *gallery {
+	return newGalleryWith(t, link, predict.ClientOptions[turret]{})
+}
+
+func newGalleryWith(t *testing.T, link replicationtest.JoinOptions, o predict.ClientOptions[turret]) *gallery {
 	var r replication.Registry
 	g := &gallery{turrets: must(replication.Register[turret](&r, replication.ClassOptions{Autonomous: true}))}
 	model := must(predict.Register[trigger](&r, g.turrets))
@@ -137,9 +145,9 @@ func newGallery(t *testing.T) *gallery {
 		}
 	}
 	g.Harness = replicationtest.New(t, &r, replication.ServerOptions{})
-	g.player = g.Join(replicationtest.JoinOptions{})
+	g.player = g.Join(link)
 	g.BeforeTick = must(predict.NewServer(g.Server, model, step, predict.ServerOptions{})).Step
-	g.own = must(predict.NewClient(g.player.Client, model, step, predict.ClientOptions[turret]{}))
+	g.own = must(predict.NewClient(g.player.Client, model, step, o))
 	g.handle, _, _ = g.turrets.Spawn(g.Server, replication.SpawnOptions{Conn: g.player.Conn})
 	g.Settle()
 	g.play(20, trigger{})

@@ -58,7 +58,7 @@ func (s *scene) play(ticks int, drive func(tick float64, c *car), draw func(at f
 			before := s.clock.Render()
 			s.now += tick / frames
 			s.frame(func() { s.clock.Update(s.now) })
-			if before != 0 && s.clock.Render() < before {
+			if s.clock.Render() < before {
 				s.Fatalf("the clock went back from %v to %v", before, s.clock.Render())
 			}
 			if c := s.shown.Get(s.handle); c != nil && draw != nil {

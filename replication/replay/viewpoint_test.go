@@ -7,13 +7,14 @@ import (
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/netsim"
 	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/replay"
 	"github.com/replbench/replbench/replication/replicationtest"
 	"github.com/replbench/replbench/replication/schema"
 )
 
-// street changes who may see what, at random, while one real player watches on a perfect link.
+// street changes who may see what, at random, while one real player watches.
 type street struct {
 	game
 	whisper *replication.Call[bang]
@@ -50,13 +51,17 @@ func (s *street) stir() {
 
 // walk records a street, and returns what the player had after each tick.
 func walk(t *testing.T, seed uint64, hysteresis int) (*street, []impression) {
+	return walkOn(t, seed, hysteresis, netsim.Profile{})
+}
+
+func walkOn(t *testing.T, seed uint64, hysteresis int, link netsim.Profile) (*street, []impression) {
 	s := &street{game: game{types: register(new(replication.Registry)), rng: rand.New(rand.NewPCG(seed, 3))}}
 	s.whisper = must(replication.RegisterCall[bang](s.reg, whisper))
 	var file bytes.Buffer
 	options := replication.ServerOptions{Hysteresis: hysteresis}
 	recorder := must(replay.NewRecorder(&file, s.reg, &options, replay.Options{KeyframeTicks: 20}))
 	s.Harness, s.other.types = replicationtest.New(t, s.reg, options), s.types
-	s.player = s.Join(replicationtest.JoinOptions{Client: s.other.options(), Views: []replication.View{{}}})
+	s.player = s.Join(replicationtest.JoinOptions{Client: s.other.options(), Views: []replication.View{{}}, Link: link})
 	s.other.client = s.player.Client
 	for _, kind := range []observe.GroupKind{observe.Exclusion, observe.Inclusion, observe.ConditionGroup} {
 		s.groups = append(s.groups, s.Server.NewGroup(kind))
@@ -114,6 +119,57 @@ func TestSeekAsAPlayerGivesThatPlayersScopeAndRoles(t *testing.T) {
 			if got := v.roles(); got != seen[tick].roles {
 				t.Fatalf("seed %d: a seek to %d gave\n%s\nbut the player had\n%s", seed, tick, got, seen[tick].roles)
 			}
+		}
+	}
+}
+
+// A viewpoint shows what a player was allowed to see, so a player who lost packets has caught up with it by the end.
+func TestPlaybackAsAPlayerWhoLostPackets(t *testing.T) {
+	for seed := range seeds() {
+		perfect, _ := walk(t, seed, -1)
+		s, seen := walkOn(t, seed, -1, must(netsim.Preset("hostile")))
+		v, p := watchAs(s)
+		want, q := watchAs(perfect)
+		behind := 0
+		for p.Step() == nil && q.Step() == nil {
+			got := v.impression()
+			if got != want.impression() {
+				t.Fatalf("seed %d, tick %d: the player's link shows in the playback", seed, p.Tick())
+			}
+			if got.state != seen[p.Tick()].state {
+				behind++
+			}
+		}
+		s.Settle()
+		if got := s.other.roles(); got != v.roles() || behind == 0 {
+			t.Errorf("seed %d: after %d ticks behind, the player has\n%s\nand the playback\n%s", seed, behind, got, v.roles())
+		}
+	}
+}
+
+func TestAClipCutFromAViewpointPlaysAsThatViewpoint(t *testing.T) {
+	for seed := range seeds() {
+		s, _ := walk(t, seed, 3)
+		camera, p := watchAs(s)
+		check(p.Seek(200))
+		var clip bytes.Buffer
+		recorder := must(replay.RecordClient(&clip, s.reg, camera.client, replay.Options{}))
+		seen := map[uint32]impression{200: camera.impression()}
+		for p.Step() == nil {
+			seen[p.Tick()] = camera.impression()
+		}
+		check(recorder.Close())
+
+		v := &viewer{types: s.types}
+		v.client = replication.NewClient(v.reg, v.options())
+		p = must(open(clip.Bytes()).Play(v.client, replay.PlayOptions{}))
+		for p.Step() == nil {
+			if got, want := v.impression(), seen[p.Tick()]; got != want {
+				t.Fatalf("seed %d, tick %d: the clip has\n%v\nbut the viewpoint had\n%v", seed, p.Tick(), got, want)
+			}
+		}
+		if p.Tick() != 300 {
+			t.Fatalf("seed %d: the clip stopped at tick %d", seed, p.Tick())
 		}
 	}
 }
