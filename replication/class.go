@@ -55,6 +55,12 @@ func (c *Class[T]) typed(r Record, err error) (*T, error) {
 
 // Spawn starts to replicate a new object, with every field at its default. What
 // is written to it before the next tick is its initial state.
+//
+//	h, pawn, err := pawns.Spawn(server, replication.SpawnOptions{Conn: owner})
+//	pawn.Name = "Red"
+//
+// The handle names the object here and on every client. The pointer is valid until the object ends, but the server
+// notices a later write only if the object is marked dirty, so make those through Edit.
 func (c *Class[T]) Spawn(s *Server, o SpawnOptions) (Handle, *T, error) {
 	if err := c.check(s); err != nil {
 		return 0, nil, err
@@ -79,10 +85,11 @@ func (c *Class[T]) Load(cl *Client, id uint32, level T) (Handle, error) {
 	return cl.Load(c.ID(), id, func(r Record) { *(*T)(r.at) = level })
 }
 
-// Get returns an object without marking it dirty.
+// Get returns a server's or a client's copy of an object, without marking it dirty.
+// The error is ErrStale if the object has ended, or if the client does not have it.
 func (c *Class[T]) Get(p Peer, h Handle) (*T, error) { return c.typed(p.Get(h)) }
 
-// Edit marks an object dirty and returns it.
+// Edit returns an object for writing. It marks the object dirty, so that the next tick sends what has changed.
 func (c *Class[T]) Edit(s *Server, h Handle) (*T, error) { return c.typed(s.Edit(h)) }
 
 // All visits the objects of the class without marking them dirty. The loop may

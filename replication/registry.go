@@ -55,7 +55,15 @@ type ClassOptions struct {
 
 var errInUse = errors.New("the registry is in use: register everything before NewServer or NewClient")
 
-// Register adds the class of a tagged struct. The package comment lists the tags.
+// Register adds a class of objects, whose state is the struct T. Every field is replicated unless it is tagged
+// `net:"-"`, and the package comment lists the other tags. The error for a field that cannot be sent names it.
+//
+//	type Pawn struct {
+//		Health int `net:"min=0,max=100,default=100"`
+//	}
+//	pawns, err := replication.Register[Pawn](&registry, replication.ClassOptions{})
+//
+// A server and its clients must register the same classes in the same order, before NewServer and NewClient.
 func Register[T any](r *Registry, o ClassOptions) (*Class[T], error) {
 	t := reflect.TypeFor[T]()
 	if o.Name == "" {

@@ -220,7 +220,13 @@ func (s *Server) Disconnect(conn ConnID, reason string) error {
 func (s *Server) Receive(conn ConnID, packet []byte) error { return s.core.Receive(conn, packet) }
 
 // SetViews replaces the places from which a connection sees the world. With none,
-// it sees no object that a grid filters.
+// it sees no object that a grid filters, and by default that is each one with a position that it does not own.
+// A view does not follow an object, so call this whenever the player has moved:
+//
+//	err := server.SetViews(conn, replication.View{Position: pawn.At})
+//
+// An object is in scope if it is within its cull distance, 150 units by default, of any view.
+// Give several for a split screen or a remote camera.
 func (s *Server) SetViews(conn ConnID, views ...View) error { return s.core.SetViews(conn, views) }
 
 // SetPacketSize changes a connection's limit on a packet: see ConnOptions.
