@@ -2,18 +2,39 @@ package oracle
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/schema"
 )
 
+// Arg is the quantized value of one argument, and the version that added it.
+type Arg struct {
+	Since int
+	Value string
+}
+
+// Args is the arguments of a call.
+type Args []Arg
+
+// At returns the arguments that a version has, end to end.
+func (a Args) At(version int) (values string) {
+	for _, arg := range a {
+		if arg.Since <= version {
+			values += arg.Value
+		}
+	}
+	return values
+}
+
 // call is one call that was made.
 type call struct {
 	*schema.Call
-	args string
-	tick uint32  // the first that can send it
-	to   []*Conn // those that it was for and that were not barred from its object, when it was made
+	parts Args    // of a call from the server
+	args  string  // as its receiver is to get them
+	tick  uint32  // the first that can send it
+	to    []*Conn // those that it was for and that were not barred from its object, when it was made
 }
 
 type expectation struct {
@@ -73,10 +94,10 @@ func (q *queue) take(kind *schema.Call, args []byte) *call {
 }
 
 // Call notes a client call or a multicast that the server has made.
-func (w *World) Call(o *Object, kind *schema.Call, args []byte) {
-	made := &call{Call: kind, args: string(args), tick: w.Tick + 1}
+func (w *World) Call(o *Object, kind *schema.Call, args Args) {
+	made := &call{Call: kind, parts: args, args: args.At(math.MaxInt), tick: w.Tick + 1}
 	for _, c := range w.Conns {
-		if c != nil && !c.barred(o) && (kind.Direction == schema.Multicast || o.Owning() == c) {
+		if c != nil && kind.Since <= c.Version && !c.barred(o) && (kind.Direction == schema.Multicast || o.Owning() == c) {
 			made.to = append(made.to, c)
 		}
 	}
@@ -85,12 +106,14 @@ func (w *World) Call(o *Object, kind *schema.Call, args []byte) {
 
 // expectCalls hands c the calls made on o since the last tick, which may or must reach it.
 func (c *Conn) expectCalls(o *Object, t *tie, must bool) {
-	for _, call := range o.calls {
-		switch {
-		case !slices.Contains(call.to, c):
-		case call.Reliable:
+	for _, made := range o.calls {
+		if !slices.Contains(made.to, c) {
+			continue
+		}
+		call := &call{Call: made.Call, args: made.parts.At(c.Version), tick: made.tick}
+		if call.Reliable {
 			c.expect(&t.down, o, expectation{call, must})
-		default:
+		} else {
 			t.unreliable = append(t.unreliable, call)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 type Conn struct {
 	ID         netid.ConnID
 	Replay     bool
+	Version    int
 	Views      []netid.View
 	Bandwidth  int
 	PacketSize int
@@ -65,7 +66,7 @@ func (c *Conn) Sent(sizes []int) {
 func (c *Conn) Acked(tick uint32) { c.acked = max(c.acked, tick) }
 
 // Find returns the object that a handle names for the client, or nil.
-func (c *Conn) Find(h netid.Handle) *Object { return c.world.named[nameOf(h, c.travels)] }
+func (c *Conn) Find(h netid.Handle) *Object { return c.world.named[h] }
 
 // touch returns the object of a callback, which must belong to the world that the client is in.
 func (c *Conn) touch(h netid.Handle, what string) (*Object, *tie) {
@@ -127,7 +128,7 @@ func (c *Conn) Spawned(h netid.Handle) {
 func (c *Conn) Changed(h netid.Handle, prev, cur State) {
 	o, t := c.touch(h, "a change")
 	for u, unit := range t.units {
-		if unit.value != string(prev[u]) {
+		if c.knows(o, u) && unit.value != string(prev[u]) {
 			Fail(Truthful, "%v was told that %s of %v had been %.40x, not %.40x", c, o.Class.Units[u].Name, o, prev[u], unit.value)
 		}
 	}
@@ -171,7 +172,7 @@ func (c *Conn) Removed(h netid.Handle, s State, why netid.Reason) {
 func (c *Conn) Observe(o *Object, s State, tick uint32) {
 	t := c.tie(o)
 	for u := range t.units {
-		if unit := &t.units[u]; unit.value != string(s[u]) {
+		if unit := &t.units[u]; c.knows(o, u) && unit.value != string(s[u]) {
 			unit.version = c.explain(o, u, unit.version, s[u])
 			unit.value = o.history[u].versions[unit.version].value
 		}
@@ -221,6 +222,9 @@ func (t *tie) holds(o *Object, u int, tick uint32) bool {
 // stale describes a unit that has been visible since a tick and has not caught up with it, or returns "".
 func (c *Conn) stale(o *Object, t *tie, tick uint32) string {
 	for u, unit := range t.units {
+		if !c.knows(o, u) {
+			continue
+		}
 		want := tick
 		if unit.since == 0 || unit.since > tick {
 			if !sentOnce(o.Class.Units[u].Condition) || !t.inScope || t.entered > tick {
@@ -253,7 +257,7 @@ func (c *Conn) Behind(tick uint32) string {
 			if text := c.stale(o, t, tick); text != "" {
 				return text
 			}
-		} else if o.Placed() && !t.held {
+		} else if o.Placed() && !t.held && o.Class.Since <= c.Version && (!o.Reloaded || t.spawns > 0) {
 			return fmt.Sprintf("%v has lost %v", c, o)
 		}
 	}
@@ -269,6 +273,12 @@ func (c *Conn) Behind(tick uint32) string {
 	}
 	return ""
 }
+
+// knows reports whether the client's version has a unit.
+func (c *Conn) knows(o *Object, unit int) bool { return o.Class.Units[unit].Since <= c.Version }
+
+// SawEnd reports whether the client has been told that its copy of o has ended.
+func (c *Conn) SawEnd(o *Object) bool { return c.tie(o).ended }
 
 // InScope reports whether o was in c's scope in the last tick.
 func (c *Conn) InScope(o *Object) bool { return c.tie(o).inScope }

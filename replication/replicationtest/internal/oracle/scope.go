@@ -143,7 +143,8 @@ func (c *Conn) judge(o *Object, ready bool) *tie {
 
 // barred reports whether a filter that nothing overrides keeps o from c.
 func (c *Conn) barred(o *Object) bool {
-	return o.Class.Filter == Never || o.Class.Filter == OwnerOnly && o.Owning() != c || o.Hidden[c] ||
+	return o.Class.Since > c.Version ||
+		o.Class.Filter == Never || o.Class.Filter == OwnerOnly && o.Owning() != c || o.Hidden[c] ||
 		slices.ContainsFunc(o.Groups, func(g *Group) bool { return g.Excludes && !g.Allowed[c] }) ||
 		o.Root != nil && c.barred(o.Root)
 }
@@ -202,7 +203,8 @@ func (c *Conn) show(o *Object, t *tie, inScope bool) {
 		t.leaves++
 	} else if !t.inScope {
 		t.enters++
-		t.entered, t.introduced, t.asLoaded = now, 0, o.Placed() && o.Owning() != c && !o.changed()
+		t.entered, t.introduced = now, 0
+		t.asLoaded = o.Placed() && !o.Reloaded && o.Owning() != c && !c.seesChange(o)
 	}
 	t.inScope = inScope
 	// The first state is sent again, with newer values, until one is acknowledged.
@@ -216,7 +218,7 @@ func (c *Conn) show(o *Object, t *tie, inScope bool) {
 		t.control, t.controlSince = control, now
 	}
 	for u, condition := range o.Conditions {
-		visible := inScope && c.sees(o, condition, owner)
+		visible := inScope && c.knows(o, u) && c.sees(o, condition, owner)
 		if unit := &t.units[u]; !visible {
 			unit.since = 0
 		} else if unit.since == 0 {
@@ -230,8 +232,14 @@ func (c *Conn) show(o *Object, t *tie, inScope bool) {
 	}
 }
 
-func (o *Object) changed() bool {
-	return slices.ContainsFunc(o.history, func(h history) bool { return len(h.versions) > 1 })
+// seesChange reports whether any unit that the client's version has was ever written.
+func (c *Conn) seesChange(o *Object) bool {
+	for u := range o.history {
+		if c.knows(o, u) && len(o.history[u].versions) > 1 {
+			return true
+		}
+	}
+	return false
 }
 
 func sentOnce(c schema.Condition) bool { return c == schema.InitialOnly || c == schema.InitialOrOwner }

@@ -55,6 +55,7 @@ const (
 // Class is what the oracle knows of a class.
 type Class struct {
 	Name     string
+	Since    int // the version that added it
 	Units    []Unit
 	Defaults State
 	Filter   Filter
@@ -74,6 +75,7 @@ type Unit struct {
 	Name      string
 	From, To  int
 	Condition schema.Condition
+	Since     int
 }
 
 // State is the quantized value of each unit of an object.
@@ -128,6 +130,8 @@ type Object struct {
 	Handle netid.Handle
 	Class  *Class
 	Ending Ending
+	// Reloaded marks a placed object whose level id another has had in the same world.
+	Reloaded bool
 
 	Root, Owner         *Object
 	Conn                *Conn
@@ -172,29 +176,16 @@ type World struct {
 	Objects []*Object
 	Conns   [MaxConns]*Conn
 
-	named  map[name]*Object
+	named  map[netid.Handle]*Object
 	joined int32
-}
-
-// name tells objects apart for ever: a placed object's handle is its own only in one world.
-type name struct {
-	handle netid.Handle
-	world  int
-}
-
-func nameOf(h netid.Handle, world int) name {
-	if _, placed := h.LevelID(); !placed {
-		world = 0
-	}
-	return name{h, world}
 }
 
 // Spawn adds an object whose first state is s.
 func (w *World) Spawn(h netid.Handle, class *Class, s State, at netid.Vec3) *Object {
 	if w.named == nil {
-		w.named = map[name]*Object{}
+		w.named = map[netid.Handle]*Object{}
 	}
-	if old := w.named[nameOf(h, w.Travels)]; old != nil {
+	if old := w.named[h]; old != nil {
 		Fail(Lifetime, "a new %s has the handle of %v", class.Name, old)
 	}
 	o := &Object{Handle: h, Class: class, Autonomous: class.Autonomous, dormant: class.Dormant, flush: true,
@@ -206,13 +197,13 @@ func (w *World) Spawn(h netid.Handle, class *Class, s State, at netid.Vec3) *Obj
 		}
 		o.Conditions = append(o.Conditions, u.Condition)
 	}
-	w.named[nameOf(h, w.Travels)], w.Objects = o, append(w.Objects, o)
+	w.named[h], w.Objects = o, append(w.Objects, o)
 	w.Write(o, s, at, false)
 	return o
 }
 
 // Find returns the object that a handle names on the server, live or not, or nil.
-func (w *World) Find(h netid.Handle) *Object { return w.named[nameOf(h, w.Travels)] }
+func (w *World) Find(h netid.Handle) *Object { return w.named[h] }
 
 // Write records the state that an object now has.
 func (w *World) Write(o *Object, s State, at netid.Vec3, marked bool) {
@@ -274,7 +265,7 @@ func (w *World) Travel(keep []*Object) {
 		switch {
 		case o.Ending != Alive:
 		case slices.Contains(keep, o) || slices.Contains(keep, o.Root):
-			o.lastWorld, w.named[nameOf(o.Handle, w.Travels)] = w.Travels, o
+			o.lastWorld = w.Travels
 		default:
 			o.Conn, ending = o.Owning(), append(ending, o)
 		}

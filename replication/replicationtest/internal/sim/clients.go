@@ -3,20 +3,19 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/netsim"
 	"github.com/replbench/replbench/replication/replicationtest/internal/oracle"
-	"github.com/replbench/replbench/replication/schema"
 )
 
 // client is one player: its engine, its network and its place in the oracle.
 type client struct {
 	*oracle.Conn
 	engine *replication.Client
+	build  *build
 	local  bool // the server's own player, which has no network
 	upSize int
 	pace   replication.Vec3 // how far its first view moves in a tick
@@ -45,7 +44,7 @@ func (r *run) join(s step, d dice) {
 	if r.clients[s.client] != nil {
 		return
 	}
-	c := &client{slow: d.chance(3), upSize: pick(d, 256, 1200)}
+	c := &client{build: r.current, slow: d.chance(3), upSize: pick(d, 256, 1200)}
 	o := replication.ConnOptions{Replay: d.chance(6)}
 	o.Bandwidth, o.PacketSize = r.limits(d)
 	for a := range c.missing {
@@ -57,15 +56,20 @@ func (r *run) join(s step, d dice) {
 		o = replication.ConnOptions{PacketSize: 1200}
 		c.engine, id, err = r.server.Local(r.callbacks(c))
 	} else {
-		c.engine = replication.NewClient(r.registry, r.callbacks(c))
+		if r.shape.patched {
+			c.build = r.buildOf(d.IntN(r.current.version + 1))
+		}
+		c.engine = replication.NewClient(c.build.registry, r.callbacks(c))
 		id, err = r.server.Connect(o)
 	}
 	must(err)
 	c.Conn = r.world.Join(s.client, id)
+	c.Version = c.build.version
 	c.Replay, c.Bandwidth, c.PacketSize = o.Replay, o.Bandwidth, o.PacketSize
 	c.links = [2]*netsim.Link{netsim.New(netsim.Profile{}, d.Uint64()), netsim.New(netsim.Profile{}, d.Uint64())}
 	r.clients[s.client] = c
-	r.logf("%v joins as connection %d with %+v, local: %v, slow to load: %v", c, id, o, c.local, c.slow)
+	r.logf("%v of version %d joins as connection %d with %+v, local: %v, slow to load: %v",
+		c, c.Version, id, o, c.local, c.slow)
 	if r.world.Travels == 0 || d.chance(2) {
 		r.loadLevel(c)
 		c.runEvents()
@@ -157,7 +161,7 @@ func (r *run) callbacks(c *client) replication.ClientOptions {
 	// A client with no such callback takes a faster path.
 	if r.seed%3 == 0 {
 		onChange = func(h replication.Handle, prev, cur replication.Record) {
-			before, after := r.keep(r.read(prev, true)), r.keep(r.readCopy(h, cur))
+			before, after := r.keep(r.readAs(c.build, prev, true)), r.keep(r.readCopy(c, h, cur))
 			c.later(func() { c.Changed(h, before, after) })
 		}
 	}
@@ -168,7 +172,7 @@ func (r *run) callbacks(c *client) replication.ClientOptions {
 			c.later(func() { r.logf("    %v spawns %v", c, h); c.Spawned(h) })
 		},
 		OnRemove: func(h replication.Handle, v replication.Record, why replication.Reason) {
-			state := r.keep(r.readCopy(h, v))
+			state := r.keep(r.readCopy(c, h, v))
 			if why == netid.TornOff {
 				c.tornOff = append(c.tornOff, h)
 			}
@@ -177,7 +181,9 @@ func (r *run) callbacks(c *client) replication.ClientOptions {
 		OnCall: func(info replication.CallInfo, args replication.Record) {
 			record, err := c.engine.Get(info.Object)
 			must(err)
-			call, words, state := &r.calls[info.ID], r.readArgs(info.ID, args, true), r.keep(r.readCopy(info.Object, record))
+			view := c.build.calls[info.ID]
+			call, words := view.whole, view.read(args, true)
+			state := r.keep(r.readCopy(c, info.Object, record))
 			c.later(func() {
 				r.logf("    %v runs %s on %v", c, call.Name, info.Object)
 				c.Ran(info.Object, call, words, state)
@@ -207,19 +213,6 @@ func (c *client) release() {
 	c.tornOff = nil
 }
 
-func (r *run) loadLevel(c *client) {
-	c.later(func() { c.Loaded() })
-	if c.world >= len(r.levels) {
-		return
-	}
-	for _, o := range r.levels[c.world] {
-		id, _ := o.Handle.LevelID()
-		h, err := c.engine.Load(o.class.id, id, o.level)
-		must(err)
-		c.later(func() { c.Load(h) })
-	}
-}
-
 // load lets a slow client finish loading its world and its assets.
 func (r *run) load(s step, _ dice) {
 	c := r.clients[s.client]
@@ -239,62 +232,4 @@ func (r *run) load(s step, _ dice) {
 			c.engine.AssetLoaded(replication.Asset(a))
 		}
 	}
-}
-
-func (r *run) call(s step, d dice) {
-	o := r.object(s.object, d)
-	if o == nil || len(r.calls) == 0 {
-		return
-	}
-	for range pick(d, 1, 1, 1, 2, 6) {
-		id := replication.CallID(d.IntN(len(r.calls)))
-		call := &r.calls[id]
-		args, err := r.registry.NewArgs(id)
-		must(err)
-		r.writer(d.Uint64()).fields(args, call.Args, 0, len(call.Args))
-		if call.Direction == schema.Server {
-			r.callUp(o, id, args)
-			continue
-		}
-		before := r.ranHere
-		r.logf("%v call %s on %v (reliable: %v, after state: %v)", call.Direction, call.Name, o, call.Reliable, call.AfterState)
-		err = r.server.Call(id, o.Handle, args)
-		// A call may have a validation of its own, which random arguments fail, and a client call needs an owner.
-		if errors.Is(err, replication.ErrRefused) || !accepted(err, false, o) {
-			continue
-		}
-		if r.world.Call(o.Object, call, r.readArgs(id, args, false)); (r.ranHere == before+1) != (call.Direction == schema.Multicast) {
-			oracle.Fail(oracle.Delivered, "the server ran its own %v call %d times", call.Direction, r.ranHere-before)
-		}
-	}
-}
-
-// callUp makes a server call from each client that believes that it owns an object.
-func (r *run) callUp(o *object, id replication.CallID, args replication.Record) {
-	for _, c := range r.clients {
-		if c == nil || !slices.Contains(c.Copies, o.Object) || !c.engine.Owns(o.Handle) {
-			continue
-		}
-		r.logf("%v calls %s on %v (reliable: %v)", c, r.calls[id].Name, o, r.calls[id].Reliable)
-		err := c.engine.Call(id, o.Handle, args)
-		if c.local && err != nil || errors.Is(err, replication.ErrRefused) {
-			continue
-		}
-		must(err)
-		c.Call(o.Object, &r.calls[id], r.readArgs(id, args, false))
-		c.runEvents()
-	}
-}
-
-func (r *run) serverRan(info replication.CallInfo, args replication.Record) {
-	if info.From == 0 {
-		r.ranHere++
-		return
-	}
-	c := r.clientOf(info.From)
-	words := r.readArgs(info.ID, args, !c.local)
-	c.later(func() {
-		r.logf("    the server runs %s on %v for %v", r.calls[info.ID].Name, info.Object, c)
-		c.ServerRan(info.Object, &r.calls[info.ID], words)
-	})
 }

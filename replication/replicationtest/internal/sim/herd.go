@@ -63,7 +63,7 @@ func (r *run) spawnMember(d dice, dynamic bool) *member {
 			w.fields(record, k.fields, i, i+1)
 		}
 	}
-	r.world.Write(o.Object, r.read(record, false), k.at(record), false)
+	r.world.Write(o.Object, r.read(record, false), k.place(record), false)
 	m := &member{object: o, dynamic: dynamic}
 	if dynamic {
 		r.rouse(d, m, never)
@@ -144,7 +144,7 @@ func (r *run) teleport(m *member) {
 	record, err := r.server.Edit(m.Handle)
 	must(err)
 	writer{Rand: r.herd.Rand, extent: r.extent}.fields(record, k.fields, k.position, k.position+1)
-	r.world.Write(m.Object, r.read(record, false), k.at(record), true)
+	r.world.Write(m.Object, r.read(record, false), k.place(record), true)
 }
 
 // stepMember moves a member along its course, and now and then changes another of its fields.
@@ -154,7 +154,7 @@ func (r *run) stepMember(m *member) {
 	record, err := r.server.Edit(m.Handle)
 	must(err)
 	if k.position >= 0 && !r.calm {
-		record.SetVec(k.position, m.advance(k.at(record), k.fields[k.position].Precision, r.extent))
+		record.SetVec(k.position, m.advance(k.place(record), k.fields[k.position].Precision, r.extent))
 		r.wroteUnit(m.object, record, k.Position)
 	}
 	if len(k.Units) > 0 && (r.calm || d.chance(3)) {
@@ -178,7 +178,7 @@ func (r *run) wroteUnit(o *object, record replication.Record, unit int) {
 	r.reader.exact = false
 	r.reader.out = r.reader.out[:0]
 	r.reader.fields(record, o.class.fields, u.From, u.To)
-	r.world.WriteUnit(o.Object, unit, r.reader.out, o.class.at(record))
+	r.world.WriteUnit(o.Object, unit, r.reader.out, o.class.place(record))
 }
 
 // advance returns the next place on the member's course, on a step of the precision. It turns at the world's edge.

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -17,9 +16,7 @@ type object struct {
 	*oracle.Object
 	class *class
 	first [][]uint32 // each field's default or level value, to return to
-	// level writes a placed object's state, the same each time.
-	level func(replication.Record)
-	drift uint64 // the seed of its steady motion
+	drift uint64     // the seed of its steady motion
 }
 
 func (r *run) writer(seed uint64) writer {
@@ -36,7 +33,7 @@ func (r *run) writer(seed uint64) writer {
 // now and then, so that stale handles are tried too.
 func (r *run) object(slot int, d dice) *object {
 	o := r.objects[slot]
-	if stale := d.chance(8); o == nil || o.Ending != oracle.Alive && (!stale || r.world.Find(o.Handle) != o.Object) {
+	if stale := d.chance(8); o == nil || o.Ending != oracle.Alive && !stale {
 		return nil
 	}
 	return o
@@ -50,7 +47,7 @@ func (r *run) live(slot int) *object {
 }
 
 func (r *run) adopt(h replication.Handle, k *class, record replication.Record) *object {
-	o := &object{Object: r.world.Spawn(h, &k.Class, r.read(record, false), k.at(record)), class: k}
+	o := &object{Object: r.world.Spawn(h, &k.Class, r.read(record, false), k.place(record)), class: k}
 	for i := range k.fields {
 		o.first = append(o.first, record.AppendQuantized(nil, i))
 	}
@@ -61,9 +58,6 @@ func (r *run) adopt(h replication.Handle, k *class, record replication.Record) *
 func (r *run) create(k *class, o replication.SpawnOptions) (*object, replication.Record) {
 	h, record, err := r.server.Spawn(k.id, o)
 	must(err)
-	if k.Defaults == nil {
-		k.Defaults = r.keep(r.read(record, false))
-	}
 	return r.adopt(h, k, record), record
 }
 
@@ -110,7 +104,7 @@ func (r *run) wrote(o *object, record replication.Record, marked bool) {
 	if r.log != nil {
 		r.logf("  %v is %.24x", o, state)
 	}
-	r.world.Write(o.Object, state, o.class.at(record), marked)
+	r.world.Write(o.Object, state, o.class.place(record), marked)
 }
 
 // edit returns an object to write to. A polled one is mostly not marked.
@@ -203,7 +197,7 @@ func (r *run) moveDrifters() {
 				record.SetText(i, strings.Repeat(string('a'+rune(r.world.Tick%26)), min(f.MaxLen, longText)))
 			}
 		}
-		r.world.Write(o.Object, r.read(record, false), o.class.at(record), true)
+		r.world.Write(o.Object, r.read(record, false), o.class.place(record), true)
 	}
 }
 
@@ -244,55 +238,4 @@ func (r *run) sleep(s step, d dice) {
 			o.Flush()
 		}
 	}
-}
-
-func (r *run) firstLevel(_ step, d dice) { r.placeLevel(d) }
-
-// namedPlaced is how many objects of a level take a slot of the script. The rest join the herd.
-const namedPlaced = 4
-
-// placeLevel places the objects of the current world's level, under the same few ids in every world.
-func (r *run) placeLevel(d dice) {
-	for len(r.levels) <= r.world.Travels {
-		r.levels = append(r.levels, nil)
-	}
-	for id := range uint32(pick(d, 0, 0, 1, 2, 4) + r.shape.placed) {
-		if len(r.classes) == 0 || r.world.Find(netid.Placed(id)) != nil {
-			continue
-		}
-		k, seed := pick(d, r.classes...), d.Uint64()
-		level := func(record replication.Record) {
-			w := writer{Rand: rand.New(rand.NewPCG(seed, 5)), extent: r.extent, handles: []replication.Handle{0, netid.Placed(1)}}
-			w.fields(record, k.fields, 0, len(k.fields))
-		}
-		h, err := r.server.Place(k.id, id, level, replication.SpawnOptions{})
-		must(err)
-		record, err := r.server.Get(h)
-		must(err)
-		o := r.adopt(h, k, record)
-		r.logf("place %v as %.24x", o, r.state)
-		o.level, r.levels[r.world.Travels] = level, append(r.levels[r.world.Travels], o)
-		if id >= namedPlaced {
-			r.herd.members = append(r.herd.members, &member{object: o})
-		} else if r.live(int(id)) == nil {
-			r.objects[id] = o
-		}
-	}
-}
-
-func worldName(n int) string { return fmt.Sprint("world ", n) }
-
-func (r *run) travel(_ step, d dice) {
-	var handles []replication.Handle
-	var keep []*oracle.Object
-	for slot := range r.objects {
-		if o := r.live(slot); d.chance(3) && o != nil && o.Root == nil && !o.Placed() {
-			handles, keep = append(handles, o.Handle), append(keep, o.Object)
-		}
-	}
-	r.logf("travel to %s, keeping %v", worldName(r.world.Travels+1), handles)
-	must(r.server.Travel(worldName(r.world.Travels+1), handles...))
-	r.world.Travel(keep)
-	r.restock(d)
-	r.placeLevel(d)
 }

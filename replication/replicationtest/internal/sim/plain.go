@@ -11,11 +11,11 @@ import (
 
 // plainRegistry returns classes like those that most of a real game's objects
 // have. They take the server's fastest paths, which random classes seldom do.
-func (d dice) plainRegistry() *replication.Registry {
+func (d dice) plainRegistry(p patches) *replication.Registry {
 	r := new(replication.Registry)
 	for i := range 1 + d.IntN(3) {
 		class := schema.Class{Name: fmt.Sprint("Plain", i), Fields: d.plainFields()}
-		_, err := r.Define(class, d.plainOptions(i))
+		_, err := r.Define(p.class(class), d.plainOptions(i))
 		must(err)
 	}
 	for i := range 3 {
@@ -26,7 +26,7 @@ func (d dice) plainRegistry() *replication.Registry {
 			Args:      []schema.Field{d.plainField("A")},
 		}
 		call.AfterState = call.Direction != schema.Server && d.chance(3)
-		_, err := r.DefineCall(call)
+		_, err := r.DefineCall(p.call(call))
 		must(err)
 	}
 	return r

@@ -38,7 +38,7 @@ func (r *run) playBack() {
 	c := new(client)
 	c.engine = replication.NewClient(r.registry, replication.ClientOptions{
 		OnCall: func(info replication.CallInfo, args replication.Record) {
-			film.Ran(info.Object, &r.calls[info.ID], r.readArgs(info.ID, args, true))
+			film.Ran(info.Object, &r.calls[info.ID], r.current.calls[info.ID].read(args, true))
 		},
 		OnRemove: func(h replication.Handle, _ replication.Record, why replication.Reason) {
 			if why == netid.TornOff {

@@ -22,16 +22,15 @@ func (d dice) chance(n int) bool { return d.IntN(n) == 0 }
 func pick[T any](d dice, of ...T) T { return of[d.IntN(len(of))] }
 
 // registry returns random classes and calls.
-func (d dice) registry(custom *lottery) *replication.Registry {
+func (d dice) registry(custom *lottery, p patches) *replication.Registry {
 	r := new(replication.Registry)
 	if d.chance(3) {
-		must(replication.RegisterSerializer(r, gauge))
-		_, err := replication.Register[vehicle](r, d.classOptions(true, custom))
-		must(err)
+		registerVehicle(r, d.classOptions(true, custom))
 	}
 	for i := range 1 + d.IntN(4) {
 		positioned := !d.chance(3)
-		_, err := r.Define(schema.Class{Name: fmt.Sprint("Class", i), Fields: d.classFields(positioned)}, d.classOptions(positioned, custom))
+		class := schema.Class{Name: fmt.Sprint("Class", i), Fields: d.classFields(positioned)}
+		_, err := r.Define(p.class(class), d.classOptions(positioned, custom))
 		must(err)
 	}
 	for i := range 3 + d.IntN(5) {
@@ -40,7 +39,7 @@ func (d dice) registry(custom *lottery) *replication.Registry {
 		for j := range d.IntN(4) {
 			call.Args = append(call.Args, d.field(fmt.Sprint("A", j), 0))
 		}
-		_, err := r.DefineCall(call)
+		_, err := r.DefineCall(p.call(call))
 		must(err)
 	}
 	return r
@@ -179,6 +178,14 @@ type vehicle struct {
 		ID    uint8
 		Rider replication.Handle
 	} `net:"fast,maxlen=4,cond=SkipOwner"`
+}
+
+const vehicleName = "vehicle"
+
+func registerVehicle(r *replication.Registry, o replication.ClassOptions) {
+	must(replication.RegisterSerializer(r, gauge))
+	_, err := replication.Register[vehicle](r, o)
+	must(err)
 }
 
 var gauge = schema.Serializer[uint16, uint16]{

@@ -11,6 +11,8 @@ type shape struct {
 	dynamic, static, placed int
 	// far allows round trips of up to 100 ticks.
 	far bool
+	// patched marks parts of the registry as newer, and has clients of older versions join.
+	patched bool
 }
 
 const (
@@ -26,6 +28,12 @@ const (
 
 // shapeOf returns the shape of a seed that makes up its own classes.
 func shapeOf(seed uint64) shape {
+	s := sizeOf(seed)
+	s.patched = newDice(seed, 10).chance(4)
+	return s
+}
+
+func sizeOf(seed uint64) shape {
 	d := newDice(seed, 7)
 	switch {
 	case seed%crowdEvery == 5:

@@ -104,6 +104,7 @@ type run struct {
 	log     *strings.Builder // or nil
 	classes []*class
 	calls   []schema.Call
+	current *build // of the server, and of the clients that are up to date
 	lottery lottery
 	extent  float64 // how far positions and views reach from the origin
 
@@ -111,7 +112,7 @@ type run struct {
 	recording *recording // or nil
 	world     oracle.World
 	objects   [maxObjects]*object
-	levels    [][]*object // by world
+	levels    [][]*placement // by world
 	clients   [maxClients]*client
 	groups    [maxGroups]*group
 	herd      herd
@@ -176,18 +177,24 @@ func (r *run) start() {
 	r.world = oracle.World{TickRate: o.TickRate, Hysteresis: uint32(max(cmp.Or(o.Hysteresis, 6), 0))}
 	r.bytes, r.extent = crc32.NewIEEE(), 10
 	r.herd.dice = newDice(r.seed, 9)
+	var marks patches
+	if r.shape.patched {
+		marks.dice = newDice(r.seed, 11)
+	}
 	switch {
 	case r.registry != nil:
 	case r.shape.plain:
-		r.registry = newDice(r.seed, 3).plainRegistry()
+		r.registry = newDice(r.seed, 3).plainRegistry(marks)
 	default:
-		r.registry = newDice(r.seed, 3).registry(&r.lottery)
+		r.registry = newDice(r.seed, 3).registry(&r.lottery, marks)
 	}
 	r.calls = r.registry.Calls()
 	options := r.registry.Options()
 	for id, c := range r.registry.Classes() {
 		r.classes = append(r.classes, r.describe(id, c, options[id]))
 	}
+	r.current = r.buildOf(r.registry.Version())
+	r.readDefaults()
 	if r.shape.plain {
 		r.extent *= pick(d, 0.5, 1, 1, 2, 3)
 	}

@@ -120,7 +120,7 @@ func (r *run) inspect(c *client) {
 		if err != nil {
 			oracle.Fail(oracle.Lifetime, "%v lost %v with no callback: %v", c, o, err)
 		}
-		c.Observe(o, r.readCopy(o.Handle, record), stateTick)
+		c.Observe(o, r.readCopy(c, o.Handle, record), stateTick)
 		c.checkControl(o, stateTick)
 	}
 	if n, want := c.engine.Len(), len(c.Copies)+len(c.tornOff); n != want {
