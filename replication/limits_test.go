@@ -288,7 +288,8 @@ func TestLimitClientThatFloodsCalls(t *testing.T) {
 // A packet from the client that calls Quick with an array of the given length, and no items.
 func limitClaim(w *limitWorld, length uint32) []byte {
 	var b bitstream.Writer
-	b.WriteBits(1000<<2, 18) // data, and its number
+	b.WriteBits(0, 2)          // data
+	b.WriteBits(1000<<1|1, 16) // its number
 	stats, err := w.Server.ConnStats(w.bad.Conn)
 	w.ok(err)
 	b.WriteBits(stats.Packets, 16) // the newest packet that arrived

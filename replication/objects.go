@@ -36,7 +36,10 @@ func (s *Server) Spawn(class ClassID, o SpawnOptions) (Handle, Record, error) {
 
 // Place adds an object of the level, which each client loads for itself under the
 // same id, with the state that level writes. Only what then differs is sent, and
-// every client, present or to come, is told when it ends.
+// every client, present or to come, is told when it ends. Once it has, its id
+// can be placed again. The new object has a new handle, and is sent whole.
+//
+// In the state that level writes, a reference netid.Placed(id) becomes the handle of the object under that id.
 func (s *Server) Place(class ClassID, id uint32, level func(Record), o SpawnOptions) (Handle, error) {
 	return s.core.Place(int(class), id, func(p unsafe.Pointer) {
 		if level != nil {

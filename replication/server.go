@@ -31,9 +31,11 @@ type ServerOptions struct {
 	// Hysteresis is how many ticks an object stays in scope after its dynamic
 	// filter turns it down. Zero means 6, and a negative value none.
 	Hysteresis int
-	// CallRate is how many calls a second a client may make, and in one burst.
-	// Past it the connection is closed. Zero means 2,000.
+	// CallRate is how many calls a second a client may make, and in one burst. Calls that
+	// a stall has piled up wait their turn, and a client that makes them faster is closed. Zero means 2,000.
 	CallRate int
+	// MinVersion is the oldest Registry.Version that a client may have. Zero takes them all.
+	MinVersion int
 	// PlainDeltas turns off the prediction of values from their last two
 	// baselines, which spends more bits to save time.
 	PlainDeltas bool
@@ -99,7 +101,8 @@ func NewServer(r *Registry, o ServerOptions) (*Server, error) {
 	s.core, err = server.New(&r.set, classes, server.Options{
 		TickRate: o.TickRate, FilterKernels: o.Kernels.Filter, PriorityKernels: o.Kernels.Priority, QuantizeKernels: o.Kernels.Quantize,
 		SerializeKernels: o.Kernels.Serialize, CustomKernels: o.CustomKernels,
-		Workers: o.Workers, Hysteresis: o.Hysteresis, CallRate: o.CallRate, PlainDeltas: o.PlainDeltas, Design: o.Design,
+		Workers: o.Workers, Hysteresis: o.Hysteresis, CallRate: o.CallRate, MinVersion: o.MinVersion,
+		PlainDeltas: o.PlainDeltas, Design: o.Design,
 		CheckDirty: o.CheckDirty, OnCall: s.table.run, OnError: o.OnError, OnClose: o.OnClose, OnStage: o.OnStage,
 		OnEvent: o.OnEvent, OnPacket: o.OnPacket, OnFate: o.OnFate,
 	})
@@ -244,6 +247,9 @@ func (s *Server) Call(id CallID, h Handle, args Record) error {
 	}
 	return s.core.Call(call, h, args.at)
 }
+
+// Placed returns the live object under a level id in the present world, or zero if there is none.
+func (s *Server) Placed(id uint32) Handle { return s.core.Placed(id) }
 
 // Travel replaces the world. Every object ends but those in keep and their
 // subobjects; connections, views and groups stay. Each client is told the name of

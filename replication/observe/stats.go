@@ -56,6 +56,9 @@ type ConnStats struct {
 	Backlog  int // objects with something to send
 	// Ready says that the client has said hello and has loaded the current world.
 	Ready bool
+	// Version is that of the client's registry, once it has said hello. If the server has no mark
+	// of that number, it is the next lower that the server has.
+	Version int
 	// Settled says that nothing waits to be sent or acknowledged, and that no
 	// object stays in scope only through hysteresis.
 	Settled bool

@@ -253,7 +253,8 @@ func (g *game) step(compare bool) {
 func (g *game) placeLevel() {
 	for id := range uint32(levelSize) {
 		g.pawns = append(g.pawns, must(g.pawn.Place(g.Server, id, levelPawn(id), replication.SpawnOptions{})))
-		g.edit(netid.Placed(id)) // A live client gets the fields sent once only with the first difference from the level.
+		// A live client gets the fields sent once only with the first difference from the level.
+		g.edit(g.Server.Placed(id))
 	}
 }
 

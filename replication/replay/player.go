@@ -154,7 +154,7 @@ func (p *Player) arrive() {
 
 func (p *Player) travel(world string, travels uint32) {
 	// The placed objects of version 1 have the same handles in every world.
-	if p.cursor.rec.file.Version > firstWithWorlds {
+	if p.cursor.rec.file.Version >= firstWithWorlds {
 		p.feed.SetWorld(travels)
 	}
 	p.feed.Travel(world)

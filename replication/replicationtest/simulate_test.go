@@ -15,6 +15,7 @@ var (
 	firstSeed = flag.Uint64("sim.seed", 0, "the first seed of TestSimulate")
 	seeds     = flag.Int("sim.seeds", 0, "how many seeds TestSimulate plays; by default 400, or 60 with -short")
 	ticks     = flag.Int("sim.ticks", 200, "how long each script of TestSimulate runs with faults")
+	total     = flag.Int("sim.total", 0, "makes TestSimulate go on to further seeds until it has played so many ticks")
 	engine    = flag.String("sim.engine", "pipeline", "the design of TestSimulate: pipeline, legacy, graph or snapshot")
 	slow      = flag.Bool("sim.slow", false, "whether TestSimulate forces every slot off the fast path")
 )
@@ -46,5 +47,9 @@ func TestSimulate(t *testing.T) {
 	default:
 		o.Seeds = 400
 	}
-	t.Logf("passed %d ticks over %d seeds from %d", replicationtest.Simulate(t, o), o.Seeds, o.Seed)
+	for played := 0; played == 0 || played < *total; {
+		played += replicationtest.Simulate(t, o)
+		o.Seed += uint64(o.Seeds)
+		t.Logf("passed %d ticks over %d seeds from %d", played, o.Seed-*firstSeed, *firstSeed)
+	}
 }

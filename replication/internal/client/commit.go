@@ -2,6 +2,7 @@ package client
 
 import (
 	"github.com/replbench/replbench/replication/internal/ack"
+	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -16,6 +17,7 @@ func (c *Client) commit(delivered bool) {
 		return
 	}
 	c.tick = c.head.tick
+	c.tickRate = c.head.tickRate
 	c.fates.Set(c.latest, true)
 	c.ticks[c.latest%ack.Window] = c.tick
 	c.control.Commit()
@@ -43,8 +45,8 @@ func (c *Client) commitOp(o *op, words []uint32) {
 	case opCall:
 		c.hold(c.begin(o.slot), o, words)
 	case opGone:
-		for _, id := range words {
-			c.gone = append(c.gone, netid.Placed(id))
+		for ; len(words) > 0; words = words[2:] {
+			c.gone = append(c.gone, layout.JoinHandle(words[0], words[1]))
 		}
 	case opTravel:
 		for n := range o.slot {
@@ -54,7 +56,7 @@ func (c *Client) commitOp(o *op, words []uint32) {
 				c.end(n, max(o.tick, 1)-1, netid.Travelled, true) // A state of the travel's own tick is from the new world.
 			}
 		}
-		c.journeys = append(c.journeys, journey{world: o.world})
+		c.journeys = append(c.journeys, o.journey)
 	}
 }
 

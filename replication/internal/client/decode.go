@@ -28,6 +28,7 @@ type staging struct {
 type head struct {
 	seq, known, tick uint32
 	plain            bool
+	tickRate         float64
 }
 
 // op is one entry or message.
@@ -39,7 +40,7 @@ type op struct {
 	standing   wire.Standing
 	call       *layout.Call
 	reason     netid.Reason
-	world      string
+	journey    journey
 }
 
 type opKind uint8
@@ -118,15 +119,21 @@ func (c *Client) receiveData(r *bitstream.Reader, kind wire.Kind) {
 // readHead reports whether the packet is newer than any before it.
 func (c *Client) readHead(r *bitstream.Reader, kind wire.Kind) bool {
 	h := wire.ReadHeader(r, kind)
-	ahead := uint32(h.Seq - uint16(c.latest))
-	if r.Err() != nil || ahead == 0 || ahead > ack.Window {
+	if ahead := h.Seq - c.latest; r.Err() != nil || ahead == 0 || ahead > ack.Window {
 		return false
 	}
-	seq := c.latest + ahead
-	known := seq - 1 - h.Unknown
-	c.head = head{seq, known, c.ticks[known%ack.Window] + h.Ticks, h.Plain}
-	if h.Unknown >= ack.Window-1 || known-c.known > c.latest-c.known || kind == wire.Data && c.head.tick < max(c.tick, 1) {
+	known := h.Seq - 1 - h.Unknown
+	if h.Unknown >= ack.Window-1 || known-c.known > c.latest-c.known {
 		r.Fail(errHeader)
+		return false
+	}
+	delivered := c.ticks[known%ack.Window]
+	c.head = head{seq: h.Seq, known: known, tick: delivered + h.Ticks, plain: h.Plain, tickRate: c.tickRate}
+	if kind == wire.Data && c.head.tick < max(c.tick, 1) {
+		r.Fail(errHeader)
+	}
+	if kind == wire.Data && delivered == 0 {
+		c.head.tickRate = wire.ReadTickRate(r)
 	}
 	return r.Err() == nil
 }
@@ -189,7 +196,12 @@ func (c *Client) readMessage(r *bitstream.Reader) bool {
 	case wire.MessageGone:
 		from := len(c.staged)
 		for n := r.ReadUint(); n > 0 && r.Err() == nil; n-- {
-			c.staged = append(c.staged, r.ReadUint())
+			h := wire.ReadHandle(r)
+			if _, placed := h.LevelID(); !placed {
+				r.Fail(errEntry)
+			}
+			lo, hi := layout.SplitHandle(h)
+			c.staged = append(c.staged, lo, hi)
 		}
 		c.ops = append(c.ops, op{kind: opGone, from: from, to: len(c.staged)})
 	case wire.MessageTravel:
@@ -210,7 +222,9 @@ func (c *Client) readTick(r *bitstream.Reader) uint32 {
 
 // readTravel stages the slots that are kept. The op's slot is the number of slots in all.
 func (c *Client) readTravel(r *bitstream.Reader) {
-	travel := op{kind: opTravel, tick: c.readTick(r), world: wire.ReadText(r), slot: r.ReadUint(), from: len(c.staged)}
+	travel := op{kind: opTravel, tick: c.readTick(r), from: len(c.staged)}
+	travel.journey = journey{world: wire.ReadText(r), travels: r.ReadUint()}
+	travel.slot = r.ReadUint()
 	if travel.slot > wire.MaxSlots {
 		r.Fail(errEntry)
 	}

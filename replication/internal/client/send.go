@@ -20,7 +20,7 @@ import (
 type uplink struct {
 	greeting *wire.Greeting
 	answered bool
-	seq      uint16
+	seq      uint32
 	upstream ack.Sender
 	// unreliable holds the calls for the next packet, each from a whole byte, and sizes their bits.
 	unreliable bitstream.Writer
@@ -48,7 +48,8 @@ func (c *Client) Packet() []byte {
 		return w.Bytes()
 	}
 	c.seq++
-	w.WriteBits(uint64(wire.Data)|uint64(c.seq)<<wire.KindBits, wire.KindBits+ack.SeqBits)
+	w.WriteBits(uint64(wire.Data), wire.KindBits)
+	wire.WriteSeq(w, c.seq)
 	c.fates.Write(w, c.known, c.latest)
 
 	const segment = wire.TagBits + ack.SegmentBits

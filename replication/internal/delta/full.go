@@ -41,9 +41,10 @@ func (e *Encoder) WriteFull(out *bitstream.Writer, t *slots.Table, state State, 
 	o := &w.Objects[d.Object]
 	class := &e.classes[o.Class]
 	l := class.layout
+	known := &t.Version.Classes[o.Class]
 	if state.Identity {
 		root := w.Objects[e.relations.Root(d.Object)].Handle
-		wire.Identity{Handle: o.Handle, Root: root, Class: l.ID}.Write(out, len(e.classes))
+		wire.Identity{Handle: o.Handle, Root: root, Class: known.Index}.Write(out, t.Version.ClassCount)
 	}
 	spans.UpTo(out.Len(), observe.BitsID, "", "")
 
@@ -51,7 +52,7 @@ func (e *Encoder) WriteFull(out *bitstream.Writer, t *slots.Table, state State, 
 	if s.Life != slots.Live && !d.Is(slots.Loaded) {
 		standing.Initial = uint32(d.Initial &^ s.Mask)
 	}
-	standing.Write(out, l)
+	standing.Write(out, known.Groups)
 	spans.UpTo(out.Len(), observe.BitsMask, "", "")
 
 	mask := standing.Audience | standing.Initial

@@ -34,11 +34,8 @@ const (
 	turnStreams
 )
 
-// overheadBits bounds what a packet spends on other than entries and deltas.
-const overheadBits = wire.MaxHeaderBits + wire.TrailerBits + wire.MaxCountBits
-
 // capacity returns the bits of entries that any one packet can hold.
-func (l *Link) capacity() int { return 8*l.size - overheadBits }
+func (l *Link) capacity() int { return 8*l.size - l.overheadBits() }
 
 // available returns the bits of entries that the budget and the window have room for.
 func (l *Link) available() int {
@@ -48,7 +45,7 @@ func (l *Link) available() int {
 		return packets * l.capacity()
 	}
 	tokens := int(l.tokens)
-	return tokens/cost*l.capacity() + max(0, 8*(tokens%cost-wire.Overhead)-overheadBits)
+	return tokens/cost*l.capacity() + max(0, 8*(tokens%cost-wire.Overhead)-l.overheadBits())
 }
 
 const (

@@ -39,7 +39,8 @@ type Link struct {
 	resolved int
 	memory   *Memory
 
-	size int // This bounds a packet, in bytes.
+	tickRate float64
+	size     int // This bounds a packet, in bytes.
 	// The budget is a token bucket of bytes, which counts IP and UDP headers.
 	perTick, tokens, burst float64
 	pacing
@@ -64,8 +65,8 @@ type Stats struct {
 }
 
 // Init prepares a link. SetSize and SetBandwidth must follow.
-func (l *Link) Init(m *Memory) {
-	*l = Link{memory: m, tokens: math.Inf(1), pacing: pacing{meanBits: firstGuessBits}}
+func (l *Link) Init(m *Memory, tickRate float64) {
+	*l = Link{memory: m, tickRate: tickRate, tokens: math.Inf(1), pacing: pacing{meanBits: firstGuessBits}}
 }
 
 // Free returns the link's memory.
@@ -83,11 +84,11 @@ func (l *Link) SetSize(bytes int) error {
 }
 
 // SetBandwidth sets the budget. Zero means no limit.
-func (l *Link) SetBandwidth(bytesPerSecond int, tickRate float64) error {
+func (l *Link) SetBandwidth(bytesPerSecond int) error {
 	if bytesPerSecond < 0 {
 		return fmt.Errorf("a bandwidth of %d bytes a second: use 0 for no limit, or more", bytesPerSecond)
 	}
-	l.perTick = float64(bytesPerSecond) / tickRate
+	l.perTick = float64(bytesPerSecond) / l.tickRate
 	if bytesPerSecond == 0 {
 		l.perTick = math.Inf(1)
 	}
@@ -99,6 +100,20 @@ func (l *Link) setBurst() { l.burst = max(float64(l.size+wire.Overhead), 2*l.per
 
 // Window returns the newest packet whose delivery status is known, and the newest sent.
 func (l *Link) Window() (known, sent uint32) { return l.known, l.seq }
+
+// header returns the header of the next data packet.
+func (l *Link) header(now core.Tick, plain bool) wire.Header {
+	h := wire.Header{Seq: l.seq + 1, Unknown: l.seq - l.known, Ticks: uint32(now - l.deliveredTick), Plain: plain}
+	if l.deliveredTick == 0 {
+		h.TickRate = l.tickRate
+	}
+	return h
+}
+
+// overheadBits bounds what any packet of this tick spends on other than entries and deltas.
+func (l *Link) overheadBits() int {
+	return wire.MaxHeaderBits(l.known+ack.Window, l.deliveredTick == 0) + wire.TrailerBits + wire.MaxCountBits
+}
 
 // windowFull reports whether no more packets may be sent until the client reports on some.
 func (l *Link) windowFull() bool { return l.seq-l.known >= ack.Window-1 }

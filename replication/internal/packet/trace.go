@@ -40,6 +40,9 @@ func (t *Tracer) Trace(written Result, hook func(observe.PacketTrace)) {
 		kind := wire.Kind(t.reader.ReadBits(wire.KindBits))
 		wire.ReadHeader(&t.reader, kind)
 		if kind == wire.Data {
+			if w.link.deliveredTick == 0 {
+				wire.ReadTickRate(&t.reader)
+			}
 			seq = w.link.seq - uint32(written.Last-1-i)
 			t.spans.Framing(t.position(), observe.CausePacket)
 			t.entries()

@@ -168,14 +168,8 @@ func (w *Writer) next(need int) bool {
 	if tokens < float64(size) {
 		size = int(tokens)
 	}
-	header := wire.Header{
-		Seq:     uint16(l.seq + 1),
-		Unknown: l.seq - l.known,
-		Ticks:   uint32(w.tick - l.deliveredTick),
-		Plain:   w.plain,
-	}
-	first, firstBits, second, secondBits := header.Code()
-	if l.windowFull() || int(firstBits+secondBits)+need+wire.TrailerBits > 8*size {
+	header := l.header(w.tick, w.plain)
+	if l.windowFull() || header.Bits()+need+wire.TrailerBits > 8*size {
 		return false
 	}
 	if w.open.isOpen {
@@ -185,8 +179,7 @@ func (w *Writer) next(need int) bool {
 	l.seq++
 	start := w.out.Len()
 	w.open = openPacket{Record: Record{tick: w.tick}, isOpen: true, start: start, end: start + 8*size - wire.TrailerBits}
-	w.out.WriteBits(first, int(firstBits))
-	w.out.WriteBits(second, int(secondBits))
+	header.Write(&w.out)
 	return true
 }
 
@@ -211,10 +204,10 @@ func (w *Writer) emit(start int) {
 // probe asks the client for the delivery status of a full window.
 func (w *Writer) probe() {
 	l := w.link
-	code, bits, _, _ := wire.Header{Kind: wire.Probe, Seq: uint16(l.seq), Unknown: l.seq - 1 - l.known}.Code()
-	if l.tokens >= float64(wire.Overhead+(bits+7)/8) {
+	header := wire.Header{Kind: wire.Probe, Seq: l.seq, Unknown: l.seq - 1 - l.known}
+	if l.tokens >= float64(wire.Overhead+(header.Bits()+7)/8) {
 		start := w.out.Len()
-		w.out.WriteBits(code, int(bits))
+		header.Write(&w.out)
 		w.emit(start)
 	}
 }

@@ -1,6 +1,7 @@
 package reliable
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/replbench/replbench/replication/bitstream"
@@ -35,7 +36,9 @@ type Calls struct {
 type queuedCall struct {
 	*layout.Call
 	Recipients
-	earlier uint32 // This is one more than the place of the call before it on the same object.
+	object  core.Object
+	except  []netid.ConnID // These get a copy of it instead: see Release.
+	earlier uint32         // This is one more than the place of the call before it on the same object.
 	// allowed is its part of Calls.allowed, or empty if every connection is.
 	allowedFrom, allowedTo int
 	// words and bytes are where its arguments start in those two forms, and bits is their length.
@@ -76,6 +79,7 @@ func (q *Calls) Add(call *layout.Call, object core.Object, args []uint32, to Rec
 	queued := queuedCall{
 		Call:        call,
 		Recipients:  to,
+		object:      object,
 		earlier:     q.newest[object],
 		allowedFrom: len(q.allowed),
 		allowedTo:   len(q.allowed) + len(allowed),
@@ -96,11 +100,18 @@ func (q *Calls) Add(call *layout.Call, object core.Object, args []uint32, to Rec
 	}
 }
 
+// reaches reports whether a channel is to be sent a call.
 func (q *Calls) reaches(call *queuedCall, c *Channel) bool {
-	allowed := mem.Set[uint32](q.allowed[call.allowedFrom:call.allowedTo])
+	return call.isFor(c, q.allowed) && (c.Version == nil || call.Since <= c.Version.Number)
+}
+
+// isFor reports whether a channel is among the call's recipients, whatever its version.
+func (call *queuedCall) isFor(c *Channel, allowedSets []uint64) bool {
+	allowed := mem.Set[uint32](allowedSets[call.allowedFrom:call.allowedTo])
 	return (call.Only == 0 || call.Only == c.conn) &&
 		c.serial < call.Connects &&
-		(len(allowed) == 0 || allowed.Has(uint32(c.conn)))
+		(len(allowed) == 0 || allowed.Has(uint32(c.conn))) &&
+		!slices.Contains(call.except, c.conn)
 }
 
 // delivery is one call for one slot.
@@ -132,11 +143,12 @@ func (q *Calls) size(d delivery) int {
 	return n
 }
 
-// write writes a call, and returns the bit at which its arguments start.
-func (q *Calls) write(out *bitstream.Writer, d delivery) (args int) {
+// write writes a call for a client of a version, and returns the bit at which its arguments start.
+func (q *Calls) write(out *bitstream.Writer, d delivery, version *layout.Version) (args int) {
 	call := &q.queued[d.call]
+	known := version.Calls[call.ID]
 	wire.WriteSlot(out, uint32(d.slot))
-	wire.WriteIndex(out, call.ID, q.kinds)
+	wire.WriteIndex(out, known.Index, len(version.PeerCalls))
 	if call.AfterState {
 		out.WriteBool(d.after != 0)
 		if d.after != 0 {
@@ -144,7 +156,11 @@ func (q *Calls) write(out *bitstream.Writer, d delivery) (args int) {
 		}
 	}
 	args = out.Len()
-	out.WriteRun(q.bits.Bytes()[call.bytes:], call.bits)
+	if known.Whole {
+		out.WriteRun(q.bits.Bytes()[call.bytes:], call.bits)
+	} else {
+		wire.WriteArgs(out, call.Call, q.words[call.words:], version.Number)
+	}
 	return args
 }
 

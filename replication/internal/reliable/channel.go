@@ -13,6 +13,7 @@ import (
 
 	"github.com/replbench/replbench/replication/internal/ack"
 	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/slots"
 	"github.com/replbench/replbench/replication/internal/world"
@@ -37,11 +38,13 @@ func (m *Memory) Reserve() {
 type Channel struct {
 	// Greeted says that the client has said hello, and matches the server.
 	Greeted bool
+	// Version is the schema as the client has it, or nil while that is not known.
+	Version *layout.Version
 	// OwesAck says that the client must be told how far Upstream has arrived.
 	OwesAck bool
 	// busy is false only if the streams and the queue of large states are all empty.
 	busy bool
-	// travels is the level's count when the client was last told, and goneTold how much of Level.Gone it has been told.
+	// travels is the level's count when the client was last told, and goneTold how many of its ends it has been told of.
 	travels  uint32
 	goneTold int
 	// gates holds where in the control stream each travel ends that the client has not confirmed.
@@ -58,6 +61,7 @@ type Channel struct {
 	serial uint64 // This is how many connected before it.
 	memory *Memory
 
+	held               heldCalls
 	control, fragments stream
 	// callsEnd is the offset in the control stream after the last call.
 	callsEnd uint64
@@ -120,7 +124,7 @@ func (c *Channel) ConfirmTravel() { c.gates = c.gates[min(1, len(c.gates)):] }
 
 // Settled reports whether nothing waits to be sent or acknowledged.
 func (c *Channel) Settled(level *world.Level) bool {
-	return c.InLevel(level) && c.goneTold == len(level.Gone) && !c.OwesAck && !c.busy
+	return c.InLevel(level) && c.goneTold == level.Ended && !c.OwesAck && !c.busy
 }
 
 // CallsUndelivered reports whether a reliable call has been given to the channel and not acknowledged.

@@ -36,7 +36,7 @@ func (w *Writer) finish(s *stream) int {
 func (w *Writer) writeCallMessage(d delivery) {
 	c := w.channel
 	w.start(wire.MessageCall)
-	args := w.calls.write(&w.message, d)
+	args := w.calls.write(&w.message, d, c.Version)
 	w.accountCall(w.spans, w.table, d, args, w.message.Len())
 	w.finish(&c.control)
 	c.callsEnd = c.control.End()
@@ -88,6 +88,7 @@ func (w *Writer) writeTravel() {
 	w.start(wire.MessageTravel)
 	w.message.WriteBits(uint64(w.world.Tick), wire.TickBits)
 	wire.WriteText(&w.message, w.world.Level.Name)
+	w.message.WriteUint(w.world.Level.Travels)
 	w.message.WriteUint(uint32(t.Len()))
 	next := core.Slot(0)
 	for n := range core.Slot(t.Len()) {
@@ -126,17 +127,28 @@ func (w *Writer) stays(n core.Slot) bool {
 // writeGone names the placed objects that have ended, a few at a time if there are many.
 func (w *Writer) writeGone() {
 	const most = 64
-	c, gone := w.channel, w.world.Level.Gone
-	for c.goneTold < len(gone) && c.control.Backlog() < lowBacklog {
-		ids := gone[c.goneTold:min(c.goneTold+most, len(gone))]
+	c, level := w.channel, &w.world.Level
+	for c.goneTold < level.Ended && c.control.Backlog() < lowBacklog && c.Version != nil {
+		handles := make([]netid.Handle, 0, most)
+		for gone := range level.GoneAfter(c.goneTold) {
+			c.goneTold = gone.Number
+			if gone.Since <= c.Version.Number {
+				handles = append(handles, gone.Handle)
+			}
+			if len(handles) == most {
+				break
+			}
+		}
+		if len(handles) == 0 {
+			return
+		}
 		w.start(wire.MessageGone)
-		w.message.WriteUint(uint32(len(ids)))
-		for _, id := range ids {
-			w.message.WriteUint(id)
+		w.message.WriteUint(uint32(len(handles)))
+		for _, h := range handles {
+			wire.WriteHandle(&w.message, h)
 		}
 		w.spans.About(observe.CauseRemoval, 0, "")
 		w.spans.UpTo(w.message.Len(), observe.BitsID, "", "")
 		w.finish(&c.control)
-		c.goneTold += len(ids)
 	}
 }

@@ -65,10 +65,10 @@ func (c *Channel) Unreliable() int { return len(c.unreliable) }
 // CallBits bounds the size of the i'th unreliable call.
 func (w *Writer) CallBits(c *Channel, i int) int { return wire.TagBits + w.calls.size(c.unreliable[i]) }
 
-// WriteCall writes the i'th unreliable call.
-func (w *Writer) WriteCall(out *bitstream.Writer, c *Channel, i int) {
+// WriteCall writes the i'th unreliable call, and returns the bit at which its arguments start.
+func (w *Writer) WriteCall(out *bitstream.Writer, c *Channel, i int) (args int) {
 	wire.WriteTag(out, wire.TagCall)
-	w.calls.write(out, c.unreliable[i])
+	return w.calls.write(out, c.unreliable[i], c.Version)
 }
 
 // FinishCalls forgets this tick's unreliable calls, of which so many were sent.

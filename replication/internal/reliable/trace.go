@@ -67,10 +67,8 @@ func (c *Channel) AccountSegment(spans *trace.Spans, which Stream, low uint64, b
 // AccountCall adds the spans of the i'th unreliable call, which has been packed.
 func (w *Writer) AccountCall(spans *trace.Spans, c *Channel, t *slots.Table, i int) {
 	w.message.Reset()
-	w.WriteCall(&w.message, c, i)
-	d := c.unreliable[i]
-	end := spans.End() + w.message.Len()
-	w.accountCall(spans, t, d, end-w.calls.queued[d.call].bits, end)
+	args := w.WriteCall(&w.message, c, i)
+	w.accountCall(spans, t, c.unreliable[i], spans.End()+args, spans.End()+w.message.Len())
 }
 
 // accountCall accounts for a call whose arguments are between two bits.

@@ -205,6 +205,9 @@ func (e *Evaluator) setRole(n core.Slot) {
 		queue = slots.General
 	}
 	role := e.rules.Relations.Role(object, e.viewer.ID, e.viewer.Replay)
+	known := core.Mask(e.table.Version.Classes[o.Class].Sections)
+	role.Mask &= known
+	role.Initial &= known
 	e.table.SetRole(n, role, queue, e.rules.World.Tick)
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/slots"
 	"github.com/replbench/replbench/replication/internal/world"
 	"github.com/replbench/replbench/replication/netid"
@@ -14,6 +15,9 @@ import (
 // The flag passes is the result of its dynamic filter.
 func (e *Evaluator) verdict(object core.Object, passes bool) observe.Verdict {
 	o, ties, conn := &e.rules.World.Objects[object], e.rules.Relations, e.viewer.ID
+	if e.table.Version.Classes[o.Class].Index == layout.Absent {
+		return observe.Never
+	}
 	if verdict, excluded := ties.Excludes(object, conn); excluded {
 		return verdict
 	}
@@ -103,6 +107,9 @@ func (e *Evaluator) near(at, eye netid.Vec3, radiusSq float32, threeD bool) bool
 
 // Explain returns the filter that decided whether an object was in a scope in the last tick. It runs between ticks.
 func (r *Rules) Explain(v *Viewer, t *slots.Table, object core.Object) observe.Verdict {
+	if t.Version == nil {
+		return observe.Filtered
+	}
 	e := Evaluator{rules: r, viewer: v, table: t}
 	verdict := e.verdict(object, r.World.Objects[object].Filter == world.Always || e.Passed(object))
 	if n, open := t.Find(object); open && verdict == observe.Filtered && t.Detail(n).Expires > r.World.Tick {

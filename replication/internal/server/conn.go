@@ -6,6 +6,7 @@ import (
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/design"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/packet"
 	"github.com/replbench/replbench/replication/internal/rank"
 	"github.com/replbench/replbench/replication/internal/reliable"
@@ -36,6 +37,8 @@ type conn struct {
 	uplink     uplink
 	channel    reliable.Channel
 
+	// missed holds the objects that were rechecked while it awaited its version.
+	missed mem.Set[core.Object]
 	// lastCall is the last tick for which a reliable call was queued for it alone.
 	lastCall core.Tick
 	// reason is why it was disconnected, and deadline the tick in which it stops draining.
@@ -68,6 +71,7 @@ type connections struct {
 	firstFree int
 	open      int
 	anyClosed bool
+	retired   bool   // This says that the last tick has passed.
 	connects  uint64 // This counts all that have ever connected.
 	lastJoin  core.Tick
 	// lastMulticast is the last tick for which a reliable multicast was queued.
@@ -112,6 +116,9 @@ func (s *Server) Connections() int { return s.open }
 
 // Connect adds a connection.
 func (s *Server) Connect(bandwidth, packetSize int, replay bool) (netid.ConnID, error) {
+	if s.retired {
+		return 0, errLastTick
+	}
 	for s.firstFree < len(s.byIndex) && s.byIndex[s.firstFree].conn != nil {
 		s.firstFree++
 	}
@@ -119,8 +126,8 @@ func (s *Server) Connect(bandwidth, packetSize int, replay bool) (netid.ConnID, 
 		return 0, fmt.Errorf("past the limit of %d connections", maxConnections)
 	}
 	c := new(conn)
-	c.link.Init(&s.memory.links)
-	if err := cmp.Or(c.link.SetSize(packetSize), c.link.SetBandwidth(bandwidth, s.opt.TickRate)); err != nil {
+	c.link.Init(&s.memory.links, s.opt.TickRate)
+	if err := cmp.Or(c.link.SetSize(packetSize), c.link.SetBandwidth(bandwidth)); err != nil {
 		return 0, err
 	}
 	if s.firstFree == len(s.byIndex) {
@@ -134,6 +141,7 @@ func (s *Server) Connect(bandwidth, packetSize int, replay bool) (netid.ConnID, 
 	c.peer = s.design.Join()
 	c.table.Init(&s.memory.slots, s.policy.QueueCount())
 	c.channel.Init(&s.memory.channels, c.id, s.connects)
+	s.setVersion(c, s.greeter.Only())
 	s.holders.Join(c.index(), &c.table)
 	s.conns = append(s.conns, c)
 	s.open++
@@ -149,7 +157,7 @@ func (s *Server) SetBandwidth(id netid.ConnID, bytesPerSecond int) error {
 	if err != nil {
 		return err
 	}
-	return c.link.SetBandwidth(bytesPerSecond, s.opt.TickRate)
+	return c.link.SetBandwidth(bytesPerSecond)
 }
 
 // SetPacketSize changes a connection's limit on a packet.

@@ -44,8 +44,8 @@ func (s *Server) Describe(emit func(*observe.Event)) {
 }
 
 func (s *Server) describeGone() {
-	for _, id := range s.world.Level.Gone {
-		s.journal.add(observe.Event{Op: observe.OpDestroy, Handle: netid.Placed(id)})
+	for gone := range s.world.Level.GoneAfter(0) {
+		s.journal.add(observe.Event{Op: observe.OpDestroy, Handle: gone.Handle})
 	}
 	for _, object := range s.world.Ending {
 		if o := &s.world.Objects[object]; o.Level != 0 && !o.Is(world.OldWorld) {

@@ -42,10 +42,18 @@ var gather = step{
 	late: func(w *worker, c *conn) { c.peer.Fetch(w.fetcher, true) },
 	serve: func(w *worker, c *conn) {
 		s, e := w.server, w.evaluator
+		if c.awaitsVersion() {
+			s.miss(c)
+			return
+		}
 		e.Start(&c.viewer, &c.table)
 		c.peer.Gather(w.linkTo(c))
 		e.Candidates = append(e.Candidates, s.rechecks.Of(c.index())...)
 		e.Candidates = append(e.Candidates, s.everyone...)
+		if c.missed != nil {
+			e.Candidates = c.missed.Append(e.Candidates)
+			c.missed = nil
+		}
 		c.candidates = e.Take()
 	},
 }
@@ -60,7 +68,9 @@ var evaluate = step{
 	},
 	late: func(w *worker, c *conn) { c.table.FetchFound(w.fetcher, c.candidates) },
 	serve: func(w *worker, c *conn) {
-		c.changes = w.evaluator.Evaluate(&c.viewer, &c.table, c.peer, c.candidates)
+		if !c.awaitsVersion() {
+			c.changes = w.evaluator.Evaluate(&c.viewer, &c.table, c.peer, c.candidates)
+		}
 	},
 }
 

@@ -35,6 +35,9 @@ func (s *Server) ConnStats(id netid.ConnID) (observe.ConnStats, error) {
 		Backlog:      c.table.Backlog(),
 		Ready:        c.channel.InLevel(&s.world.Level),
 	}
+	if c.channel.Greeted {
+		stats.Version = c.channel.Version.Number
+	}
 	stats.Settled = stats.Backlog == 0 && s.settled(c)
 	return stats, nil
 }
@@ -44,7 +47,7 @@ func (s *Server) settled(c *conn) bool {
 	w := s.world
 	known, _ := c.link.Window()
 	untold := len(w.Dirty) + len(w.Refiled) + len(w.Ending) + len(s.relations.Rechecks) + s.calls.Len()
-	return untold == 0 && known > 0 &&
+	return untold == 0 && known > 0 && c.uplink.calls.Len() == 0 &&
 		c.table.Closing == 0 && c.table.InFlight() == 0 &&
 		c.channel.Settled(&w.Level) && !c.viewer.Lingering() && c.peer.Settled(&c.viewer)
 }

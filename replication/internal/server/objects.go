@@ -52,6 +52,12 @@ func (s *Server) Place(class int, id uint32, level func(unsafe.Pointer), o Spawn
 	return s.world.Objects[object].Handle, nil
 }
 
+// Placed returns the live object under a level id, or zero.
+func (s *Server) Placed(id uint32) netid.Handle { return s.world.Level.Placed(id) }
+
+// Travels returns how many times the world has been replaced.
+func (s *Server) Travels() uint32 { return s.world.Level.Travels }
+
 // checkSpawn returns the owner or root that o names, if any.
 func (s *Server) checkSpawn(class int, o SpawnOptions) (parent core.Object, err error) {
 	if err := s.world.CheckSpawn(class); err != nil {

@@ -6,8 +6,7 @@ import (
 
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/ack"
-	"github.com/replbench/replbench/replication/internal/core"
-	"github.com/replbench/replbench/replication/internal/layout"
+	"github.com/replbench/replbench/replication/internal/inbound"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/wire"
 	"github.com/replbench/replbench/replication/netid"
@@ -16,28 +15,22 @@ import (
 
 // uplink is what the server remembers of the packets from one client.
 type uplink struct {
-	seq uint16 // This is that of the newest.
-	// callsUsed is how much of its burst of calls it had used in callsTick.
-	callsUsed float64
-	callsTick core.Tick
+	seq   uint32 // This is that of the newest.
+	meter inbound.Meter
+	calls inbound.Queue
 }
 
 // inbox holds one packet from a client between its parsing and its effects.
 type inbox struct {
 	packet, message bitstream.Reader
 	statuses        ack.Fates
-	calls           []inboundCall
-	words           []uint32
-	segment         bool // This says that the packet has a segment of the client's stream.
-	flooded         bool
+	calls           []inbound.Call
+	words           []uint32 // This holds the arguments of the calls.
+	segment         bool     // This says that the packet has a segment of the client's stream.
+	room            int      // With more calls than this, the packet is a flood.
 }
 
-// inboundCall is a call, or with none the confirmation of a travel.
-type inboundCall struct {
-	call     *layout.Call
-	handle   netid.Handle
-	from, to int // These bound its arguments in inbox.words.
-}
+func (in *inbox) flooded() bool { return len(in.calls) > in.room }
 
 func (in *inbox) reserve() {
 	in.calls = mem.Room(in.calls, 0)
@@ -83,38 +76,40 @@ func malformed(err error) error {
 	return fmt.Errorf("malformed packet from a client: %w", err)
 }
 
-func (s *Server) receiveHello(c *conn, r *bitstream.Reader) error {
-	matches, err := s.greeting.Read(r)
-	if errors.Is(err, wire.ErrMismatch) && !c.channel.Greeted {
-		return s.kick(c, err)
-	}
-	c.channel.Greeted = c.channel.Greeted || matches
-	return malformed(err)
-}
-
 func (s *Server) receiveData(c *conn, r *bitstream.Reader) error {
-	in := &s.inbox
-	seq := uint16(r.ReadBits(ack.SeqBits))
-	if int16(seq-c.uplink.seq) <= 0 {
+	in, up := &s.inbox, &c.uplink
+	seq := wire.ReadSeq(r)
+	if r.Err() != nil || int32(seq-up.seq) <= 0 {
 		return malformed(r.Err())
 	}
+	limit := inbound.Limit{PerSecond: s.opt.CallRate, TickRate: s.opt.TickRate}
+	meter := up.meter.Advance(limit, uint32(s.world.Tick), seq-up.seq)
+	in.room = meter.Room(limit)
 	known, sent := c.link.Window()
 	latest := in.statuses.Read(r, known, sent)
 	s.readEntries(c, r)
-	if err := wire.Finish(r); err != nil && !in.flooded {
+	if in.flooded() {
+		return s.kick(c, limit.Err())
+	}
+	if err := wire.Finish(r); err != nil {
 		c.channel.Upstream.Abort()
 		return malformed(err)
 	}
-	if in.flooded || !s.admitCalls(c, len(in.calls)) {
-		return s.kick(c, fmt.Errorf("the client's calls are past the limit of %d a second", s.opt.CallRate))
-	}
-	c.uplink.seq = seq
+	meter.Spend(len(in.calls), in.segment)
+	up.meter = meter
+	up.seq = seq
 	if in.segment {
 		c.channel.Upstream.Commit()
 		c.channel.OwesAck = true
 	}
 	s.resolve(c, known, latest)
-	s.runCalls(c)
+	err := up.calls.Run(limit, uint32(s.world.Tick), in.calls, func(call inbound.Call) bool {
+		s.runCall(c, call)
+		return c.state != closed
+	})
+	if err != nil {
+		return s.kick(c, err)
+	}
 	return nil
 }
 
@@ -132,25 +127,17 @@ func (s *Server) resolve(c *conn, known, latest uint32) {
 	}
 }
 
-func (s *Server) runCalls(c *conn) {
-	in := &s.inbox
-	for _, call := range in.calls {
-		switch {
-		case call.call == nil:
-			c.channel.ConfirmTravel()
-		case c.state != open:
-			// It has been disconnected, perhaps by the handler of an earlier call.
-		case c.channel.InLevel(&s.world.Level) || s.keptThroughTravel(call.handle):
-			_ = s.runFrom(c.id, call.call, call.handle, in.words[call.from:call.to]) // OnError has been told.
-		}
+func (s *Server) runCall(c *conn, call inbound.Call) {
+	switch {
+	case call.Call == nil:
+		c.channel.ConfirmTravel()
+	case c.state != open:
+		// It has been disconnected, perhaps by the handler of an earlier call.
+	case !c.channel.InLevel(&s.world.Level) && !s.Alive(call.Object):
+		// The client has yet to hear that the object ended with its world, which is no fault to report.
+	default:
+		_ = s.runFrom(c.id, call.Call, call.Object, call.Args) // OnError has been told.
 	}
-}
-
-// keptThroughTravel reports whether a handle from a client that is still in the old world
-// names the same object in the new one. A level id may name another.
-func (s *Server) keptThroughTravel(h netid.Handle) bool {
-	_, placed := h.LevelID()
-	return !placed && s.Alive(h)
 }
 
 func (s *Server) readEntries(c *conn, r *bitstream.Reader) {
@@ -158,11 +145,10 @@ func (s *Server) readEntries(c *conn, r *bitstream.Reader) {
 	in.calls = in.calls[:0]
 	in.words = in.words[:0]
 	in.segment = false
-	in.flooded = false
 	for tag := wire.ReadTag(r); tag != wire.TagEnd; tag = wire.ReadTag(r) {
 		switch {
 		case tag == wire.TagCall:
-			s.readCall(r, false)
+			s.readCall(c, r, false)
 		case tag == wire.TagControl && !in.segment:
 			in.segment = true
 			c.channel.Upstream.Stage(&s.memory.channels.Streams, r, wire.MaxUpstream)
@@ -183,14 +169,13 @@ func (s *Server) readMessages(c *conn, packet *bitstream.Reader) {
 		r.Reset(message)
 		switch wire.Message(r.ReadBits(wire.MessageBits)) {
 		case wire.MessageCall:
-			s.readCall(r, true)
+			s.readCall(c, r, true)
 		case wire.MessageTravel:
-			in.calls = append(in.calls, inboundCall{})
+			in.calls = append(in.calls, inbound.Call{})
 		default:
 			r.Fail(errEntry)
 		}
-		in.flooded = len(in.calls) > s.opt.CallRate
-		if in.flooded {
+		if in.flooded() {
 			r.Fail(errEntry)
 		}
 		if err := wire.Finish(r); err != nil {
@@ -199,26 +184,20 @@ func (s *Server) readMessages(c *conn, packet *bitstream.Reader) {
 	}
 }
 
-func (s *Server) readCall(r *bitstream.Reader, reliable bool) {
-	in := &s.inbox
-	id, ok := wire.ReadIndex(r, len(s.set.Calls))
+func (s *Server) readCall(c *conn, r *bitstream.Reader, reliable bool) {
+	in, version := &s.inbox, c.channel.Version
+	index, ok := wire.ReadIndex(r, len(version.PeerCalls))
 	if !ok {
 		return
 	}
-	call := inboundCall{call: s.set.Calls[id], handle: wire.ReadHandle(r), from: len(in.words)}
-	if call.call.Direction != schema.Server || call.call.Reliable != reliable {
+	call := inbound.Call{Call: version.PeerCalls[index], Object: wire.ReadHandle(r)}
+	if call.Direction != schema.Server || call.Reliable != reliable {
 		r.Fail(errEntry)
 		return
 	}
-	in.words = wire.ReadFlat(in.words, r, call.call.Layout)
-	call.to = len(in.words)
+	// If words has to grow, the arguments of the earlier calls stay valid where they are.
+	from := len(in.words)
+	in.words = wire.ReadArgs(in.words, r, call.Call, version.Number)
+	call.Args = in.words[from:]
 	in.calls = append(in.calls, call)
-}
-
-// admitCalls takes n calls from a connection's token bucket.
-func (s *Server) admitCalls(c *conn, n int) bool {
-	rate, u := float64(s.opt.CallRate), &c.uplink
-	u.callsUsed = max(0, u.callsUsed-float64(s.world.Tick-u.callsTick)*rate/s.opt.TickRate) + float64(n)
-	u.callsTick = s.world.Tick
-	return u.callsUsed <= rate
 }

@@ -30,7 +30,6 @@ import (
 // Limits on one server.
 const (
 	maxConnections = 1 << 16
-	maxTickRate    = 1000
 	maxWorkers     = 256
 	maxHysteresis  = 1 << 16
 )
@@ -43,7 +42,7 @@ type Options struct {
 	TickRate                                                          float64
 	FilterKernels, PriorityKernels, QuantizeKernels, SerializeKernels simd.Tier
 	CustomKernels                                                     *simd.Custom
-	Workers, Hysteresis, CallRate                                     int
+	Workers, Hysteresis, CallRate, MinVersion                         int
 	PlainDeltas, CheckDirty                                           bool
 	Design                                                            Design
 
@@ -77,7 +76,7 @@ type Server struct {
 	// fetchers has one for each worker. The first also serves all that runs serially.
 	fetchers []*mem.Fetcher
 
-	greeting  *wire.Greeting
+	greeter   *wire.Greeter
 	inbox     inbox
 	arguments []*store.Pool // These are for the handlers of calls, by call.
 	temporary []core.Object // These are torn off in the next tick.
@@ -106,7 +105,11 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 		return nil, err
 	}
 	traits := design.TraitsOf(o.Design)
-	s := &Server{opt: o, set: set, greeting: wire.NewGreeting(set)}
+	greeter, err := wire.NewGreeter(set, o.MinVersion)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{opt: o, set: set, greeter: greeter}
 	s.journal.hook = o.OnEvent
 	s.policy.GeneralOnly = traits.GeneralOnly
 	worldClasses, err := s.addClasses(classes)
@@ -159,8 +162,8 @@ func (o *Options) complete() error {
 	o.CallRate = cmp.Or(o.CallRate, 2000)
 	o.Hysteresis = max(cmp.Or(o.Hysteresis, 6), 0)
 	switch {
-	case !(o.TickRate >= 1 && o.TickRate <= maxTickRate):
-		return fmt.Errorf("a tick rate of %v: use 1 to the limit of %d", o.TickRate, maxTickRate)
+	case !(o.TickRate >= wire.MinTickRate && o.TickRate <= wire.MaxTickRate):
+		return fmt.Errorf("a tick rate of %v: use 1 to the limit of %d", o.TickRate, wire.MaxTickRate)
 	case o.Workers < 1 || o.Workers > maxWorkers:
 		return fmt.Errorf("%d workers: use 1 to the limit of %d", o.Workers, maxWorkers)
 	case o.Hysteresis > maxHysteresis:

@@ -138,6 +138,9 @@ func (s *Server) deliver(emit func(netid.ConnID, []byte)) {
 	for _, c := range failed {
 		_ = s.kick(c, c.channel.Failure) // OnClose is told.
 	}
+	if s.world.Tick == lastTick {
+		s.retire()
+	}
 	s.stopDraining()
 	s.sendCloses(emit)
 	for _, err := range s.unmarked {

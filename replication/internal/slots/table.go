@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/relations"
 	"github.com/replbench/replbench/replication/internal/vec"
@@ -54,6 +55,8 @@ type Table struct {
 	// roleChanged is the newest Detail.MaskSince, which spares most acknowledgements a look at their own.
 	roleChanged core.Tick
 
+	// Version is the schema as the client has it. While it is nil, no slot opens.
+	Version *layout.Version
 	// InScope counts the open slots, and Closing those that are neither open nor free.
 	InScope, Closing int
 	// Forced holds the open slots whose object does not pass its dynamic filter, and is in scope for another reason.

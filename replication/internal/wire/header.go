@@ -1,10 +1,10 @@
 package wire
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/replbench/replbench/replication/bitstream"
-	"github.com/replbench/replbench/replication/internal/ack"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/netid"
 )
@@ -12,39 +12,104 @@ import (
 // Header starts a Data or Probe packet from the server.
 type Header struct {
 	Kind Kind
-	Seq  uint16
+	Seq  uint32
 	// Unknown counts the packets before this one whose fate the server does not
 	// know. The one before those is what every delta in the packet is relative to.
 	Unknown uint32
 	// Ticks is the time since the newest packet known to be delivered, or since tick 0.
 	Ticks uint32
 	Plain bool // the deltas use no prediction
+	// TickRate follows the header of a Data packet for as long as none is known to be delivered, and is otherwise zero.
+	TickRate float64
 }
 
-// MaxHeaderBits bounds a Header.
-const MaxHeaderBits = KindBits + ack.SeqBits + 19 + 44 + 1
+// MaxHeaderBits bounds a Header whose sequence number is at most seq, with a tick rate or without.
+func MaxHeaderBits(seq uint32, tickRate bool) int {
+	const unknownBits = 19 // for a count within the window
+	n := KindBits + laneBits(&seqLane, seq) + unknownBits + MaxLaneBits + 1
+	if tickRate {
+		n += maxRateBits
+	}
+	return n
+}
 
-// Code returns the bits of h, in two runs.
-func (h Header) Code() (first uint64, n uint, second uint64, m uint) {
-	unknown, n := laneCode(&ageLane, h.Unknown)
-	first, n = uint64(h.Kind)|uint64(h.Seq)<<KindBits|unknown<<(KindBits+ack.SeqBits), n+KindBits+ack.SeqBits
+// Bits returns what Write takes.
+func (h *Header) Bits() int {
+	n := KindBits + laneBits(&seqLane, h.Seq) + laneBits(&ageLane, h.Unknown)
 	if h.Kind == Probe {
-		return first, n, 0, 0
+		return n
 	}
-	second, m = laneCode(&ageLane, h.Ticks)
-	if h.Plain {
-		second |= 1 << m
+	n += laneBits(&ageLane, h.Ticks) + 1
+	switch {
+	case h.TickRate == 0:
+		return n
+	case wholeRate(h.TickRate):
+		return n + 1 + wholeRateBits
 	}
-	return first, n, second, m + 1
+	return n + maxRateBits
 }
 
-// ReadHeader reads a header after its kind.
+// Write writes h.
+func (h *Header) Write(w *bitstream.Writer) {
+	w.WriteBits(uint64(h.Kind), KindBits)
+	WriteSeq(w, h.Seq)
+	writeLane(w, &ageLane, h.Unknown)
+	if h.Kind == Probe {
+		return
+	}
+	writeLane(w, &ageLane, h.Ticks)
+	w.WriteBool(h.Plain)
+	if h.TickRate != 0 {
+		writeTickRate(w, h.TickRate)
+	}
+}
+
+// ReadHeader reads a header after its kind, and up to its tick rate.
 func ReadHeader(r *bitstream.Reader, kind Kind) Header {
-	h := Header{Kind: kind, Seq: uint16(r.ReadBits(ack.SeqBits)), Unknown: readLane(r, &ageLane)}
+	h := Header{Kind: kind, Seq: ReadSeq(r), Unknown: readLane(r, &ageLane)}
 	if kind == Data {
 		h.Ticks, h.Plain = readLane(r, &ageLane), r.ReadBool()
 	}
 	return h
+}
+
+// WriteSeq writes a whole sequence number, so that no packet is mistaken for another however late it comes.
+func WriteSeq(w *bitstream.Writer, seq uint32) { writeLane(w, &seqLane, seq) }
+
+// ReadSeq reads what WriteSeq wrote.
+func ReadSeq(r *bitstream.Reader) uint32 { return readLane(r, &seqLane) }
+
+// The bounds of a tick rate, and the widths of its two forms.
+const (
+	MinTickRate = 1
+	MaxTickRate = 1000
+
+	wholeRateBits = 10
+	maxRateBits   = 1 + 64
+)
+
+func wholeRate(rate float64) bool { return rate == math.Trunc(rate) }
+
+func writeTickRate(w *bitstream.Writer, rate float64) {
+	w.WriteBool(wholeRate(rate))
+	if wholeRate(rate) {
+		w.WriteBits(uint64(rate), wholeRateBits)
+	} else {
+		w.WriteBits(math.Float64bits(rate), 64)
+	}
+}
+
+// ReadTickRate reads the end of a header that has one.
+func ReadTickRate(r *bitstream.Reader) (rate float64) {
+	if r.ReadBool() {
+		rate = float64(r.ReadBits(wholeRateBits))
+	} else {
+		rate = math.Float64frombits(r.ReadBits(64))
+	}
+	if !(rate >= MinTickRate && rate <= MaxTickRate) {
+		r.Fail(errRange)
+	}
+	return rate
 }
 
 // Widths of the count of deltas that ends a Data packet.
@@ -113,11 +178,8 @@ type Standing struct {
 	Audience, Initial uint32
 }
 
-// Write writes s for an object of class l.
-func (s Standing) Write(w *bitstream.Writer, l *layout.Layout) { s.WriteGroups(w, l.Groups) }
-
-// WriteGroups writes s for a class that has the given groups in the peer's version.
-func (s Standing) WriteGroups(w *bitstream.Writer, groups []uint32) {
+// Write writes s for a class that has the given groups in the peer's version.
+func (s Standing) Write(w *bitstream.Writer, groups []uint32) {
 	w.WriteBool(s.Owned)
 	if s.Owned {
 		w.WriteBool(s.Autonomous)

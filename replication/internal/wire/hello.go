@@ -2,25 +2,37 @@ package wire
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/layout"
 )
 
-// Greeting is a schema as a hello carries it.
-type Greeting struct {
+// outline is one version of a schema, as a hello carries it.
+type outline struct {
 	entries []layout.Entry
 	sum     uint64
+}
+
+func outlineOf(set *layout.Set, version int) outline {
+	o := outline{entries: set.EntriesAt(version)}
+	for _, e := range o.entries {
+		o.sum = (o.sum ^ uint64(e.Hash) ^ 1<<40) * 0x9E3779B97F4A7C15
+	}
+	return o
+}
+
+// Greeting writes a client's hellos.
+type Greeting struct {
+	outline
+	version int
 	next    int // the entry that the next hello starts with
 }
 
 // NewGreeting returns the greeting for a schema.
 func NewGreeting(set *layout.Set) *Greeting {
-	g := &Greeting{entries: set.Entries()}
-	for _, e := range g.entries {
-		g.sum = (g.sum ^ uint64(e.Hash) ^ 1<<40) * 0x9E3779B97F4A7C15
-	}
-	return g
+	version := set.Newest()
+	return &Greeting{outline: outlineOf(set, version), version: version}
 }
 
 // Write writes a hello. The sum of the hashes settles a match at once. To name
@@ -29,6 +41,7 @@ func (g *Greeting) Write(w *bitstream.Writer) {
 	w.WriteBits(uint64(Hello), KindBits)
 	w.WriteBits(Version, 16-KindBits)
 	w.WriteBits(g.sum, 64)
+	w.WriteUint(uint32(g.version))
 	w.WriteUint(uint32(len(g.entries)))
 	w.WriteUint(uint32(g.next))
 	for ; g.next < len(g.entries) && w.Len()/8+len(g.entries[g.next].Name)+8 <= MinPacket; g.next++ {
@@ -42,33 +55,99 @@ func (g *Greeting) Write(w *bitstream.Writer) {
 	}
 }
 
-// Read reads a hello after its kind, and reports whether the peer matches. A peer
-// that does not gives an error once a hello shows where.
-func (g *Greeting) Read(r *bitstream.Reader) (bool, error) {
-	if version := r.ReadBits(16 - KindBits); r.Err() == nil && version != Version {
-		return false, fmt.Errorf("%w: the client has wire version %d and the server %d", ErrMismatch, version, Version)
+// Greeter reads hellos for a server.
+type Greeter struct {
+	set    *layout.Set
+	oldest int
+	// marks lists the versions that differ from the one before. Each has an entry in known once a client has asked for it.
+	marks []int
+	known []knownVersion
+}
+
+type knownVersion struct {
+	outline
+	*layout.Version
+}
+
+// NewGreeter returns a greeter that takes clients from the oldest version on.
+func NewGreeter(set *layout.Set, oldest int) (*Greeter, error) {
+	if oldest < 0 || oldest > set.Newest() {
+		return nil, fmt.Errorf("a minimum version of %d: use 0 to %d, which is the registry's", oldest, set.Newest())
 	}
-	sum, count, i := r.ReadBits(64), int(r.ReadUint()), int(r.ReadUint())
-	var differs error
+	marks := set.Marks()
+	return &Greeter{set: set, oldest: oldest, marks: marks, known: make([]knownVersion, len(marks))}, nil
+}
+
+// Only returns the one version that the greeter takes, or nil if it takes several.
+func (g *Greeter) Only() *layout.Version {
+	if newest := g.marks[len(g.marks)-1]; g.oldest == newest {
+		return g.at(newest).Version
+	}
+	return nil
+}
+
+// at returns the server's schema without what is newer than a version.
+func (g *Greeter) at(version int) *knownVersion {
+	i, exact := slices.BinarySearch(g.marks, version)
+	if !exact {
+		i--
+	}
+	known := &g.known[i]
+	if known.Version == nil {
+		*known = knownVersion{outlineOf(g.set, g.marks[i]), g.set.At(g.marks[i])}
+	}
+	return known
+}
+
+// Read reads a hello after its kind, and returns the version that the client has. For a
+// client that does not match it returns nil, with an error once a hello shows where.
+func (g *Greeter) Read(r *bitstream.Reader) (*layout.Version, error) {
+	if format := r.ReadBits(16 - KindBits); r.Err() == nil && format != Version {
+		return nil, fmt.Errorf("%w: the client has wire version %d and the server %d", ErrMismatch, format, Version)
+	}
+	sum := r.ReadBits(64)
+	version := int(min(r.ReadUint(), layout.MaxVersion))
+	ours := g.at(version)
+	difference := ours.readDifference(r)
+	if err := Finish(r); err != nil {
+		return nil, err
+	}
+	switch newest := g.marks[len(g.marks)-1]; {
+	case version < g.oldest:
+		return nil, fmt.Errorf("%w: the client has version %d, and the server needs %d or newer: update the client",
+			ErrMismatch, version, g.oldest)
+	case sum == ours.sum:
+		return ours.Version, nil
+	case difference == "":
+		return nil, nil
+	case version > newest:
+		return nil, fmt.Errorf("%w: the client has version %d and the server only %d: %s",
+			ErrMismatch, version, newest, difference)
+	}
+	return nil, fmt.Errorf("%w: %s", ErrMismatch, difference)
+}
+
+// readDifference reads the entries of a hello, and describes the first that differs from o, if any.
+func (o *outline) readDifference(r *bitstream.Reader) (difference string) {
+	count := int(r.ReadUint())
+	i := int(r.ReadUint())
 	for ; r.ReadBool(); i++ {
-		hash, name := uint32(r.ReadBits(32)), ReadText(r)
+		hash := uint32(r.ReadBits(32))
+		name := ReadText(r)
 		switch {
-		case differs != nil:
-		case i >= len(g.entries):
-			differs = fmt.Errorf("%w: only the client has %q", ErrMismatch, name)
-		case name != g.entries[i].Name:
-			differs = fmt.Errorf("%w: the client registers %q where the server registers %q", ErrMismatch, name, g.entries[i].Name)
-		case hash != g.entries[i].Hash:
-			differs = fmt.Errorf("%w: %s differs", ErrMismatch, name)
+		case difference != "":
+		case i >= len(o.entries):
+			difference = fmt.Sprintf("only the client has %q", name)
+		case name != o.entries[i].Name:
+			difference = fmt.Sprintf("the client registers %q where the server registers %q", name, o.entries[i].Name)
+		case hash != o.entries[i].Hash:
+			difference = name + " differs"
 		}
 	}
-	if differs == nil && i == count && count < len(g.entries) {
-		differs = fmt.Errorf("%w: only the server has %q", ErrMismatch, g.entries[count].Name)
+	if difference == "" && i == count && count < len(o.entries) {
+		difference = fmt.Sprintf("only the server has %q", o.entries[count].Name)
 	}
-	if err := Finish(r); err != nil || sum == g.sum {
-		return err == nil, err
-	}
-	return false, differs
+	return difference
 }
 
 // WriteClose writes the packet that ends a connection.

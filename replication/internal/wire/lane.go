@@ -46,6 +46,11 @@ func laneCode(lane *layout.Lane, v uint32) (code uint64, n uint) {
 	return uint64(v - uint32(lane.Lo)), uint(lane.Bits)
 }
 
+func laneBits(lane *layout.Lane, v uint32) int {
+	_, n := laneCode(lane, v)
+	return int(n)
+}
+
 func writeLane(w *bitstream.Writer, lane *layout.Lane, v uint32) {
 	code, n := laneCode(lane, v)
 	w.WriteBits(code, int(n))

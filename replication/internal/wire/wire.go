@@ -11,7 +11,7 @@ import (
 )
 
 // Version is that of the wire format. Peers must have the same.
-const Version = 1
+const Version = 2
 
 // Limits of the protocol.
 const (
@@ -93,6 +93,7 @@ const (
 // The lanes of numbers that are not state.
 var (
 	slotLane = layout.Lane{Span: MaxSlots - 1, Bits: 22, Code: layout.Small, Order: 8}
+	seqLane  = layout.Lane{Span: 1<<32 - 1, Bits: 32, Code: layout.Small, Order: 15}
 	ageLane  = layout.Lane{Span: 1<<32 - 1, Bits: 32, Code: layout.Small, Order: 2}
 )
 
@@ -100,10 +101,7 @@ var (
 func WriteSlot(w *bitstream.Writer, slot uint32) { writeLane(w, &slotLane, slot) }
 
 // SlotBits returns what WriteSlot takes.
-func SlotBits(slot uint32) int {
-	_, n := laneCode(&slotLane, slot)
-	return int(n)
-}
+func SlotBits(slot uint32) int { return laneBits(&slotLane, slot) }
 
 // ReadSlot reads what WriteSlot wrote.
 func ReadSlot(r *bitstream.Reader) uint32 { return readLane(r, &slotLane) }

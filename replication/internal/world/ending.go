@@ -91,7 +91,7 @@ func (w *World) free(object core.Object) {
 	if o.Level != 0 {
 		w.Rows.Retire(class.ID, o.Level, w.Tick)
 		if !o.Is(OldWorld) {
-			w.Level.free(o.Handle)
+			w.Level.free(o.Handle, class.Since)
 		}
 	}
 	if o.Is(overridden) {

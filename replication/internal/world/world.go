@@ -83,7 +83,7 @@ func New(layouts []*layout.Layout, classes []ClassOptions, o Options) *World {
 		Objects:   []Object{{Life: Dead}},
 		Spots:     make([]vec.Spot, 1),
 		Rows:      store.NewRows(layouts, keep),
-		Level:     Level{placed: map[uint32]core.Object{}},
+		Level:     Level{ids: map[uint32]levelID{}},
 		options:   o,
 		overrides: map[core.Object]netid.Overrides{},
 	}

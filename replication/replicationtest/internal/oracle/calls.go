@@ -177,16 +177,41 @@ func (c *Conn) Ran(h netid.Handle, kind *schema.Call, args []byte, s State) {
 	}
 }
 
+// RanAtClose checks a call that the client has run since it was disconnected.
+func (c *Conn) RanAtClose(h netid.Handle, kind *schema.Call, args []byte) {
+	o := c.Find(h)
+	c.arrive(o, c.tie(o).down, kind, args)
+}
+
 // Missing describes a reliable call that has yet to arrive, or returns "".
 func (c *Conn) Missing() string {
 	for _, q := range c.queues {
-		if q.object.lastWorld < c.world.Travels {
-			continue
+		if text := c.missingFrom(q); text != "" {
+			return text
 		}
-		for _, e := range q.expected[slices.Max(q.next):] {
-			if e.must {
-				return fmt.Sprintf("the call %s(%.40x) on %v, with %v, has not run", e.Name, e.args, q.object, c)
-			}
+	}
+	return ""
+}
+
+// MissingAtClose is Missing for a client that the server has disconnected. The server no longer takes
+// its calls, and one that waits on the client for a reference holds up those after it for good.
+func (c *Conn) MissingAtClose() string {
+	for _, q := range c.queues {
+		waits := slices.ContainsFunc(q.expected[slices.Min(q.next):], func(e expectation) bool { return e.AfterState })
+		if text := c.missingFrom(q); text != "" && !q.up && !waits {
+			return text
+		}
+	}
+	return ""
+}
+
+func (c *Conn) missingFrom(q *queue) string {
+	if q.object.lastWorld < c.world.Travels {
+		return ""
+	}
+	for _, e := range q.expected[slices.Max(q.next):] {
+		if e.must {
+			return fmt.Sprintf("the call %s(%.40x) on %v, with %v, has not run", e.Name, e.args, q.object, c)
 		}
 	}
 	return ""

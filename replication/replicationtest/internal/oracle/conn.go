@@ -9,12 +9,14 @@ import (
 
 // Conn is one connection and its client. The script sets its exported members as it sets the server's.
 type Conn struct {
-	ID         netid.ConnID
-	Replay     bool
-	Version    int
-	Views      []netid.View
-	Bandwidth  int
-	PacketSize int
+	ID      netid.ConnID
+	Replay  bool
+	Version int
+	// AwaitsVersion says that the server has yet to learn the version, and so gives it no scope.
+	AwaitsVersion bool
+	Views         []netid.View
+	Bandwidth     int
+	PacketSize    int
 	// Copies is the objects that the client holds, without those torn off.
 	Copies []*Object
 

@@ -24,6 +24,8 @@ type Film struct {
 type frame struct {
 	shots []shot
 	calls []filmedCall
+	// hidden lists the placed objects that are out of scope. A client keeps those that it has been shown.
+	hidden []*Object
 }
 
 type shot struct {
@@ -43,10 +45,13 @@ const Patience = 150
 
 // Shoot notes the tick that is being checked, between Advance and Finish.
 func (f *Film) Shoot(w *World) {
-	hidden := func(o *Object) bool { return o != nil && (o.Class.Filter == Never || o.Class.Filter == OwnerOnly) }
+	hidden := func(o *Object) bool { return o != nil && (o.Filter == Never || o.Filter == OwnerOnly) }
 	fr := frame{shots: make([]shot, 0, len(w.Objects))}
 	for _, o := range w.Objects {
 		if !f.Unfiltered && (hidden(o) || hidden(o.Root)) {
+			if o.Placed() && o.Ending == Alive {
+				fr.hidden = append(fr.hidden, o)
+			}
 			continue
 		}
 		due := uint32(forever)
@@ -78,11 +83,32 @@ func (f *Film) Ran(h netid.Handle, kind *schema.Call, args []byte) {
 	f.waiting = slices.Delete(f.waiting, i, i+1)
 }
 
+// Hides reports whether a handle names a placed object that is out of scope in a tick.
+func (f *Film) Hides(tick uint32, h netid.Handle) bool {
+	return tick > 0 && slices.ContainsFunc(f.frames[tick-1].hidden, func(o *Object) bool { return o.Handle == h })
+}
+
+// checkKept checks that the placed objects that have left scope stay as they were last shown, and counts them.
+func (f *Film) checkKept(tick uint32, read func(netid.Handle) State) (kept int) {
+	same := func(value []byte, last string) bool { return string(value) == last }
+	for _, o := range f.frames[tick-1].hidden {
+		last, known := f.shown[o]
+		if !known {
+			continue
+		}
+		kept++
+		if !slices.EqualFunc(read(o.Handle), last, same) {
+			Fail(Recorded, "tick %d changes or loses %v, which is out of scope", tick, o)
+		}
+	}
+	return kept
+}
+
 // Played checks a client that has played up to a tick. It holds that many objects, and read gives the state of one, or nil.
 func (f *Film) Played(tick uint32, objects int, read func(netid.Handle) State) {
 	fr, viewer := &f.frames[tick-1], &Conn{Replay: true}
-	if objects != len(fr.shots) {
-		Fail(Recorded, "tick %d plays with %d objects of %d", tick, objects, len(fr.shots))
+	if want := len(fr.shots) + f.checkKept(tick, read); objects != want {
+		Fail(Recorded, "tick %d plays with %d objects of %d", tick, objects, want)
 	}
 	f.waiting = slices.DeleteFunc(f.waiting, func(c filmedCall) bool {
 		if c.due == tick {

@@ -79,6 +79,11 @@ func (c *Conn) Scope(ready bool, scope []netid.Handle) {
 		t := c.judge(o, ready)
 		claimed := t.claimed
 		t.claimed = false
+		if c.AwaitsVersion {
+			// Its calls are held, and go out after the hello if their object is then in scope.
+			c.expectCalls(o, t, false)
+			continue
+		}
 		switch {
 		case o.Ending != Alive:
 			c.end(o, t)
@@ -124,7 +129,7 @@ func (c *Conn) judge(o *Object, ready bool) *tie {
 	}
 	t.judged, t.must, t.may = w.Tick, false, false
 	excluded := c.barred(o)
-	switch filter := o.Class.Filter; {
+	switch filter := o.Filter; {
 	case o.Root != nil:
 		root := c.judge(o.Root, ready)
 		t.must, t.may = root.must, root.may
@@ -133,6 +138,8 @@ func (c *Conn) judge(o *Object, ready bool) *tie {
 		c.judgeDynamic(o, t, ready, included || o.Owning() == c)
 	default:
 		t.must, t.may = true, true
+		// If it loses an override, it may be taken to have passed its class's filter until now.
+		t.mustUntil, t.mayUntil = 0, w.Tick+w.Hysteresis+1
 	}
 	if excluded || !ready {
 		t.must, t.mustUntil = false, 0
@@ -144,7 +151,7 @@ func (c *Conn) judge(o *Object, ready bool) *tie {
 // barred reports whether a filter that nothing overrides keeps o from c.
 func (c *Conn) barred(o *Object) bool {
 	return o.Class.Since > c.Version ||
-		o.Class.Filter == Never || o.Class.Filter == OwnerOnly && o.Owning() != c || o.Hidden[c] ||
+		o.Filter == Never || o.Filter == OwnerOnly && o.Owning() != c || o.Hidden[c] ||
 		slices.ContainsFunc(o.Groups, func(g *Group) bool { return g.Excludes && !g.Allowed[c] }) ||
 		o.Root != nil && c.barred(o.Root)
 }
@@ -170,7 +177,7 @@ func (c *Conn) judgeDynamic(o *Object, t *tie, ready, forced bool) {
 // passes bounds the verdict of o's dynamic filter, over every position that the server may take for current.
 func (c *Conn) passes(o *Object) (must, may bool) {
 	class := o.Class
-	if class.Filter == Custom {
+	if o.Filter == Custom {
 		if class.Pass == nil {
 			return false, true
 		}

@@ -133,6 +133,10 @@ type Object struct {
 	// Reloaded marks a placed object whose level id another has had in the same world.
 	Reloaded bool
 
+	// Filter and PollTicks are those of its class, unless Override has replaced them.
+	Filter    Filter
+	PollTicks uint32
+
 	Root, Owner         *Object
 	Conn                *Conn
 	Autonomous, Physics bool
@@ -188,7 +192,8 @@ func (w *World) Spawn(h netid.Handle, class *Class, s State, at netid.Vec3) *Obj
 	if old := w.named[h]; old != nil {
 		Fail(Lifetime, "a new %s has the handle of %v", class.Name, old)
 	}
-	o := &Object{Handle: h, Class: class, Autonomous: class.Autonomous, dormant: class.Dormant, flush: true,
+	o := &Object{Handle: h, Class: class, Filter: class.Filter, PollTicks: class.PollTicks,
+		Autonomous: class.Autonomous, dormant: class.Dormant, flush: true,
 		Hidden: map[*Conn]bool{}, Parents: map[*Object]bool{}, history: make([]history, len(class.Units)),
 		firstWorld: w.Travels, lastWorld: w.Travels}
 	for _, u := range class.Units {
@@ -219,6 +224,12 @@ func (w *World) WriteUnit(o *Object, unit int, value []byte, at netid.Vec3) {
 	if n := len(h.versions); n == 0 || h.versions[n-1].value != string(value) {
 		h.versions = append(h.versions, version{value: string(value), at: at, from: w.Tick + 1, until: forever})
 	}
+}
+
+// Override replaces an object's filter and its period of polling, which starts again.
+func (w *World) Override(o *Object, filter Filter, pollTicks uint32) {
+	o.Filter, o.PollTicks = filter, pollTicks
+	o.awakeSince = w.Tick + 1
 }
 
 // Mark notes that the game has marked an object dirty.
@@ -295,7 +306,7 @@ func (o *Object) IsAutonomous() bool { return o.Autonomous || o.Root != nil && o
 func (w *World) Advance() {
 	w.Tick++
 	for _, o := range w.Objects {
-		switch period := o.Class.PollTicks; {
+		switch period := o.PollTicks; {
 		case o.Ending != Alive && !o.sendsLastState() && len(o.calls) == 0: // Its last changes are dropped.
 		case o.flush || o.marked && !o.dormant:
 			o.flush, o.marked = false, false

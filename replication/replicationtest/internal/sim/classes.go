@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -33,9 +32,8 @@ func (r *run) describe(id int, c schema.Class, o replication.ClassOptions) *clas
 			k.Position, k.Slack = len(k.Units)-1, 2*f.Precision+0.01
 		}
 	}
-	if o.PollRate > 0 {
-		k.PollTicks = uint32(math.Ceil(r.world.TickRate / o.PollRate))
-	}
+	k.PollTicks = r.pollTicks(o.PollRate)
+	r.slowestPoll = max(r.slowestPoll, k.PollTicks)
 	if o.Filter == nil && k.position >= 0 {
 		o.Filter = filter.Grid{}
 	}

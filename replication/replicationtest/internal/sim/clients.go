@@ -17,8 +17,10 @@ type client struct {
 	engine *replication.Client
 	build  *build
 	local  bool // the server's own player, which has no network
-	upSize int
-	pace   replication.Vec3 // how far its first view moves in a tick
+	// departed says that it has been disconnected. From then on only its calls are checked.
+	departed bool
+	upSize   int
+	pace     replication.Vec3 // how far its first view moves in a tick
 
 	links   [2]*netsim.Link // down and up
 	weather [2]netsim.Profile
@@ -65,6 +67,7 @@ func (r *run) join(s step, d dice) {
 	must(err)
 	c.Conn = r.world.Join(s.client, id)
 	c.Version = c.build.version
+	c.AwaitsVersion = r.current.version > 0 && !c.local
 	c.Replay, c.Bandwidth, c.PacketSize = o.Replay, o.Bandwidth, o.PacketSize
 	c.links = [2]*netsim.Link{netsim.New(netsim.Profile{}, d.Uint64()), netsim.New(netsim.Profile{}, d.Uint64())}
 	r.clients[s.client] = c
@@ -77,15 +80,6 @@ func (r *run) join(s step, d dice) {
 	r.look(s, d)
 	if d.chance(2) || r.shape.herdSize() > 0 {
 		r.weather(s, d)
-	}
-}
-
-func (r *run) leave(s step, _ dice) {
-	if c := r.clients[s.client]; c != nil {
-		r.logf("%v leaves", c)
-		must(r.server.Disconnect(c.ID, "left"))
-		c.Leave()
-		r.clients[s.client] = nil
 	}
 }
 
@@ -147,7 +141,11 @@ func (r *run) weather(s step, d dice) {
 	}
 }
 
-func (c *client) later(check func()) { c.events = append(c.events, check) }
+func (c *client) later(check func()) {
+	if !c.departed {
+		c.events = append(c.events, check)
+	}
+}
 
 func (c *client) runEvents() {
 	for _, check := range c.events {
@@ -183,6 +181,9 @@ func (r *run) callbacks(c *client) replication.ClientOptions {
 			must(err)
 			view := c.build.calls[info.ID]
 			call, words := view.whole, view.read(args, true)
+			if c.departed {
+				c.RanAtClose(info.Object, call, words)
+			}
 			state := r.keep(r.readCopy(c, info.Object, record))
 			c.later(func() {
 				r.logf("    %v runs %s on %v", c, call.Name, info.Object)

@@ -110,7 +110,7 @@ func (r *run) wrote(o *object, record replication.Record, marked bool) {
 // edit returns an object to write to. A polled one is mostly not marked.
 func (r *run) edit(o *object, d dice) (record replication.Record, marked, ok bool) {
 	get := r.server.Get
-	if marked = o.Class.PollTicks == 0 && !d.chance(50) || d.chance(4); marked {
+	if marked = o.PollTicks == 0 && !d.chance(50) || d.chance(4); marked {
 		get = r.server.Edit
 	}
 	r.unmarked = r.unmarked || !marked

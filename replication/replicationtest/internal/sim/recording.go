@@ -66,22 +66,25 @@ func (r *run) playBack() {
 			return nil
 		})
 		if slices.Contains(seeks, tick) {
-			sums[tick] = r.sum(c.engine)
+			sums[tick] = r.sum(c.engine, tick)
 		}
 	}
 	for _, to := range seeks {
 		from := player.Tick()
 		must(player.Seek(to))
-		if r.sum(c.engine) != sums[to] {
+		if r.sum(c.engine, to) != sums[to] {
 			oracle.Fail(oracle.Recorded, "a seek from tick %d to tick %d differs from playing up to it", from, to)
 		}
 	}
 }
 
-// sum is a checksum of a client's objects, in any order.
-func (r *run) sum(c *replication.Client) (sum uint64) {
+// sum is a checksum of the objects that a client has in scope in a tick, in any order.
+func (r *run) sum(c *replication.Client, tick uint32) (sum uint64) {
 	for _, k := range r.classes {
 		for h, record := range c.Objects(k.id) {
+			if r.recording.film.Hides(tick, h) {
+				continue
+			}
 			r.read(record, true)
 			sum += (uint64(h) + 1) * uint64(crc32.ChecksumIEEE(r.reader.out)|1)
 		}

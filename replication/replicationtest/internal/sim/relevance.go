@@ -73,7 +73,7 @@ func (r *run) condition(s step, d dice) {
 }
 
 func (r *run) cull(s step, d dice) {
-	if o := r.live(s.object); o != nil && o.Class.Filter == oracle.Grid && o.Root == nil {
+	if o := r.live(s.object); o != nil && o.Filter == oracle.Grid && o.Root == nil {
 		distance := float32(o.Class.Distance) * pick[float32](d, 0, 0.2, 3, 50)
 		r.logf("%v has the cull distance %v", o, distance)
 		must(r.server.SetCullDistance(o.Handle, distance))

@@ -100,13 +100,14 @@ func (g game) attempt(steps []step, log *strings.Builder) (*run, *oracle.Violati
 // run is one playing of a script.
 type run struct {
 	game
-	twin    bool
-	log     *strings.Builder // or nil
-	classes []*class
-	calls   []schema.Call
-	current *build // of the server, and of the clients that are up to date
-	lottery lottery
-	extent  float64 // how far positions and views reach from the origin
+	twin        bool
+	log         *strings.Builder // or nil
+	classes     []*class
+	calls       []schema.Call
+	current     *build // of the server, and of the clients that are up to date
+	lottery     lottery
+	slowestPoll uint32  // the longest period, in ticks, that any class or object has had
+	extent      float64 // how far positions and views reach from the origin
 
 	server    *replication.Server
 	recording *recording // or nil
@@ -114,6 +115,7 @@ type run struct {
 	objects   [maxObjects]*object
 	levels    [][]*placement // by world
 	clients   [maxClients]*client
+	departed  *client // that is being heard out, or nil
 	groups    [maxGroups]*group
 	herd      herd
 	drifting  []*object

@@ -46,6 +46,7 @@ func (r *run) tick() {
 			c.sizes = append(c.sizes, len(p.Data))
 			c.links[down].Send(now, p.Data)
 		}
+		r.passToDeparted(p)
 	}
 	r.world.Advance()
 	r.work += 20 + len(r.world.Objects)
@@ -86,6 +87,7 @@ func (r *run) uplink(c *client, now time.Duration) {
 	c.links[up].Send(now, r.datagram)
 	for data, ok := c.links[up].Receive(now); ok; data, ok = c.links[up].Receive(now) {
 		must(r.server.Receive(c.ID, data[4:]))
+		c.AwaitsVersion = false
 		c.Acked(binary.LittleEndian.Uint32(data))
 	}
 	c.runEvents()
@@ -147,10 +149,7 @@ func (r *run) settle(step, dice) {
 	r.logf("the faults stop")
 	r.setCalm(true)
 	// Hysteresis must run out, and polled changes be noticed, before the bounds mean anything.
-	lead := r.world.Hysteresis + 2
-	for _, k := range r.classes {
-		lead = max(lead, r.world.Hysteresis+k.PollTicks+2)
-	}
+	lead := r.world.Hysteresis + r.slowestPoll + 2
 	if len(r.drifting) > 0 || r.herdPersists() {
 		since := r.world.Tick
 		r.until(oracle.Delivered, 1, true, func(c *client) string { return cmp.Or(c.Behind(since), c.Missing()) })
