@@ -76,6 +76,7 @@ func Git(ctx context.Context, oldRev, newRev string, o GitOptions) (*Result, err
 	if err := m.play(ctx); err != nil {
 		return nil, err
 	}
+	fmt.Fprintf(o.Progress, "Measured for %.0f s\n", time.Since(m.began).Seconds())
 	r, err := m.result()
 	if err != nil {
 		return nil, err
