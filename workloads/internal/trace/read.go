@@ -179,6 +179,7 @@ func (r *reader) checkWhole() error {
 func (r *reader) finish() error {
 	r.noteLayout()
 	r.noteColumns()
+	r.doubtLookAlikes()
 	if r.unit[colTime] == "" && r.has(colTime) && r.clock.kind == plainNumber && r.rows.blocks[0][0].time > 1e11 {
 		r.warnf("time is too large to be seconds since 1970: if it is milliseconds, give --columns time_ms=%s",
 			r.headings[r.cell[colTime]].base)
@@ -209,6 +210,8 @@ func (r *reader) noteLayout() {
 	switch {
 	case len(r.wide) > 0:
 		r.notef("each pair of columns, such as %.40q, is one object: there are %d", r.xHeading, len(r.wide))
+	case !r.has(colID) && len(r.tracks) > 1:
+		r.notef("the trace has no id column, so each class is one object")
 	case !r.has(colID):
 		r.notef("the trace has no id column, so it is one object")
 	}
