@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,5 +102,22 @@ func TestOnlyFunctionsThatGrewBeyondChanceAreNamed(t *testing.T) {
 	functions, _ := grown(before, after, 0.1)
 	if len(functions) != 1 || functions[0].Name != "net.audit" || math.Abs(functions[0].Share-0.1) > 1e-9 {
 		t.Errorf("%+v", functions)
+	}
+}
+
+func TestASettingThatOnlyTheNewerFolderWritesAsALineHasNotChanged(t *testing.T) {
+	const first = "../results/testdata/v1"
+	run, err := results.Read(first)
+	if err != nil {
+		t.Fatal(err)
+	}
+	run.Config = append(slices.Clone(run.Settings), results.Label{Key: "ticks", Value: "4"})
+	second, err := run.Write(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := Files(first, second, defaults)
+	if err != nil || len(run.Settings) == 0 || strings.Contains(strings.Join(r.Warnings, ""), "changed") {
+		t.Errorf("the settings %v give %+v, %v", run.Settings, r, err)
 	}
 }

@@ -3,6 +3,7 @@ package compare
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/replbench/replbench/internal/results"
@@ -41,10 +42,26 @@ func (r *Result) warnOfConfig(p pair) {
 }
 
 func (r *Result) warnOfSetting(key, was, now string) {
-	r.warnf("The setting %s changed from %q to %q.", key, was, now)
+	show := func(value string) string {
+		if value == "" {
+			return "nothing"
+		}
+		return strconv.Quote(value)
+	}
+	r.warnf("%s%s to %s.", settingChanged(key), show(was), show(now))
 }
 
+func settingChanged(key string) string { return "The setting " + key + " changed from " }
+
+// warnOfSettings compares what two folders record. That replaces the warnings about the same
+// configuration lines, which leave out the default link, and which the first release did not write.
 func (r *Result) warnOfSettings(before, after *results.Run) {
+	recorded := results.Labels{{Key: "warmup"}, {Key: "ticks"}, {Key: "paced"}}
+	for _, setting := range slices.Concat(recorded, before.Settings, after.Settings) {
+		r.Warnings = slices.DeleteFunc(r.Warnings, func(text string) bool {
+			return strings.HasPrefix(text, settingChanged(results.ConfigKey(setting.Key)))
+		})
+	}
 	for _, key := range results.Varying([]results.Labels{before.Settings, after.Settings}) {
 		r.warnOfSetting(key, before.Settings.Get(key), after.Settings.Get(key))
 	}

@@ -72,7 +72,7 @@ func readTicks(in io.Reader, variants map[string]*Variant) error {
 	at := make([]int, len(columns))
 	for i, c := range columns {
 		if at[i] = slices.Index(header, c.name); at[i] < 2 {
-			return fmt.Errorf("line 1: no column %q", c.name)
+			return fmt.Errorf("line 1: no column %q: restore the file as replbench wrote it", c.name)
 		}
 	}
 	for {
