@@ -25,7 +25,12 @@ var sweepKernels = []struct {
 }{
 	{"gather", "(chunks *Chunk, n int, spots *Spot, now uint32, out *Columns) (flags uint32)", (*sweep).gather},
 	{"accumulate", "(chunks *Chunk, n int, priorities *float32, gains *Gains) (count uint32)", (*sweep).accumulate},
-	{"select", "(chunks *Chunk, n int, least float32, out *Columns)", (*sweep).selectAtLeast},
+	{"select", "(chunks *Chunk, n int, least float32, chosen *uint16) (count int)", (*sweep).selectAtLeast},
+	{
+		"take", "(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int)",
+		(*sweep).take,
+	},
+	{"markSent", "(chunks *Chunk, n int, chosen *uint16, now uint32)", (*sweep).markSent},
 }
 
 // sweep emits the kernels that walk a send queue. A chunk is a whole number of vectors, so no loop has a tail.
@@ -98,11 +103,11 @@ func (s *sweep) op(instruction func(...operand.Op), operands ...operand.Op) vect
 	return v
 }
 
-// storeFlags writes a mask to its bits of Columns.Flagged, and returns them.
-func (s *sweep) storeFlags(m mask, flagged reg.Register) reg.GPVirtual {
+// storeFlags writes a mask to its bits of the chunk's word, and returns them.
+func (s *sweep) storeFlags(m mask, word operand.Mem) reg.GPVirtual {
 	bits := s.cpu.GP32()
 	s.cpu.moveMask(m, bits)
-	at := operand.Mem{Symbol: operand.Symbol{Name: "Columns_Flagged"}, Base: flagged, Disp: s.part}
+	at := word.Offset(s.part)
 	if s.cpu.lanes == chunkLen {
 		s.cpu.MOVW(bits.As16(), at)
 	} else {
@@ -164,7 +169,8 @@ func (s *sweep) gather() {
 		c.VMOVUPS(since, s.of(s.chunk, "Chunk_Since"))
 		// An idle entry is given a phase that never matches.
 		own := s.choose(s.test(since, equalInt, zero), s.op(c.VPADDD, period, period), s.do(and, since, period))
-		c.ORL(s.storeFlags(s.test(own, equalInt, phase), flagged), all)
+		word := operand.Mem{Symbol: operand.Symbol{Name: "Columns_Flagged"}, Base: flagged}
+		c.ORL(s.storeFlags(s.test(own, equalInt, phase), word), all)
 	}, cursor{out, 4 * chunkLen}, cursor{flagged, 2})
 	c.MOVL(all, c.result("flags"))
 }
@@ -196,8 +202,14 @@ func (s *sweep) accumulate() {
 }
 
 func (s *sweep) selectAtLeast() {
-	flagged, least := s.address("out"), s.argument("least")
+	c := s.cpu
+	chosen, least := s.address("chosen"), s.argument("least")
+	count := c.GP64()
+	c.XORL(count.As32(), count.As32())
 	s.eachVector(func() {
-		s.storeFlags(s.test(s.read("Priority"), atLeast, least), flagged)
-	}, cursor{flagged, 2})
+		flags := s.storeFlags(s.test(s.read("Priority"), atLeast, least), operand.Mem{Base: chosen})
+		c.POPCNTL(flags, flags)
+		c.ADDL(flags, count.As32())
+	}, cursor{chosen, 2})
+	c.MOVQ(count, c.result("count"))
 }

@@ -20,10 +20,9 @@ type Row uint32
 // Bit 0 stands for the fields that have no condition.
 type Mask uint32
 
-// Choice is a slot that the prioritize stage has chosen to send.
+// Choice is a slot that has something to send.
 type Choice struct {
-	Slot   Slot
-	Object Object
+	Slot Slot
 	// Since is the tick of the oldest change that has not been sent.
 	Since Tick
 	// Priority is the value of the slot's priority accumulator.
@@ -38,14 +37,6 @@ type Update struct {
 	// Bits is the size. That of a full state includes its tag and its slot, and that of a delta does not.
 	Bits uint32
 	Slot Slot
-	// Row is the state that the client has once the update arrives.
-	Row Row
-	// Priority is that of its Choice.
-	Priority float32
-	// Full says that the update needs no baseline.
-	Full bool
-	// Dynamic says that the object changes often, so its slot keeps its place in the send queue.
-	Dynamic bool
 }
 
 // InlineBits is the most that Update.Code holds. It is what one 8-byte store can add to a partly filled byte.

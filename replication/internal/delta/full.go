@@ -18,18 +18,11 @@ type State struct {
 	Identity bool
 }
 
-func (e *Encoder) encodeFull(t *slots.Table, u *core.Update) {
-	e.scratch.Reset()
-	e.writeFullEntry(&e.scratch, t, u, nil)
-	e.keepScratch(u)
-}
-
 // writeFullEntry writes a full update as an entry of a packet.
-func (e *Encoder) writeFullEntry(out *bitstream.Writer, t *slots.Table, u *core.Update, spans *trace.Spans) {
-	s := t.Slot(u.Slot)
-	state := State{Slot: u.Slot, Row: u.Row, Identity: s.Life != slots.Live}
+func (e *Encoder) writeFullEntry(out *bitstream.Writer, t *slots.Table, n core.Slot, spans *trace.Spans) {
+	state := State{Slot: n, Row: e.world.Objects[t.Detail(n).Object].Row, Identity: t.Slot(n).Life != slots.Live}
 	wire.WriteTag(out, wire.TagFull)
-	wire.WriteSlot(out, uint32(u.Slot))
+	wire.WriteSlot(out, uint32(n))
 	out.WriteBool(state.Identity)
 	e.WriteFull(out, t, state, spans)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/slots"
 	"github.com/replbench/replbench/replication/internal/trace"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/observe"
 )
 
@@ -30,23 +31,35 @@ func Cause(s *slots.Slot, full bool) observe.Cause {
 	return observe.CauseDelta
 }
 
-// Account adds the spans of an update that has been packed. It encodes the update again to find where each field ends.
-// A delta's account starts with the gap that names its slot, which takes idBits.
-func (e *Encoder) Account(spans *trace.Spans, t *slots.Table, u *core.Update, idBits int) {
-	s := t.Slot(u.Slot)
+// AccountFull adds the spans of a full state that has been packed. It encodes it again to find where each field ends.
+func (e *Encoder) AccountFull(spans *trace.Spans, t *slots.Table, n core.Slot) {
 	var own trace.Spans
-	e.About(&own, t, u.Slot, Cause(s, u.Full))
+	e.About(&own, t, n, Cause(t.Slot(n), true))
 	e.scratch.Reset()
-	if u.Full {
-		e.writeFullEntry(&e.scratch, t, u, &own)
-	} else {
-		l := e.classes[t.Detail(u.Slot).Class].layout
-		e.scratch.WriteBits(0, idBits)
-		own.UpTo(idBits, observe.BitsID, "", "")
-		e.traceFields(&e.scratch, e.world.Rows.Get(u.Row, l.Words), &own)
-		e.writeDelta(&e.scratch, l, u.Row, e.key(s))
-		e.generic.OnField = nil
+	e.writeFullEntry(&e.scratch, t, n, &own)
+	for _, span := range own.List {
+		spans.Add(span)
 	}
+}
+
+// AccountDelta is AccountFull for a delta. The account starts with the gap that names its slot, which takes idBits.
+func (e *Encoder) AccountDelta(spans *trace.Spans, t *slots.Table, n core.Slot, idBits int) {
+	s, w := t.Slot(n), e.world
+	o := &w.Objects[t.Detail(n).Object]
+	l := e.classes[o.Class].layout
+	base := t.Baseline(s, w)
+	job := vec.Job{Row: o.Row, Base: base, Older: base, Mask: s.Mask}
+	if acks := t.Acks(s); acks.Gap() != vec.Copied {
+		job = e.job(o, key{acks.Baseline(w.Tick), s.Mask})
+	}
+	var own trace.Spans
+	e.About(&own, t, n, Cause(s, false))
+	e.scratch.Reset()
+	e.scratch.WriteBits(0, idBits)
+	own.UpTo(idBits, observe.BitsID, "", "")
+	e.traceFields(&e.scratch, w.Rows.Get(o.Row, l.Words), &own)
+	e.writeDelta(&e.scratch, l, &job)
+	e.generic.OnField = nil
 	for _, span := range own.List {
 		spans.Add(span)
 	}

@@ -221,9 +221,9 @@ func (p *snapshotPeer) repeat(t *slots.Table, n core.Slot) {
 		p.first[n] = 0
 		return
 	case p.first[n] == 0:
-		p.first[n] = uint32(s.SentTick)
+		p.first[n] = uint32(t.Acks(s).Sent)
 	}
-	if s.BaseTick >= core.Tick(p.first[n]) {
+	if t.Acks(s).Base >= core.Tick(p.first[n]) {
 		t.Withdraw(n)
 		p.unacked.Remove(n)
 	} else if !s.Is(slots.Held) {

@@ -68,3 +68,6 @@ func (q *Queue[T]) Run(i, n int) []T {
 
 // Free empties q and returns its memory.
 func (q *Queue[T]) Free(a *Arena[T]) { *q = Queue[T]{ring: a.Free(q.ring)} }
+
+// Drop removes the n oldest elements.
+func (q *Queue[T]) Drop(n int) { q.head += uint32(n) }

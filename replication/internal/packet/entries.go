@@ -77,7 +77,7 @@ func (w *Writer) writeRemovals(room int) (used int) {
 		wire.WriteSlot(&w.out, uint32(n))
 		w.out.WriteBits(uint64(reason), wire.ReasonBits)
 		w.table.RemovalSent(w.tick)
-		w.open.removals++
+		w.open.Removals++
 		w.removals++
 		used += bits
 	}

@@ -50,9 +50,9 @@ type Link struct {
 
 // Record is a packet that was sent. It carried the next so many updates and removals of its table's log.
 type Record struct {
-	tick              core.Tick
-	updates, removals uint16
-	delivered         bool
+	tick core.Tick
+	slots.Load
+	delivered bool
 }
 
 // Stats counts what a link has sent.
@@ -143,13 +143,13 @@ func (l *Link) MeasureRoundTrip(now core.Tick) {
 	l.Stats.RoundTrip += (ticks - l.Stats.RoundTrip) / 8
 }
 
-// Resolved returns how many updates and removals the next Apply will deal with.
-func (l *Link) Resolved() (updates, removals int) {
+// Resolved returns how many full states and removals the next Apply will deal with.
+func (l *Link) Resolved() (fulls, removals int) {
 	for i := range l.resolved {
-		updates += int(l.records.At(i).updates)
-		removals += int(l.records.At(i).removals)
+		fulls += int(l.records.At(i).Fulls)
+		removals += int(l.records.At(i).Removals)
 	}
-	return updates, removals
+	return fulls, removals
 }
 
 // Apply tells a table of the packets that have been resolved, oldest first.
@@ -157,23 +157,28 @@ func (l *Link) Resolved() (updates, removals int) {
 // It runs in the prioritize stage and not as acknowledgements come in. The slots are then fetched once for both,
 // and the workers share the cost.
 func (l *Link) Apply(t *slots.Table, c *reliable.Channel, now core.Tick) {
+	// The oldest packet that stays in flight may belong to a tick of which others are resolved.
+	unfinished := now
+	if l.resolved < l.records.Len() {
+		unfinished = l.records.At(l.resolved).tick
+	}
 	for ; l.resolved > 0; l.resolved-- {
 		record := l.records.Pop()
+		t.Resolved(record.tick - 1)
 		if record.delivered {
-			t.Delivered(record.tick, int(record.updates), int(record.removals))
+			t.Delivered(record.tick, record.Load, record.tick < unfinished, now)
 		} else {
-			t.Lost(record.tick, int(record.updates), int(record.removals), now)
+			t.Lost(record.tick, record.Load, now)
 		}
 	}
+	t.Resolved(unfinished - 1)
 	c.Settle(t)
 }
 
 // ForgetSlots makes the packets in flight count as having carried no update or removal.
 func (l *Link) ForgetSlots() {
 	for i := range l.records.Len() {
-		record := l.records.At(i)
-		record.updates = 0
-		record.removals = 0
+		l.records.At(i).Load = slots.Load{}
 	}
 }
 
@@ -186,11 +191,11 @@ func (l *Link) FetchRecords(f *mem.Fetcher) {
 func (l *Link) Check(t *slots.Table) error {
 	updates := 0
 	for i := range l.records.Len() {
-		updates += int(l.records.At(i).updates)
+		updates += int(l.records.At(i).Fulls + l.records.At(i).Deltas)
 	}
-	if l.records.Len() != int(l.seq-l.known)+l.resolved || updates != t.InFlight() || l.tokens < 0 {
+	if l.records.Len() != int(l.seq-l.known)+l.resolved || updates != t.Unresolved() || l.tokens < 0 {
 		return fmt.Errorf("packets %d to %d have %d records of %d updates, the log has %d, and %v bytes of budget are left",
-			l.known+1, l.seq, l.records.Len(), updates, t.InFlight(), l.tokens)
+			l.known+1, l.seq, l.records.Len(), updates, t.Unresolved(), l.tokens)
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func (t *Tracer) entries() {
 	for tag := wire.ReadTag(r); tag != wire.TagEnd; tag = wire.ReadTag(r) {
 		switch tag {
 		case wire.TagFull:
-			t.Encoder.Account(spans, w.table, &t.fulls[0], 0)
+			t.Encoder.AccountFull(spans, w.table, t.fulls[0].Slot)
 			t.fulls = t.fulls[1:]
 		case wire.TagCall:
 			w.messages.AccountCall(spans, w.channel, w.table, t.calls[0])
@@ -94,7 +94,7 @@ func (t *Tracer) deltasOfPacket() {
 	}
 	for i := range count {
 		wire.ReadGap(&t.reader, order)
-		t.Encoder.Account(&t.spans, t.Writer.table, &t.deltas[i], t.position()-t.spans.End())
+		t.Encoder.AccountDelta(&t.spans, t.Writer.table, t.deltas[i].Slot, t.position()-t.spans.End())
 		t.skip()
 	}
 	t.deltas = t.deltas[count:]

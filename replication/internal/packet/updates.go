@@ -13,24 +13,25 @@ import (
 const maxGapOrder = 1<<wire.GapOrderBits - 1
 
 // aloneBits bounds what an update takes in a packet that holds no other.
-func aloneBits(u *core.Update) int {
-	if u.Full {
+func aloneBits(u *core.Update, full bool) int {
+	if full {
 		return int(u.Bits)
 	}
 	_, gap := wire.GapCode(uint32(u.Slot), 0)
 	return int(u.Bits) + max(int(gap), maxGapOrder+1)
 }
 
-// keep leaves in the batch only the updates that pass a test.
-func (w *Writer) keep(test func(*core.Update) bool) {
+// keep leaves in the batch only the updates that pass a test. The slots of the rest stay pending.
+func (w *Writer) keep(test func(u *core.Update, full bool) bool) {
 	b := w.batch
 	for _, list := range [...]*[]core.Update{&b.Fulls, &b.Deltas} {
 		kept := (*list)[:0]
 		for i := range *list {
-			if u := &(*list)[i]; test(u) {
+			if u := &(*list)[i]; test(u, list == &b.Fulls) {
 				kept = append(kept, *u)
 			} else {
 				b.Bits -= int(u.Bits)
+				w.table.Unchoose(u.Slot)
 			}
 		}
 		*list = kept
@@ -44,15 +45,18 @@ func (w *Writer) divertLarge() (count int) {
 	if w.batch.Largest+longestGapBits <= capacity {
 		return 0
 	}
-	w.keep(func(u *core.Update) bool {
-		if aloneBits(u) <= capacity {
-			return true
+	w.large = w.large[:0]
+	w.keep(func(u *core.Update, full bool) bool {
+		fits := aloneBits(u, full) <= capacity
+		if !fits {
+			w.large = append(w.large, u.Slot)
 		}
-		w.messages.SendLarge(w.channel, w.table, u.Slot)
-		count++
-		return false
+		return fits
 	})
-	return count
+	for _, n := range w.large {
+		w.messages.SendLarge(w.channel, w.table, n)
+	}
+	return len(w.large)
 }
 
 // cost is the rank of an update and its size, with and without other updates in its packet.
@@ -75,11 +79,15 @@ func (w *Writer) trim() (used int) {
 		return used
 	}
 	w.costs = w.costs[:0]
+	priorities := b.Priorities()
+	keyOf := func(u *core.Update) uint64 { return rank.Key(priorities[u.Slot], uint32(u.Slot)) }
 	for i := range b.Fulls {
-		w.addCost(&b.Fulls[i], 0)
+		u := &b.Fulls[i]
+		w.costs = append(w.costs, cost{keyOf(u), int32(u.Bits), int32(u.Bits)})
 	}
 	for i := range b.Deltas {
-		w.addCost(&b.Deltas[i], l.gapBits)
+		u := &b.Deltas[i]
+		w.costs = append(w.costs, cost{keyOf(u), int32(u.Bits) + int32(l.gapBits), int32(aloneBits(u, false))})
 	}
 	slices.SortFunc(w.costs, func(a, b cost) int { return cmp.Compare(b.key, a.key) })
 	used = 0
@@ -92,12 +100,8 @@ func (w *Writer) trim() (used int) {
 		used += int(c.bits)
 		least = c.key
 	}
-	w.keep(func(u *core.Update) bool { return rank.Key(u.Priority, uint32(u.Slot)) >= least })
+	w.keep(func(u *core.Update, _ bool) bool { return keyOf(u) >= least })
 	return min(used, l.forUpdates)
-}
-
-func (w *Writer) addCost(u *core.Update, idBits int) {
-	w.costs = append(w.costs, cost{rank.Key(u.Priority, uint32(u.Slot)), int32(u.Bits) + int32(idBits), int32(aloneBits(u))})
 }
 
 // writeUpdates writes the full states as entries, and then the deltas. The ends of packets waste some room, so it may
@@ -108,6 +112,7 @@ func (w *Writer) writeUpdates() {
 	sent := b.Fulls[:0]
 	for _, u := range b.Fulls {
 		if !w.fit(int(u.Bits)) {
+			w.table.Unchoose(u.Slot)
 			continue
 		}
 		if u.Bits <= core.InlineBits {
@@ -115,12 +120,16 @@ func (w *Writer) writeUpdates() {
 		} else {
 			w.out.WriteRun(b.Bodies[u.Code:], int(u.Bits))
 		}
-		w.open.updates++
+		w.open.Fulls++
 		sent = append(sent, u)
 	}
 	b.Fulls = sent
 	if len(b.Deltas) > 0 {
-		b.Deltas = b.Deltas[:w.writeDeltas(b.Deltas)]
+		count := w.writeDeltas(b.Deltas)
+		for _, u := range b.Deltas[count:] {
+			w.table.Unchoose(u.Slot)
+		}
+		b.Deltas = b.Deltas[:count]
 	}
 	if len(b.Fulls)+len(b.Deltas) < chosen {
 		l.backOff = min(l.backOff+1, 32)
@@ -142,7 +151,7 @@ func (w *Writer) writeDeltas(deltas []core.Update) (sent int) {
 		count := w.run.join(rest[:min(len(rest), wire.MaxDeltas)], w.batch.Bodies, order, uint(w.free()-wire.MaxCountBits))
 		wire.WriteCount(&w.out, count, order)
 		w.out.WriteRun(w.run.bytes[:], int(w.run.at))
-		w.open.updates += uint16(count)
+		w.open.Deltas += uint16(count)
 		w.seal()
 		sent += count
 		gapBits += int(w.run.gapBits)

@@ -30,6 +30,7 @@ type Writer struct {
 	removals int
 	open     openPacket
 
+	large []core.Slot
 	costs []cost
 	run   run
 }
@@ -100,13 +101,10 @@ func (w *Writer) Write(l *Link, t *slots.Table, c *reliable.Channel, batch *delt
 	return result
 }
 
-// Commit tells the table and the channel what Write has sent.
+// Commit tells the table and the channel what Write has sent. It follows the Commit of the encoder.
 func (w *Writer) Commit() {
-	t := w.table
-	t.Sent(w.batch.Fulls, w.tick)
-	t.Sent(w.batch.Deltas, w.tick)
 	if w.link.lossy() {
-		t.PlanRepeats(w.batch.Fulls, w.removals, w.tick)
+		w.table.PlanRepeats(w.batch.Fulls, w.removals, w.tick)
 	}
 	w.channel.FinishCalls(len(w.calls))
 }

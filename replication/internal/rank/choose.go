@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/slots"
 	"github.com/replbench/replbench/replication/internal/vec"
@@ -12,113 +11,114 @@ import (
 
 // chooser is the memory for choosing.
 type chooser struct {
-	// top leaves in keys those of the limit largest accumulators.
-	top func(limit int)
+	// cutoff returns the least key among the limit largest.
+	cutoff func(limit int) uint64
 
-	chosen []core.Choice // These are for all of this tick's connections.
-	bySlot []core.Choice
-	set    mem.Set[core.Slot] // It is empty between connections.
-	keys   []uint64
+	flags []uint16 // This holds Queue.Chosen for all of this tick's connections.
+	keys  []uint64
 }
 
 func (c *chooser) reserve() {
-	c.chosen = mem.Room(c.chosen, min(mem.Busy(len(c.chosen)), max(len(c.chosen), 1<<16)))
-	c.keys = mem.Room(c.keys, len(c.bySlot))
+	c.flags = mem.Room(c.flags, mem.Busy(len(c.flags)))
+	c.keys = mem.Spare(c.keys)
 }
 
-// Choose returns the eligible slots of the connection just swept, in order of slot. If there are more than limit, it
-// returns those with the largest accumulators, and among equals the lowest. The slice lasts until the next tick.
-func (r *Ranker) Choose(eligible, limit int) []core.Choice {
-	if eligible == 0 {
-		return nil
-	}
-	c, words := &r.chooser, r.table.Len()/64
-	c.bySlot = mem.Sized(c.bySlot, r.table.Len())
-	c.set = mem.Extended(c.set, words)
-	if eligible <= limit {
-		r.collect(vec.Eligible)
-	} else {
-		c.top(limit)
-	}
-	for _, key := range c.keys {
-		c.set.Add(core.Slot(Index(key)))
-	}
-	from := len(c.chosen)
-	c.chosen = slices.Grow(c.chosen, len(c.keys))[:from+len(c.keys)]
-	chosen := c.chosen[from:]
-	count := 0
-	for page, word := range c.set[:words] {
-		c.set[page] = 0
-		for ; word != 0; word &= word - 1 {
-			chosen[count] = c.bySlot[64*page+bits.TrailingZeros64(word)]
-			count++
+// Choose sets Queue.Chosen, for the connection just swept, to its eligible entries. If there are more than limit,
+// it chooses those with the largest accumulators, and among equals the lowest slots. The flags last until the next tick.
+func (r *Ranker) Choose(eligible, limit int) {
+	c := &r.chooser
+	for i := range r.table.Queues {
+		q := &r.table.Queues[i]
+		q.Chosen = nil
+		if eligible > 0 {
+			from := len(c.flags)
+			c.flags = mem.Extended(c.flags, from+len(q.Chunks))
+			q.Chosen = c.flags[from:]
 		}
 	}
-	return chosen
-}
-
-// collect lists in keys, and describes in bySlot, the slots whose accumulator is at least least.
-func (r *Ranker) collect(least float32) {
-	c, t := &r.chooser, r.table
-	c.keys = c.keys[:0]
-	for i := range t.Queues {
-		for chunks := t.Queues[i].Chunks; len(chunks) > 0; {
-			strip := chunks[:min(len(chunks), vec.Strip)]
-			chunks = chunks[len(strip):]
-			r.sweeper.Select(strip, least, &r.columns)
-			c.addFlagged(strip, &r.columns.Flagged)
-		}
-		if i == slots.General && len(c.keys) > 0 {
-			c.keys = slices.DeleteFunc(c.keys, r.held)
+	switch {
+	case eligible == 0:
+	case eligible <= limit:
+		r.flag(vec.Eligible)
+	default:
+		cutoff := c.cutoff(limit)
+		if r.flag(Priority(cutoff)) > limit {
+			r.unflagTies(cutoff)
 		}
 	}
 }
 
-func (r *Ranker) held(key uint64) bool { return r.table.Slot(core.Slot(Index(key))).Is(slots.Held) }
-
-func (c *chooser) addFlagged(strip []vec.Chunk, flagged *[vec.Strip]uint16) {
-	count := len(c.keys)
-	keys := slices.Grow(c.keys, len(strip)*vec.ChunkLen)
-	keys = keys[:cap(keys)]
-	bySlot := c.bySlot
-	// One word holds the flags of four chunks, which leaves fewer ends of loops to mispredict.
-	for k := 0; k < len(strip); k += 4 {
-		var word uint64
-		for j := range min(4, len(strip)-k) {
-			word |= uint64(flagged[(k+j)%vec.Strip]) << (vec.ChunkLen * j & 63)
-		}
-		for ; word != 0; word &= word - 1 {
-			bit := uint(bits.TrailingZeros64(word))
-			chunk, i := &strip[uint(k)+bit/vec.ChunkLen], bit%vec.ChunkLen
-			n := chunk.Slot[i] &^ vec.Owned
-			bySlot[n] = core.Choice{Slot: n, Object: chunk.Object[i], Since: chunk.Since[i], Priority: chunk.Priority[i]}
-			keys[count] = Key(chunk.Priority[i], uint32(n))
-			count++
+// flag chooses the entries whose accumulator is at least least, and returns their number.
+func (r *Ranker) flag(least float32) (count int) {
+	for i := range r.table.Queues {
+		q := &r.table.Queues[i]
+		for from := 0; from < len(q.Chosen); from += vec.Strip {
+			strip := q.Chunks[from:min(from+vec.Strip, len(q.Chosen))]
+			count += r.sweeper.Select(strip, least, q.Chosen[from:])
 		}
 	}
-	c.keys = keys[:count]
+	general := &r.table.Queues[slots.General]
+	for k, flags := range general.Chosen {
+		for ; flags != 0; flags &= flags - 1 {
+			i := bits.TrailingZeros16(flags)
+			if r.table.Slot(general.Chunks[k].Slot[i] & vec.Number).Is(slots.Held) {
+				general.Chosen[k] &^= 1 << i
+				count--
+			}
+		}
+	}
+	return count
 }
 
-// selectTop looks only at the accumulators near or above the last cutoff, if there are enough of those.
+func keyOf(chunk *vec.Chunk, flags uint16) uint64 {
+	i := bits.TrailingZeros16(flags) % vec.ChunkLen
+	return Key(chunk.Priority[i], uint32(chunk.Slot[i]&vec.Number))
+}
+
+// listKeys returns the keys of the chosen entries, of which there are so many.
+func (r *Ranker) listKeys(count int) []uint64 {
+	keys := mem.Sized(r.chooser.keys, count)
+	r.chooser.keys = keys
+	next := 0
+	for _, q := range r.table.Queues {
+		for k, flags := range q.Chosen {
+			for chunk := &q.Chunks[k]; flags != 0; flags &= flags - 1 {
+				keys[next] = keyOf(chunk, flags)
+				next++
+			}
+		}
+	}
+	return keys
+}
+
+func (r *Ranker) unflagTies(cutoff uint64) {
+	for _, q := range r.table.Queues {
+		for k, flags := range q.Chosen {
+			for chunk := &q.Chunks[k]; flags != 0; flags &= flags - 1 {
+				if keyOf(chunk, flags) < cutoff {
+					q.Chosen[k] &^= flags & -flags
+				}
+			}
+		}
+	}
+}
+
+// selectCutoff looks only at the accumulators near or above the last cutoff, if there are enough of those.
 // The guess affects only speed.
-func (r *Ranker) selectTop(limit int) {
-	c := &r.chooser
+func (r *Ranker) selectCutoff(limit int) uint64 {
 	least := r.state.cutoff
-	for step := float32(1.0 / 32); ; step = min(4*step, 0.5) {
+	count := 0
+	for step := float32(1.0 / 64); count < limit && (least != vec.Eligible || count == 0); step = min(3*step, 0.5) {
 		least = max(least-least*step, vec.Eligible)
-		r.collect(least)
-		if len(c.keys) >= limit || least == vec.Eligible {
-			break
-		}
+		count = r.flag(least)
 	}
-	limit = min(limit, len(c.keys))
-	r.state.cutoff = Priority(Top(c.keys, limit))
-	c.keys = c.keys[:limit]
+	cutoff := Top(r.listKeys(count), min(limit, count))
+	r.state.cutoff = Priority(cutoff)
+	return cutoff
 }
 
-func (r *Ranker) sortTop(limit int) {
-	c := &r.chooser
-	r.collect(vec.Eligible)
-	slices.Sort(c.keys)
-	c.keys = c.keys[:copy(c.keys, c.keys[len(c.keys)-limit:])]
+func (r *Ranker) sortCutoff(limit int) uint64 {
+	keys := r.listKeys(r.flag(vec.Eligible))
+	slices.Sort(keys)
+	return keys[max(0, len(keys)-limit)]
 }

@@ -23,12 +23,13 @@ func (r *Ranker) describe(members []member, all bool) {
 	b.Acked = mem.Sized(b.Acked, n)
 	for j, m := range members {
 		s, since := r.table.Slot(m.slot), *r.entry(m.place).Since()
+		acks := r.table.Acks(s)
 		at, sentAt := r.world.Spots[m.leader].Position, &r.state.sentAt[m.slot]
 		b.Owned[j] = s.Is(slots.Owned)
 		b.Waited[j] = uint32(now - since)
-		b.LastSent[j] = uint32(s.SentTick)
-		b.LastAcked[j] = uint32(s.BaseTick)
-		b.Moved[j] = at != *sentAt || s.SentTick == 0 && since == now
+		b.LastSent[j] = uint32(acks.Sent)
+		b.LastAcked[j] = uint32(acks.Base)
+		b.Moved[j] = at != *sentAt || acks.Sent == 0 && since == now
 		b.Sent[j] = *sentAt
 		if all {
 			b.Handles[j] = r.world.Objects[m.leader].Handle
@@ -40,7 +41,7 @@ func (r *Ranker) describe(members []member, all bool) {
 			b.Sent[j] = at
 			b.Acked[j] = at
 			b.Moved[j] = false
-		case s.Life != slots.Live && !s.InFlight():
+		case s.Life != slots.Live && !r.table.InFlight(s):
 			b.Sent[j] = nowhere
 			*sentAt = at
 		}
@@ -51,7 +52,8 @@ func (r *Ranker) describe(members []member, all bool) {
 func (r *Ranker) ackedPosition(s *slots.Slot, m member) (at netid.Vec3) {
 	w, e := r.world, r.entry(m.place)
 	o := &w.Objects[e.Object()]
-	if !s.HasBaseline(w, o, *e.Since()) && (s.Base == 0 || w.Tick-s.Fresh > w.Rows.Keep) {
+	base := r.table.Baseline(s, w)
+	if base == 0 {
 		return nowhere
 	}
 	class := &w.Classes[o.Class]
@@ -59,7 +61,7 @@ func (r *Ranker) ackedPosition(s *slots.Slot, m member) (at netid.Vec3) {
 	if f == nil {
 		return at
 	}
-	words := w.Rows.Get(s.Base, class.Words)[f.Word:]
+	words := w.Rows.Get(base, class.Words)[f.Word:]
 	at.X = float32(f.Number(words[0]))
 	at.Y = float32(f.Number(words[1]))
 	if len(f.Lanes) == 3 {

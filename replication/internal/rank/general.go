@@ -89,7 +89,7 @@ func (r *Ranker) groupPending(chunks []vec.Chunk) {
 	for k := range chunks {
 		for i, since := range &chunks[k].Since {
 			if since != 0 {
-				n := chunks[k].Slot[i] &^ vec.Owned
+				n := chunks[k].Slot[i] & vec.Number
 				g.pending.Add(n)
 				g.places[n] = uint32(k*vec.ChunkLen + i)
 			}

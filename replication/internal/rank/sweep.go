@@ -41,9 +41,9 @@ func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels ker
 	r.batch.Kernels = kernels.Tier
 	r.batch.CustomKernels = kernels.Custom
 	r.general.groups = make([]group, len(p.rules))
-	r.chooser.top = r.selectTop
+	r.chooser.cutoff = r.selectCutoff
 	if sortAll {
-		r.chooser.top = r.sortTop
+		r.chooser.cutoff = r.sortCutoff
 	}
 	r.constants = make([]*[vec.Strip * vec.ChunkLen]float32, len(p.byQueue))
 	for i, index := range p.byQueue {
@@ -58,13 +58,13 @@ func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels ker
 // Begin starts a tick.
 func (r *Ranker) Begin() {
 	r.Waiters = r.Waiters[:0]
-	r.chooser.chosen = r.chooser.chosen[:0]
+	r.chooser.flags = r.chooser.flags[:0]
 	r.batch.Tick = uint32(r.world.Tick)
 }
 
 // Reserve sets memory aside for busier ticks.
 func (r *Ranker) Reserve() {
-	r.Waiters = mem.Room(r.Waiters, mem.Busy(len(r.chooser.chosen)/8))
+	r.Waiters = mem.Room(r.Waiters, mem.Busy(len(r.chooser.flags)/2))
 	r.chooser.reserve()
 	r.general.reserve()
 }
@@ -125,20 +125,20 @@ func (r *Ranker) gather(strip []vec.Chunk) {
 		chunk := &strip[k]
 		for flags := r.columns.Flagged[k]; flags != 0; flags &= flags - 1 {
 			i := bits.TrailingZeros16(flags)
-			s := r.table.Slot(chunk.Slot[i] &^ vec.Owned)
-			r.Waiters = append(r.Waiters, slots.Waiter{Slot: s, Object: chunk.Object[i], Since: chunk.Since[i]})
+			r.Waiters = append(r.Waiters, slots.Waiter{Table: r.table, Slot: chunk.Slot[i] & vec.Number})
 		}
 	}
 }
 
 // NoteSent is told what was chosen for a connection, once its packets are written.
-func (r *Ranker) NoteSent(t *slots.Table, state *State, choices []core.Choice) {
+func (r *Ranker) NoteSent(t *slots.Table, state *State, chosen []core.Slot) {
 	if !r.policy.keepsSent {
 		return
 	}
-	for _, choice := range choices {
-		if s := t.Slot(choice.Slot); s.SentTick == r.world.Tick || s.Is(slots.AwaitsStream) {
-			state.sentAt[choice.Slot] = r.world.Spots[choice.Object].Position
+	for _, n := range chosen {
+		n &= vec.Number
+		if s := t.Slot(n); t.Acks(s).Sent == r.world.Tick || s.Is(slots.AwaitsStream) {
+			state.sentAt[n] = r.world.Spots[t.Object(n)].Position
 		}
 	}
 }

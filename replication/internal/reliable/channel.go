@@ -82,7 +82,6 @@ type awaited struct {
 	end   uint64
 	slot  core.Slot
 	tick  core.Tick
-	row   core.Row
 	bytes uint32
 }
 
@@ -150,7 +149,7 @@ func (c *Channel) Settle(t *slots.Table) {
 	}
 	for q := &c.fragments.awaited; q.Len() > 0 && q.At(0).end <= c.fragments.Acked; {
 		state := q.Pop()
-		t.ArrivedInStream(state.slot, state.row, state.tick)
+		t.ArrivedInStream(state.slot, state.tick)
 	}
 	c.busy = c.control.Backlog()+c.fragments.Backlog()+c.large.Len() > 0
 }

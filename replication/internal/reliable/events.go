@@ -119,8 +119,8 @@ func (w *Writer) deliver(d delivery) {
 	if s.Life == slots.Entered || call.AfterState && t.Pending(s) {
 		t.Force(d.slot, now)
 		d.after = now
-	} else if s.InFlight() {
-		d.after = s.SentTick
+	} else if t.InFlight(s) {
+		d.after = t.Acks(s).Sent
 	}
 	switch {
 	case call.Reliable:
@@ -164,7 +164,7 @@ func (w *Writer) close(n core.Slot, reason netid.Reason, flush bool) {
 
 // behind reports whether the client may lack the newest state of a slot.
 func (w *Writer) behind(s *slots.Slot) bool {
-	if !s.Acknowledged() || s.Is(slots.NeedsFull) {
+	if !w.table.Acks(s).Acknowledged() || s.Is(slots.NeedsFull) {
 		return true
 	}
 	// The sweep has yet to find this tick's change of a dynamic object.

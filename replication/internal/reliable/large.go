@@ -28,7 +28,7 @@ func (w *Writer) writeLargeStates() {
 		}
 		o := &w.world.Objects[d.Object]
 		w.writeState(&c.fragments, next.slot, o.Row)
-		state := awaited{end: c.fragments.End(), slot: next.slot, tick: w.world.Tick, row: o.Row}
+		state := awaited{end: c.fragments.End(), slot: next.slot, tick: w.world.Tick}
 		c.fragments.awaited.Push(&c.memory.awaited, state)
 		t.SentInStream(next.slot, o.Is(world.Dynamic), w.world.Tick)
 	}

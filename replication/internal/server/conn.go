@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/delta"
 	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/packet"
@@ -30,10 +31,10 @@ type conn struct {
 	changes    scope.Changes
 	table      slots.Table
 	rank       rank.State
-	chosen     []core.Choice // The prioritize stage makes this.
+	chosen     delta.Chosen // The serialize stage makes this, and those below.
 	link       packet.Link
 	writer     *packet.Writer // This holds the packets of written.
-	written    packet.Result  // The serialize stage makes this.
+	written    packet.Result
 	uplink     uplink
 	channel    reliable.Channel
 

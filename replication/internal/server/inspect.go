@@ -48,7 +48,7 @@ func (s *Server) settled(c *conn) bool {
 	known, _ := c.link.Window()
 	untold := len(w.Dirty) + len(w.Refiled) + len(w.Ending) + len(s.relations.Rechecks) + s.calls.Len()
 	return untold == 0 && known > 0 && c.uplink.calls.Len() == 0 &&
-		c.table.Closing == 0 && c.table.InFlight() == 0 &&
+		c.table.Closing == 0 && c.table.Unresolved() == 0 &&
 		c.channel.Settled(&w.Level) && !c.viewer.Lingering() && c.peer.Settled(&c.viewer)
 }
 
@@ -74,8 +74,9 @@ func (s *Server) AppendUpdates(dst []observe.Update, id netid.ConnID) ([]observe
 	}
 	t, now := &c.table, s.world.Tick
 	list := t.Waiting(s.scratch.choices[:0])
-	for _, choice := range c.chosen {
-		if choice.Since != 0 && t.Slot(choice.Slot).SentTick == now {
+	for i, n := range c.chosen.Slots {
+		choice := core.Choice{Slot: n & vec.Number, Since: c.chosen.Since[i], Priority: c.chosen.Priority[i]}
+		if choice.Since != 0 && t.Acks(t.Slot(choice.Slot)).Sent == now {
 			list = append(list, choice)
 		}
 	}
@@ -86,7 +87,7 @@ func (s *Server) AppendUpdates(dst []observe.Update, id netid.ConnID) ([]observe
 			Handle:   d.Handle,
 			Class:    netid.ClassID(d.Class),
 			Waited:   int(now - choice.Since),
-			Sent:     slot.SentTick == now,
+			Sent:     t.Acks(slot).Sent == now,
 			Spawn:    slot.Life != slots.Live,
 			Priority: choice.Priority,
 			Wait:     c.wait(slot, choice.Priority, now),
@@ -99,7 +100,7 @@ func (s *Server) AppendUpdates(dst []observe.Update, id netid.ConnID) ([]observe
 // wait returns why a slot that had something to send was not sent in a tick.
 func (c *conn) wait(slot *slots.Slot, priority float32, now core.Tick) observe.Wait {
 	switch {
-	case slot.SentTick == now:
+	case c.table.Acks(slot).Sent == now:
 		return observe.WaitNone
 	case !c.channel.Ready():
 		return observe.WaitClient
@@ -130,8 +131,8 @@ func (s *Server) Explain(h netid.Handle, id netid.ConnID) (e observe.Explanation
 	}
 	slot := c.table.Slot(n)
 	e.InScope = true
-	e.LastSent = uint32(slot.SentTick)
-	e.LastAcked = uint32(slot.BaseTick)
+	e.LastSent = uint32(c.table.Acks(slot).Sent)
+	e.LastAcked = uint32(c.table.Acks(slot).Base)
 	e.Pending = c.table.Pending(slot) && !slot.Is(slots.Repeat)
 	if entry, queued := c.table.Entry(slot); queued {
 		e.Priority = *entry.Priority()

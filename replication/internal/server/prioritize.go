@@ -13,8 +13,8 @@ var choose = step{
 		c.link.FetchRecords(w.fetcher)
 	},
 	late: func(w *worker, c *conn) {
-		updates, removals := c.link.Resolved()
-		c.table.FetchNews(w.fetcher, updates, removals, w.server.holders.Notices(c.index()))
+		fulls, removals := c.link.Resolved()
+		c.table.FetchNews(w.fetcher, fulls, removals, w.server.holders.Notices(c.index()))
 	},
 	serve: func(w *worker, c *conn) {
 		w.collect(c)
@@ -47,5 +47,5 @@ func (w *worker) choose(c *conn) {
 	}
 	w.fetcher.Advance(20)
 	eligible, limit := c.link.Plan(&c.table, &c.channel, w.messages, eligible, w.server.world.Tick)
-	c.chosen = w.ranker.Choose(eligible, limit)
+	w.ranker.Choose(eligible, limit)
 }

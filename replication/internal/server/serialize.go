@@ -1,7 +1,7 @@
 package server
 
 import (
-	"github.com/replbench/replbench/replication/internal/delta"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/observe"
 )
 
@@ -10,40 +10,51 @@ func (w *worker) serialize() {
 	w.stats = observe.Stats{}
 	w.encoder.Begin()
 	w.packets.Begin(w.server.world.Tick)
-	w.pass(&send)
+	w.pass(&list)
+	w.sendGroup()
 }
 
-var send = step{
-	early: func(w *worker, c *conn) { w.encoder.FetchRecords(&c.table, c.chosen) },
-	late: func(w *worker, c *conn) {
-		w.encoder.FetchRows(&c.table, c.chosen)
-		if len(c.chosen) > 0 {
-			c.table.FetchQueues(w.fetcher)
+// list gathers connections into a group, whose deltas are encoded together.
+var list = step{
+	early: func(w *worker, c *conn) { mem.FetchSlice(w.fetcher, c.table.Queues) },
+	late:  func(w *worker, c *conn) { c.table.FetchChosen(w.fetcher) },
+	serve: func(w *worker, c *conn) {
+		w.list(c)
+		if w.encoder.GroupIsFull() {
+			w.sendGroup()
 		}
 	},
-	serve: func(w *worker, c *conn) {
-		w.write(c, w.encoder.Encode(&c.table, c.chosen))
-		w.ranker.NoteSent(&c.table, &c.rank, c.chosen)
+}
+
+func (w *worker) list(c *conn) {
+	c.chosen = w.encoder.List(&c.table)
+	w.group = append(w.group, c)
+}
+
+// sendGroup writes the packets of the connections that have been listed, and records what they carry.
+func (w *worker) sendGroup() {
+	w.encoder.Encode()
+	for i, c := range w.group {
+		c.writer = w.packets
+		c.written = w.packets.Write(&c.link, &c.table, &c.channel, w.encoder.Batch(i))
+		if hook := w.server.opt.OnPacket; hook != nil {
+			w.tracer.Trace(c.written, func(p observe.PacketTrace) {
+				p.Conn = c.id
+				hook(&p)
+			})
+		}
+		w.encoder.Commit()
+		w.packets.Commit()
+		w.ranker.NoteSent(&c.table, &c.rank, c.chosen.Slots)
 		w.stats.Updates += c.written.Updates
 		w.stats.Relevant += c.table.InScope
-		if c.written.Limited {
+		if c.written.Limited && c.state != draining {
 			w.stats.Limited++
 		}
-	},
-}
-
-// write writes a connection's packets, and records what they carry.
-func (w *worker) write(c *conn, batch *delta.Batch) {
-	c.writer = w.packets
-	c.written = w.packets.Write(&c.link, &c.table, &c.channel, batch)
-	if hook := w.server.opt.OnPacket; hook != nil {
-		w.tracer.Trace(c.written, func(p observe.PacketTrace) {
-			p.Conn = c.id
-			hook(&p)
-		})
 	}
-	c.table.MarkRepeats(c.chosen)
-	w.packets.Commit()
+	clear(w.group)
+	w.group = w.group[:0]
+	w.encoder.BeginGroup()
 }
 
 // drain is the whole tick of a connection that has been disconnected, and has only its reliable calls left to send.
@@ -51,5 +62,6 @@ func (w *worker) drain(c *conn) {
 	now := w.server.world.Tick
 	c.link.Apply(&c.table, &c.channel, now)
 	c.link.Plan(&c.table, &c.channel, w.messages, 0, now)
-	w.write(c, w.encoder.Encode(&c.table, nil))
+	w.list(c)
+	w.sendGroup()
 }

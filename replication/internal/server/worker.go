@@ -25,6 +25,7 @@ type worker struct {
 	encoder   *delta.Encoder
 	packets   *packet.Writer
 	tracer    packet.Tracer
+	group     []*conn // These are the connections that the encoder has listed.
 	link      design.Link
 	stats     observe.Stats
 	fetcher   *mem.Fetcher
@@ -125,6 +126,7 @@ func (w *worker) pass(st *step) {
 }
 
 func (w *worker) reserve(connections int) {
+	w.group = mem.Room(w.group, connections)
 	w.evaluator.Reserve()
 	w.ranker.Reserve()
 	w.messages.Reserve(connections)

@@ -80,7 +80,7 @@ func (t *Table) checkOpen(n core.Slot, o *world.Object) (broken string) {
 		return "it could be sent a delta before its spawn is acknowledged"
 	case s.Is(Lost) && !t.Pending(s):
 		return "its lost update will not be sent again"
-	case s.SentTick == 0 && !d.Is(Loaded) && !t.Pending(s):
+	case t.Acks(s).Sent == 0 && !d.Is(Loaded) && !t.Pending(s):
 		return "its spawn will not be sent"
 	case s.Is(Held) && s.queue != General || !s.Is(Held) && s.queue != d.home:
 		return "it is in the wrong queue"
@@ -89,10 +89,12 @@ func (t *Table) checkOpen(n core.Slot, o *world.Object) (broken string) {
 	case !queued:
 	case !o.Is(world.Dynamic) && *e.Since() == 0:
 		return "it is swept for nothing"
-	case e.Object() != d.Object || e.Chunk.Slot[e.Index]&^vec.Owned != n:
+	case e.Object() != d.Object || e.Chunk.Slot[e.Index]&vec.Number != n:
 		return "its entry is another's"
 	case e.Chunk.Mask[e.Index] != s.Mask || e.Owned() != s.Is(Owned):
 		return "its entry has an old role"
+	case !e.Irregular() && (s.Is(NeedsFull|Lost|Repeat) || !o.Is(world.Dynamic)):
+		return "it would be sent as an ordinary update, and is none"
 	case *e.Since() == 0 && *e.Priority() != 0:
 		return "it has priority and nothing to send"
 	}

@@ -1,9 +1,10 @@
 package slots
 
 import (
+	"math/bits"
+
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
-	"math/bits"
 )
 
 // These methods ask for memory that a stage is about to use. Where one miss leads to another, each step has a method.
@@ -60,18 +61,16 @@ func (t *Table) fetchWhole(f *mem.Fetcher, n core.Slot) {
 // FetchLog is the first step toward the prioritize stage.
 func (t *Table) FetchLog(f *mem.Fetcher) {
 	mem.FetchSlice(f, t.slots)
-	mem.FetchSlice(f, t.details)
 	mem.FetchSlice(f, t.Queues)
-	mem.FetchSlice(f, t.log.updates.Run(0, min(t.log.updates.Len(), t.log.lastSent)))
+	mem.FetchSlice(f, t.log.fulls.Run(0, min(t.log.fulls.Len(), 8)))
 	mem.FetchSlice(f, t.log.removals.Run(0, min(t.log.removals.Len(), 8)))
 }
 
-// FetchNews is the second step. It asks for the slots of the oldest so many updates and removals in flight,
+// FetchNews is the second step. It asks for the slots of the oldest so many full states and removals in flight,
 // for those of some notices, and for the send queues.
-func (t *Table) FetchNews(f *mem.Fetcher, updates, removals int, notices []Notice) {
-	for i := range min(updates, mostFetched) {
-		n := t.log.updates.At(i).slot
-		mem.Fetch(f, t.Slot(n&^sentFull))
+func (t *Table) FetchNews(f *mem.Fetcher, fulls, removals int, notices []Notice) {
+	for i := range min(fulls, mostFetched) {
+		mem.Fetch(f, t.Slot(*t.log.fulls.At(i)))
 	}
 	for i := range min(removals, mostFetched) {
 		removal := t.log.removals.At(i)
@@ -84,35 +83,23 @@ func (t *Table) FetchNews(f *mem.Fetcher, updates, removals int, notices []Notic
 			mem.FetchValue(f, t.Detail(notice.Slot))
 		}
 	}
-	t.FetchQueues(f)
-}
-
-// FetchQueues asks for the start of each send queue.
-func (t *Table) FetchQueues(f *mem.Fetcher) {
 	for i := range t.Queues {
 		chunks := t.Queues[i].Chunks
-		mem.FetchSlice(f, chunks[:min(len(chunks), mostChunks)])
+		for k := range chunks[:min(len(chunks), mostChunks)] {
+			mem.FetchSlice(f, chunks[k].Swept())
+		}
 	}
 }
 
-// FetchDense asks for all the slots from the first of some choices to nearly the last, if most of those are chosen.
-// It reports whether they are.
-func (t *Table) FetchDense(f *mem.Fetcher, choices []core.Choice) bool {
-	if len(choices) < mostFetched {
-		return false
+// FetchChosen asks for the entries that have been chosen, and for the memory in which they will be recorded as sent.
+func (t *Table) FetchChosen(f *mem.Fetcher) {
+	for i := range t.Queues {
+		q := &t.Queues[i]
+		for k, flags := range q.Chosen[:min(len(q.Chosen), mostChunks)] {
+			if flags != 0 {
+				mem.FetchValue(f, &q.Chunks[k])
+			}
+		}
 	}
-	// The slots of a few static objects may lie far beyond the rest.
-	first, last := choices[0].Slot, choices[len(choices)-len(choices)/8].Slot
-	if int(last-first) > 3*len(choices) {
-		return false
-	}
-	for _, page := range t.slots[first/pageLen : last/pageLen+1] {
-		mem.FetchValue(f, page)
-	}
-	return true
-}
-
-// FetchLogEnd asks for the memory in which so many updates will be recorded as sent.
-func (t *Table) FetchLogEnd(f *mem.Fetcher, updates int) {
-	mem.FetchSlice(f, t.log.updates.Run(t.log.updates.Len(), updates))
+	mem.FetchSlice(f, t.log.deltas.Run(t.log.deltas.Len(), 32))
 }

@@ -3,25 +3,22 @@ package slots
 import (
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/netid"
 )
 
 // log is what a connection has sent and does not yet know the delivery status of, and the removals that it has to send.
-// Packets are resolved in order, so each takes the oldest of the updates and of the removals in flight.
+// Packets are resolved in order, so each takes the oldest of each kind in flight.
 type log struct {
-	updates  mem.Queue[sent]
-	removals mem.Queue[removal]
-	unsent   mem.Queue[core.Slot] // These removals wait for room in a packet.
-	repeats  mem.Queue[repeat]
-	lastSent int  // This is about how many updates the last tick sent.
-	offered  bool // This says that some slot has had the flag Repeat.
+	fulls, deltas mem.Queue[core.Slot]
+	removals      mem.Queue[removal]
+	unsent        mem.Queue[core.Slot] // These removals wait for room in a packet.
+	repeats       mem.Queue[repeat]
+	offered       bool // This says that some slot has had the flag Repeat.
 }
 
-// sent is an update in flight.
-type sent struct {
-	slot core.Slot // It has the bit sentFull for a full state.
-	row  core.Row
-}
+// Load counts what some packets carry of the log.
+type Load struct{ Fulls, Deltas, Removals uint16 }
 
 // removal is one in flight. It has its object only so that the memory for that can be fetched early.
 type removal struct {
@@ -29,86 +26,93 @@ type removal struct {
 	object core.Object
 }
 
-const sentFull core.Slot = 1 << 31
-
 func (l *log) free(m *Memory) {
-	l.updates.Free(&m.sent)
+	l.fulls.Free(&m.numbers)
+	l.deltas.Free(&m.numbers)
 	l.removals.Free(&m.removals)
 	l.unsent.Free(&m.numbers)
 	l.repeats.Free(&m.repeats)
 }
 
-// InFlight returns how many updates await their delivery status.
-func (t *Table) InFlight() int { return t.log.updates.Len() }
+// Unresolved returns how many updates await their delivery status.
+func (t *Table) Unresolved() int { return t.log.fulls.Len() + t.log.deltas.Len() }
 
-// Sent records the updates that this tick's packets carry, in their order.
-func (t *Table) Sent(updates []core.Update, now core.Tick) {
-	t.log.lastSent = len(updates) + 8
-	t.log.updates.Reserve(&t.memory.sent, len(updates))
-	for len(updates) > 0 {
-		records := t.log.updates.Extend(len(updates))
-		for i := range records {
-			u := &updates[i]
-			s := t.Slot(u.Slot)
-			records[i] = sent{u.Slot, u.Row}
-			if u.Full {
-				records[i].slot |= sentFull
-				s.Mention()
-			}
-			t.markSent(s, u.Dynamic, now)
+// Sent records the updates that this tick's packets carry, in their order. They are those of the chosen entries.
+// SentIrregular must follow for each that is irregular.
+func (t *Table) Sent(sweeper vec.Sweeper, fulls, deltas []core.Update, now core.Tick) {
+	for i := range t.Queues {
+		q := &t.Queues[i]
+		for from := 0; from < len(q.Chosen); from += vec.Strip {
+			sweeper.MarkSent(q.Chunks[from:min(from+vec.Strip, len(q.Chosen))], q.Chosen[from:], now)
 		}
-		updates = updates[len(records):]
+		q.Chosen = nil
+	}
+	for _, u := range fulls {
+		t.log.fulls.Push(&t.memory.numbers, u.Slot)
+		t.Slot(u.Slot).Mention()
+	}
+	t.log.deltas.Reserve(&t.memory.numbers, len(deltas))
+	for len(deltas) > 0 {
+		records := t.log.deltas.Extend(len(deltas))
+		for i := range deltas[:len(records)] {
+			records[i] = deltas[i].Slot
+		}
+		deltas = deltas[len(records):]
 	}
 }
 
-// markSent notes that the present state of a pending slot has gone out.
-func (t *Table) markSent(s *Slot, dynamic bool, now core.Tick) {
-	s.SentTick = now
+// SentIrregular finishes with a slot that has just been sent. Only that of a dynamic object keeps its entry.
+func (t *Table) SentIrregular(s *Slot, dynamic bool) {
 	s.Flags &^= Lost | Repeat
-	if !dynamic {
+	switch e, _ := t.Entry(s); {
+	case !dynamic:
 		t.dequeue(s)
-		return
+	case !s.Is(NeedsFull):
+		e.Chunk.Slot[e.Index] &^= vec.Irregular
 	}
-	e := t.Queues[s.queue].At(s.entry - 1)
-	*e.Since() = 0
-	*e.Priority() = 0
 }
 
-// SentInStream notes that the present state of a slot has been added to the stream of fragmented states.
+// SentInStream notes that the present state of a pending slot has been added to the stream of fragmented states.
 func (t *Table) SentInStream(n core.Slot, dynamic bool, now core.Tick) {
 	s := t.Slot(n)
 	s.Mention()
-	t.markSent(s, dynamic, now)
+	acks := t.Acks(s)
+	acks.Send(now)
+	acks.Forget(now)
+	t.setAcks(s, acks)
+	e, _ := t.Entry(s)
+	*e.Since() = 0
+	*e.Priority() = 0
+	t.SentIrregular(s, dynamic)
 	t.Hold(n, InStream)
 }
 
 // ArrivedInStream is told that a fragmented state has arrived. The slot may have closed since.
-func (t *Table) ArrivedInStream(n core.Slot, row core.Row, tick core.Tick) {
-	if s := t.Slot(n); s.Is(InStream) && s.SentTick == tick {
+func (t *Table) ArrivedInStream(n core.Slot, tick core.Tick) {
+	if s := t.Slot(n); s.Is(InStream) && t.Acks(s).Sent == tick {
 		t.Hold(n, 0)
-		t.fullArrived(n, row, tick)
+		t.fullArrived(n, tick)
 	}
 }
 
-// Delivered applies the arrival of the oldest packet in flight, which was sent in a tick with so many of each.
-func (t *Table) Delivered(tick core.Tick, updates, removals int) {
-	for updates > 0 {
-		records := t.log.updates.Take(updates)
-		updates -= len(records)
-		for _, record := range records {
-			if record.slot&sentFull != 0 {
-				t.fullArrived(record.slot&^sentFull, record.row, tick)
-				continue
-			}
-			s := t.Slot(record.slot)
-			s.Older = s.Base
-			s.Gap = uint8(min(tick-s.BaseTick, 255))
-			s.Base = record.row
-			s.BaseTick = tick
-			s.Fresh = tick
+// Resolved is told that all the packets up to a tick have been passed to Delivered or Lost.
+func (t *Table) Resolved(tick core.Tick) { t.known = tick }
+
+// Delivered applies the arrival of the oldest packet in flight, which was sent in a tick.
+// The flag whole says that the rest of that tick's packets will be resolved before anything is sent.
+// Its deltas then need no visit, since folding will find them.
+func (t *Table) Delivered(tick core.Tick, load Load, whole bool, now core.Tick) {
+	for range load.Fulls {
+		t.fullArrived(t.log.fulls.Pop(), tick)
+	}
+	if whole && now-tick < vec.FlightTicks {
+		t.log.deltas.Drop(int(load.Deltas))
+	} else {
+		for range load.Deltas {
+			t.arrived(t.Slot(t.log.deltas.Pop()), tick, false)
 		}
 	}
-	for range removals {
+	for range load.Removals {
 		// A removal may be in flight more than once. The first to arrive frees the slot, which may then be used again.
 		n := t.log.removals.Pop().slot
 		if t.Slot(n).Life == Despawning && t.Detail(n).Entered < tick {
@@ -117,12 +121,19 @@ func (t *Table) Delivered(tick core.Tick, updates, removals int) {
 	}
 }
 
-func (t *Table) fullArrived(n core.Slot, row core.Row, tick core.Tick) {
+func (t *Table) arrived(s *Slot, tick core.Tick, full bool) {
+	acks := t.Acks(s)
+	acks.Forget(tick)
+	acks.Arrive(tick)
+	if full {
+		acks.SetGap(0)
+	}
+	t.setAcks(s, acks)
+}
+
+func (t *Table) fullArrived(n core.Slot, tick core.Tick) {
 	s := t.Slot(n)
-	s.Base = row
-	s.BaseTick = tick
-	s.Fresh = tick
-	s.Gap = 0
+	t.arrived(s, tick, true)
 	if s.Life == Spawning {
 		s.Life = Live
 	}
@@ -132,19 +143,29 @@ func (t *Table) fullArrived(n core.Slot, row core.Row, tick core.Tick) {
 }
 
 // Lost is Delivered for a packet that was lost. What it carried is sent again, unless something newer has been since.
-func (t *Table) Lost(tick core.Tick, updates, removals int, now core.Tick) {
-	for range updates {
-		n := t.log.updates.Pop().slot &^ sentFull
-		if s := t.Slot(n); s.Life.Open() && s.SentTick == tick {
-			s.Flags |= Lost
-			t.Force(n, now)
-		}
+func (t *Table) Lost(tick core.Tick, load Load, now core.Tick) {
+	for range load.Fulls {
+		t.updateLost(t.log.fulls.Pop(), tick, now)
 	}
-	for range removals {
+	for range load.Deltas {
+		t.updateLost(t.log.deltas.Pop(), tick, now)
+	}
+	for range load.Removals {
 		n := t.log.removals.Pop().slot
-		if s := t.Slot(n); s.Life == Despawning && s.SentTick == tick {
+		if s := t.Slot(n); s.Life == Despawning && s.acks.Sent == tick {
 			t.queueRemoval(n)
 		}
+	}
+}
+
+func (t *Table) updateLost(n core.Slot, tick, now core.Tick) {
+	s := t.Slot(n)
+	acks := t.Acks(s)
+	acks.Forget(tick)
+	t.setAcks(s, acks)
+	if s.Life.Open() && acks.Sent == tick {
+		s.Flags |= Lost
+		t.Force(n, now)
 	}
 }
 
@@ -182,6 +203,6 @@ func (t *Table) RemovalSent(now core.Tick) {
 	n := t.log.unsent.Pop()
 	s := t.Slot(n)
 	s.Flags &^= Lost
-	s.SentTick = now
+	s.acks = vec.Acks{Sent: now}
 	t.log.removals.Push(&t.memory.removals, removal{n, t.Detail(n).Object})
 }

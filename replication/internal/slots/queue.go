@@ -11,6 +11,9 @@ const General = 0
 // Queue is a send queue: the entries of the slots that share a prioritizer, in no particular order.
 type Queue struct {
 	Chunks []vec.Chunk
+	// Chosen has a word for each chunk, with a bit for each entry that the prioritize stage has chosen to send.
+	// It is nil if there are none, and means nothing after the serialize stage.
+	Chosen []uint16
 	// Len counts the entries in use.
 	Len uint32
 	// free is one more than the place of the first free entry, or zero. Each holds the next in its column Slot.
@@ -31,6 +34,14 @@ func (e Entry) Priority() *float32 { return &e.Chunk.Priority[e.Index%vec.ChunkL
 
 // Object returns the object in the slot.
 func (e Entry) Object() core.Object { return e.Chunk.Object[e.Index%vec.ChunkLen] }
+
+// Slot returns the number of the slot.
+func (e Entry) Slot() core.Slot { return e.Chunk.Slot[e.Index%vec.ChunkLen] & vec.Number }
+
+// Irregular reports whether the entry has that flag.
+func (e Entry) Irregular() bool { return e.Chunk.Slot[e.Index%vec.ChunkLen]&vec.Irregular != 0 }
+
+func (e Entry) markIrregular() { e.Chunk.Slot[e.Index%vec.ChunkLen] |= vec.Irregular }
 
 // Owned reports whether the connection owns the object.
 func (e Entry) Owned() bool { return e.Chunk.Slot[e.Index%vec.ChunkLen]&vec.Owned != 0 }
@@ -54,12 +65,14 @@ func (t *Table) Pending(s *Slot) bool {
 	return ok && *e.Since() != 0
 }
 
-// enqueue returns the entry of an open slot, which it adds if need be.
+// enqueue returns the entry of an open slot, which it adds if need be. It marks the entry as irregular.
 func (t *Table) enqueue(n core.Slot, object core.Object) Entry {
 	s := t.Slot(n)
 	q := &t.Queues[s.queue]
 	if s.entry != 0 {
-		return q.At(s.entry - 1)
+		e := q.At(s.entry - 1)
+		e.markIrregular()
+		return e
 	}
 	if q.free == 0 {
 		q.Chunks = t.memory.chunks.Resize(q.Chunks, len(q.Chunks)+1)
@@ -75,7 +88,8 @@ func (t *Table) enqueue(n core.Slot, object core.Object) Entry {
 	}
 	e.Chunk.Object[i] = object
 	e.Chunk.Mask[i] = s.Mask
-	e.Chunk.Slot[i] = n
+	e.Chunk.Slot[i] = n | vec.Irregular
+	e.Chunk.SetAcks(i, s.acks)
 	return e
 }
 
@@ -100,6 +114,8 @@ func (q *Queue) release(place uint32) {
 func (t *Table) dequeue(s *Slot) {
 	if s.entry != 0 {
 		q := &t.Queues[s.queue]
+		e := q.At(s.entry - 1)
+		s.acks = e.Chunk.Acks(e.Index)
 		q.release(s.entry - 1)
 		q.Len--
 		s.entry = 0
@@ -154,7 +170,8 @@ func (t *Table) Compact(q *Queue) {
 		to.Since[j] = from.Since[i]
 		to.Priority[j] = from.Priority[i]
 		to.Slot[j] = from.Slot[i]
-		t.Slot(from.Slot[i] &^ vec.Owned).entry = hole + 1
+		to.SetAcks(j, from.Acks(i))
+		t.Slot(from.Slot[i] & vec.Number).entry = hole + 1
 	}
 	q.Chunks = q.Chunks[:(q.Len+vec.ChunkLen-1)/vec.ChunkLen]
 	q.freeFrom(q.Len)
@@ -172,7 +189,7 @@ func (t *Table) MarkPending(n core.Slot, object core.Object, now core.Tick) Entr
 
 // Force gives an open slot something to send, and makes it eligible at once.
 func (t *Table) Force(n core.Slot, now core.Tick) {
-	priority := t.MarkPending(n, t.Detail(n).Object, now).Priority()
+	priority := t.MarkPending(n, t.Object(n), now).Priority()
 	*priority = max(*priority, 1)
 }
 
@@ -183,9 +200,9 @@ func (t *Table) Notify(notices []Notice, now core.Tick) {
 		switch {
 		case notice.Changed&s.Mask != 0:
 			t.MarkPending(notice.Slot, notice.Object, now)
-		case notice.Dynamic:
+		case notice.Dynamic || t.Pending(s):
 			t.enqueue(notice.Slot, notice.Object)
-		case !t.Pending(s):
+		default:
 			t.dequeue(s)
 		}
 	}
@@ -204,8 +221,8 @@ func (t *Table) Waiting(dst []core.Choice) []core.Choice {
 		for k := range q.Chunks {
 			chunk := &q.Chunks[k]
 			for i, since := range chunk.Since {
-				if n := chunk.Slot[i] &^ vec.Owned; since != 0 && !t.Slot(n).Is(Repeat) {
-					dst = append(dst, core.Choice{Slot: n, Object: chunk.Object[i], Since: since, Priority: chunk.Priority[i]})
+				if n := chunk.Slot[i] & vec.Number; since != 0 && !t.Slot(n).Is(Repeat) {
+					dst = append(dst, core.Choice{Slot: n, Since: since, Priority: chunk.Priority[i]})
 				}
 			}
 		}
@@ -219,11 +236,26 @@ func (t *Table) Backlog() (n int) {
 		for k := range q.Chunks {
 			chunk := &q.Chunks[k]
 			for i, since := range &chunk.Since {
-				if since != 0 && !(t.log.offered && t.Slot(chunk.Slot[i]&^vec.Owned).Is(Repeat)) {
+				if since != 0 && !(t.log.offered && t.Slot(chunk.Slot[i]&vec.Number).Is(Repeat)) {
 					n++
 				}
 			}
 		}
 	}
 	return n
+}
+
+// Unchoose keeps a chosen slot from being recorded as sent.
+func (t *Table) Unchoose(n core.Slot) {
+	s := t.Slot(n)
+	place := s.entry - 1
+	t.Queues[s.queue].Chosen[place/vec.ChunkLen] &^= 1 << (place % vec.ChunkLen)
+}
+
+// Object returns the object in a slot. It reads the entry if there is one, which is more likely to be in the cache.
+func (t *Table) Object(n core.Slot) core.Object {
+	if e, queued := t.Entry(t.Slot(n)); queued {
+		return e.Object()
+	}
+	return t.Detail(n).Object
 }

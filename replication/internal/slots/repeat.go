@@ -17,10 +17,10 @@ type repeat struct {
 	tick core.Tick
 }
 
-// PlanRepeats notes the spawns among this tick's updates, and its removals, which are the newest so many in flight.
+// PlanRepeats notes the spawns among this tick's full states, and its removals, which are the newest so many in flight.
 func (t *Table) PlanRepeats(updates []core.Update, removals int, now core.Tick) {
 	for i := range updates {
-		if u := &updates[i]; u.Full && t.Slot(u.Slot).Life == Spawning {
+		if u := &updates[i]; t.Slot(u.Slot).Life == Spawning {
 			t.log.repeats.Push(&t.memory.repeats, repeat{u.Slot, now})
 		}
 	}
@@ -40,7 +40,7 @@ func (t *Table) Repeat(room int, now core.Tick) (eligible int) {
 	for t.RepeatsDue(now) {
 		r := t.log.repeats.Pop()
 		s := t.Slot(r.slot)
-		if room <= 0 || s.SentTick != r.tick || s.Is(Lost|Held) {
+		if room <= 0 || t.Acks(s).Sent != r.tick || s.Is(Lost|Held) {
 			continue
 		}
 		switch s.Life {
@@ -81,15 +81,15 @@ func (t *Table) Withdraw(n core.Slot) {
 	}
 }
 
-// MarkRepeats clears Choice.Since of each repeat among the choices that are about to be recorded as sent.
+// MarkRepeats clears since for each repeat among some slots that are about to be recorded as sent.
 // A repeat carries no change, so it must not count in how long changes wait.
-func (t *Table) MarkRepeats(choices []core.Choice) {
+func (t *Table) MarkRepeats(chosen []core.Slot, since []core.Tick) {
 	if !t.log.offered {
 		return
 	}
-	for i := range choices {
-		if t.Slot(choices[i].Slot).Is(Repeat) {
-			choices[i].Since = 0
+	for i, n := range chosen {
+		if n&vec.Irregular != 0 && t.Slot(n&vec.Number).Is(Repeat) {
+			since[i] = 0
 		}
 	}
 }

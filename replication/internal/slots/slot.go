@@ -10,6 +10,7 @@ package slots
 
 import (
 	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -58,32 +59,21 @@ const (
 	Held = Blocked | AwaitsStream | InStream
 )
 
-// Slot is the part of a slot that an ordinary update or acknowledgement touches. Two fill a cache line.
+// Slot is the part of a slot that the news of its object touches. Two fill a cache line.
 type Slot struct {
-	// Base and Older are the newest two states that the client has acknowledged. Base was sent in BaseTick.
-	Base, Older core.Row
-	BaseTick    core.Tick
-	// Fresh is a tick in which Base was still current, which tells whether the store has it.
-	Fresh    core.Tick
-	SentTick core.Tick
-	Mask     core.Mask
+	acks vec.Acks // These count only while it has no entry.
+	// copied is its baseline, if the gap in its Acks is vec.Copied.
+	copied core.Row
+	Mask   core.Mask
 	// entry is one more than its place in its send queue, or zero if it has none.
 	entry uint32
 	queue uint8
-	// Gap is the ticks from Older to Base, or zero if Older is of no use for prediction.
-	Gap   uint8
 	Life  Life
 	Flags Flags
 }
 
 // Is reports whether the slot has any of some flags.
 func (s *Slot) Is(flags Flags) bool { return s.Flags&flags != 0 }
-
-// Acknowledged reports whether the newest update has arrived, or none has been sent.
-func (s *Slot) Acknowledged() bool { return s.SentTick == s.BaseTick }
-
-// InFlight reports whether the newest update awaits its delivery status.
-func (s *Slot) InFlight() bool { return !s.Acknowledged() && !s.Is(Lost) }
 
 // Detail is the rest of a slot.
 type Detail struct {

@@ -25,7 +25,6 @@ type Memory struct {
 	words       mem.Arena[uint64]
 	queues      mem.Arena[Queue]
 	chunks      mem.Arena[vec.Chunk]
-	sent        mem.Arena[sent]
 	numbers     mem.Arena[core.Slot]
 	removals    mem.Arena[removal]
 	repeats     mem.Arena[repeat]
@@ -39,7 +38,6 @@ func (m *Memory) Reserve() {
 	m.detailPages.Reserve()
 	m.words.Reserve()
 	m.chunks.Reserve()
-	m.sent.Reserve()
 	m.numbers.Reserve()
 	m.removals.Reserve()
 	m.repeats.Reserve()
@@ -52,6 +50,7 @@ type Table struct {
 	slots  []*[pageLen]Slot
 	log    log
 	memory *Memory
+	known  core.Tick // This is what Known returns.
 	// roleChanged is the newest Detail.MaskSince, which spares most acknowledgements a look at their own.
 	roleChanged core.Tick
 

@@ -194,3 +194,17 @@ func encodeLane(lane *layout.Lane, value, base, older uint32, slope int32) (code
 	}
 	return (m&^(1<<(top&63))<<1 | 1) << (zeros & 63), zeros + 1 + top
 }
+
+// RunLen is the most jobs that are encoded at once.
+const RunLen = 16
+
+// Job is a delta to encode. Its members are as for Plan.Encode.
+type Job struct {
+	Row, Base, Older core.Row
+	Slope            int32
+	Mask             core.Mask
+	// Index is for the caller.
+	Index uint32
+}
+
+type Scratch struct{}

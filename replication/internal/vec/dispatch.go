@@ -1,4 +1,4 @@
-// Package vec holds the kernels that only the engine needs: three that sweep a send queue, and one that encodes a row.
+// Package vec holds the kernels that only the engine needs: those that walk a send queue, and those that encode rows.
 // Each is defined by its plain Go, which is the scalar tier. The assembly is written by simd/gen.
 package vec
 
@@ -46,14 +46,43 @@ func (s Sweeper) Accumulate(strip []Chunk, priorities *[Strip * ChunkLen]float32
 	}
 }
 
-// Select flags the entries whose accumulator is at least least, which must be positive.
-func (s Sweeper) Select(strip []Chunk, least float32, out *Columns) {
+// Select sets chosen, which has a word for each chunk, to the entries whose accumulator is at least least.
+// That must be positive. It returns their number.
+func (s Sweeper) Select(strip []Chunk, least float32, chosen []uint16) (count int) {
+	chosen = chosen[:len(strip)]
 	switch s.tier(strip) {
 	case simd.AVX512:
-		selectAVX512(&strip[0], len(strip), least, out)
+		return selectAVX512(&strip[0], len(strip), least, &chosen[0])
 	case simd.AVX2:
-		selectAVX2(&strip[0], len(strip), least, out)
+		return selectAVX2(&strip[0], len(strip), least, &chosen[0])
 	default:
-		selectScalar(strip, least, out)
+		return selectScalar(strip, least, chosen)
+	}
+}
+
+// Take copies to out the pending entries that are chosen, which has a word for each chunk, and returns their number.
+// It first folds their Acks up to the tick known, and refreshes them.
+func (s Sweeper) Take(strip []Chunk, chosen []uint16, now, known core.Tick, out *Taken) (count int) {
+	chosen = chosen[:len(strip)]
+	switch s.tier(strip) {
+	case simd.AVX512:
+		return takeAVX512(&strip[0], len(strip), &chosen[0], uint32(now), uint32(known), out, &packing)
+	case simd.AVX2:
+		return takeAVX2(&strip[0], len(strip), &chosen[0], uint32(now), uint32(known), out, &packing)
+	default:
+		return takeScalar(strip, chosen, now, known, out)
+	}
+}
+
+// MarkSent notes in their Acks that the chosen entries have been sent, and leaves them nothing pending.
+func (s Sweeper) MarkSent(strip []Chunk, chosen []uint16, now core.Tick) {
+	chosen = chosen[:len(strip)]
+	switch s.tier(strip) {
+	case simd.AVX512:
+		markSentAVX512(&strip[0], len(strip), &chosen[0], uint32(now))
+	case simd.AVX2:
+		markSentAVX2(&strip[0], len(strip), &chosen[0], uint32(now))
+	default:
+		markSentScalar(strip, chosen, now)
 	}
 }

@@ -2,6 +2,8 @@ package vec
 
 import (
 	"math"
+	"math/bits"
+	"unsafe"
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/netid"
@@ -19,12 +21,27 @@ type Chunk struct {
 	Since [ChunkLen]core.Tick
 	// Priority is the accumulator, which is zero if nothing is pending.
 	Priority [ChunkLen]float32
-	// Slot has the bit Owned set if the connection owns the object.
+	// Slot holds the slot's Number, and the flags Owned and Irregular.
 	Slot [ChunkLen]core.Slot
+
+	// The rest are the columns of Acks, which only an entry that is being sent needs.
+	Sent, Base, Fresh [ChunkLen]core.Tick
+	Flight            [ChunkLen]uint32
 }
 
-// Owned is a flag in Chunk.Slot.
-const Owned core.Slot = 1 << 31
+// Swept returns the columns that a sweep reads.
+func (c *Chunk) Swept() []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(c)), unsafe.Offsetof(c.Sent))
+}
+
+// The parts of Chunk.Slot.
+const (
+	// Owned says that the connection owns the object.
+	Owned core.Slot = 1 << 31
+	// Irregular says that the entry may need more than a delta, or may have to leave its queue once it is sent.
+	Irregular core.Slot = 1 << 30
+	Number              = Irregular - 1
+)
 
 // Spot is all that a sweep reads of an object.
 type Spot struct {
@@ -118,7 +135,7 @@ func accumulateScalar(chunks []Chunk, priorities *[Strip * ChunkLen]float32, gai
 	return eligible
 }
 
-func selectScalar(chunks []Chunk, least float32, out *Columns) {
+func selectScalar(chunks []Chunk, least float32, chosen []uint16) (count int) {
 	// Floats that are not negative are in the same order as their bits.
 	limit := math.Float32bits(least) - 1
 	for k := range chunks[:min(len(chunks), Strip)] {
@@ -131,6 +148,8 @@ func selectScalar(chunks []Chunk, least float32, out *Columns) {
 				(limit-math.Float32bits(p[i+1]))>>31<<1 |
 				(limit-math.Float32bits(p[i]))>>31
 		}
-		out.Flagged[k] = uint16(flags)
+		chosen[k] = uint16(flags)
+		count += bits.OnesCount32(flags)
 	}
+	return count
 }

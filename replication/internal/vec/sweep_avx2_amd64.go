@@ -11,4 +11,10 @@ func gatherAVX2(chunks *Chunk, n int, spots *Spot, now uint32, out *Columns) (fl
 func accumulateAVX2(chunks *Chunk, n int, priorities *float32, gains *Gains) (count uint32)
 
 //go:noescape
-func selectAVX2(chunks *Chunk, n int, least float32, out *Columns)
+func selectAVX2(chunks *Chunk, n int, least float32, chosen *uint16) (count int)
+
+//go:noescape
+func takeAVX2(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int)
+
+//go:noescape
+func markSentAVX2(chunks *Chunk, n int, chosen *uint16, now uint32)

@@ -215,26 +215,367 @@ chunk:
 	VZEROUPPER
 	RET
 
-// func selectAVX2(chunks *byte, n int, least float32, out *byte)
-// Requires: AVX
-TEXT ·selectAVX2(SB), NOSPLIT, $0-32
-	MOVQ         out+24(FP), AX
+// func selectAVX2(chunks *byte, n int, least float32, chosen *byte) (count int)
+// Requires: AVX, POPCNT
+TEXT ·selectAVX2(SB), NOSPLIT, $0-40
+	MOVQ         chosen+24(FP), AX
 	VBROADCASTSS least+16(FP), Y0
-	MOVQ         chunks+0(FP), CX
-	MOVQ         n+8(FP), DX
+	XORL         CX, CX
+	MOVQ         chunks+0(FP), DX
+	MOVQ         n+8(FP), BX
 
 chunk:
-	VMOVUPS   Chunk_Priority+0(CX), Y1
+	VMOVUPS   Chunk_Priority+0(DX), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
-	VMOVMSKPS Y1, BX
-	MOVB      BL, Columns_Flagged+0(AX)
-	VMOVUPS   Chunk_Priority+32(CX), Y1
+	VMOVMSKPS Y1, SI
+	MOVB      SI, (AX)
+	POPCNTL   SI, SI
+	ADDL      SI, CX
+	VMOVUPS   Chunk_Priority+32(DX), Y1
 	VCMPPS    $0x1d, Y0, Y1, Y1
-	VMOVMSKPS Y1, BX
-	MOVB      BL, Columns_Flagged+1(AX)
-	LEAQ      Chunk__size+0(CX), CX
+	VMOVMSKPS Y1, SI
+	MOVB      SI, 1(AX)
+	POPCNTL   SI, SI
+	ADDL      SI, CX
+	LEAQ      Chunk__size+0(DX), DX
 	ADDQ      $0x02, AX
-	DECQ      DX
+	DECQ      BX
 	JNE       chunk
+	MOVQ      CX, count+32(FP)
+	VZEROUPPER
+	RET
+
+// func takeAVX2(chunks *byte, n int, chosen *byte, now uint32, known uint32, out *byte, packing *byte) (count int)
+// Requires: AVX, AVX2, POPCNT
+TEXT ·takeAVX2(SB), NOSPLIT, $352-56
+	MOVQ         out+32(FP), AX
+	MOVQ         packing+40(FP), CX
+	VBROADCASTSS now+24(FP), Y0
+	LEAQ         31(SP), DX
+	ANDQ         $-32, DX
+	VMOVAPS      Y0, (DX)
+	VBROADCASTSS known+28(FP), Y0
+	VMOVAPS      Y0, 32(DX)
+	MOVL         $0x00000000, BX
+	VMOVD        BX, X0
+	VBROADCASTSS X0, Y0
+	MOVL         $0x00000001, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 64(DX)
+	MOVL         $0x000000ff, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 96(DX)
+	MOVL         $0x00000018, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 128(DX)
+	MOVL         $0x0000007f, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 160(DX)
+	MOVL         $0x000000fe, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 192(DX)
+	MOVL         $0x0000ffff, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 224(DX)
+	MOVL         $0x7fffffff, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 256(DX)
+	XORL         BX, BX
+	MOVQ         chosen+16(FP), SI
+	MOVQ         $0x8040201008040201, DI
+	VMOVQ        DI, X1
+	VPMOVZXBD    X1, Y1
+	VMOVAPS      Y1, 288(DX)
+	MOVQ         chunks+0(FP), DI
+	MOVQ         n+8(FP), R8
+
+chunk:
+	MOVBLZX      (SI), R9
+	TESTL        R9, R9
+	JEQ          none0
+	VMOVD        R9, X1
+	VBROADCASTSS X1, Y1
+	VANDPS       288(DX), Y1, Y1
+	VPCMPEQD     288(DX), Y1, Y1
+
+	// This is Acks.Fold.
+	VMOVUPS   Chunk_Sent+0(DI), Y2
+	VMOVUPS   Chunk_Flight+0(DI), Y3
+	VMOVUPS   Chunk_Base+0(DI), Y4
+	VPMAXUD   32(DX), Y2, Y5
+	VPSUBD    32(DX), Y5, Y5
+	VPMINUD   128(DX), Y5, Y5
+	VPSRLD    $0x08, Y3, Y6
+	VPSRLVD   Y5, Y6, Y6
+	VPSLLVD   Y5, Y6, Y5
+	VANDPS    Y5, Y1, Y5
+	VPSUBD    64(DX), Y5, Y6
+	VANDPS    Y6, Y5, Y6
+	VPCMPEQD  Y0, Y6, Y7
+	VPSUBD    Y6, Y0, Y8
+	VANDPS    Y8, Y6, Y6
+	VPADDD    160(DX), Y2, Y8
+	VCVTDQ2PS Y6, Y6
+	VPSRLD    $0x17, Y6, Y6
+	VPSUBD    Y6, Y8, Y6
+	VBLENDVPS Y7, Y4, Y6, Y6
+	VPSUBD    Y5, Y0, Y7
+	VANDPS    Y7, Y5, Y7
+	VPADDD    160(DX), Y2, Y8
+	VCVTDQ2PS Y7, Y7
+	VPSRLD    $0x17, Y7, Y7
+	VPSUBD    Y7, Y8, Y7
+	VPSLLD    $0x08, Y5, Y8
+	VXORPS    Y8, Y3, Y8
+	VMOVUPS   96(DX), Y9
+	VANDNPS   Y8, Y9, Y8
+	VPSUBD    Y6, Y7, Y6
+	VPMINUD   192(DX), Y6, Y6
+	VORPS     Y6, Y8, Y6
+	VPCMPEQD  Y0, Y5, Y5
+	VBLENDVPS Y5, Y3, Y6, Y3
+	VBLENDVPS Y5, Y4, Y7, Y4
+	VMOVUPS   Chunk_Fresh+0(DI), Y6
+	VBLENDVPS Y5, Y6, Y7, Y5
+
+	// This is Acks.Refresh.
+	VPCMPEQD Y4, Y2, Y2
+	VANDPS   Y2, Y1, Y1
+	VMOVUPS  Chunk_Since+0(DI), Y2
+	VPSUBD   64(DX), Y2, Y2
+	VANDPS   Y2, Y1, Y1
+	VPMAXUD  Y1, Y5, Y1
+	VMOVUPS  Y3, Chunk_Flight+0(DI)
+	VMOVUPS  Y4, Chunk_Base+0(DI)
+	VMOVUPS  Y1, Chunk_Fresh+0(DI)
+
+	// This is Acks.Baseline.
+	VMOVUPS   (DX), Y2
+	VPSUBD    Y1, Y2, Y1
+	VPMINUD   224(DX), Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VANDPS    96(DX), Y3, Y2
+	VORPS     Y2, Y1, Y1
+	VMOVUPS   (DX), Y2
+	VPSUBD    Y4, Y2, Y2
+	VPMINUD   96(DX), Y2, Y2
+	VPSLLD    $0x08, Y2, Y2
+	VORPS     Y2, Y1, Y1
+	VPMOVZXBD (CX)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Baseline+0(AX)
+	VMOVUPS   Chunk_Slot+0(DI), Y1
+	VANDPS    256(DX), Y1, Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Slot+0(AX)
+	VMOVUPS   Chunk_Object+0(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Object+0(AX)
+	VMOVUPS   Chunk_Mask+0(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Mask+0(AX)
+	VMOVUPS   Chunk_Since+0(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Since+0(AX)
+	VMOVUPS   Chunk_Priority+0(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Priority+0(AX)
+	POPCNTL   R9, R9
+	ADDQ      R9, BX
+	LEAQ      (AX)(R9*4), AX
+
+none0:
+	MOVBLZX      1(SI), R9
+	TESTL        R9, R9
+	JEQ          none1
+	VMOVD        R9, X1
+	VBROADCASTSS X1, Y1
+	VANDPS       288(DX), Y1, Y1
+	VPCMPEQD     288(DX), Y1, Y1
+
+	// This is Acks.Fold.
+	VMOVUPS   Chunk_Sent+32(DI), Y2
+	VMOVUPS   Chunk_Flight+32(DI), Y3
+	VMOVUPS   Chunk_Base+32(DI), Y4
+	VPMAXUD   32(DX), Y2, Y5
+	VPSUBD    32(DX), Y5, Y5
+	VPMINUD   128(DX), Y5, Y5
+	VPSRLD    $0x08, Y3, Y6
+	VPSRLVD   Y5, Y6, Y6
+	VPSLLVD   Y5, Y6, Y5
+	VANDPS    Y5, Y1, Y5
+	VPSUBD    64(DX), Y5, Y6
+	VANDPS    Y6, Y5, Y6
+	VPCMPEQD  Y0, Y6, Y7
+	VPSUBD    Y6, Y0, Y8
+	VANDPS    Y8, Y6, Y6
+	VPADDD    160(DX), Y2, Y8
+	VCVTDQ2PS Y6, Y6
+	VPSRLD    $0x17, Y6, Y6
+	VPSUBD    Y6, Y8, Y6
+	VBLENDVPS Y7, Y4, Y6, Y6
+	VPSUBD    Y5, Y0, Y7
+	VANDPS    Y7, Y5, Y7
+	VPADDD    160(DX), Y2, Y8
+	VCVTDQ2PS Y7, Y7
+	VPSRLD    $0x17, Y7, Y7
+	VPSUBD    Y7, Y8, Y7
+	VPSLLD    $0x08, Y5, Y8
+	VXORPS    Y8, Y3, Y8
+	VMOVUPS   96(DX), Y9
+	VANDNPS   Y8, Y9, Y8
+	VPSUBD    Y6, Y7, Y6
+	VPMINUD   192(DX), Y6, Y6
+	VORPS     Y6, Y8, Y6
+	VPCMPEQD  Y0, Y5, Y5
+	VBLENDVPS Y5, Y3, Y6, Y3
+	VBLENDVPS Y5, Y4, Y7, Y4
+	VMOVUPS   Chunk_Fresh+32(DI), Y6
+	VBLENDVPS Y5, Y6, Y7, Y5
+
+	// This is Acks.Refresh.
+	VPCMPEQD Y4, Y2, Y2
+	VANDPS   Y2, Y1, Y1
+	VMOVUPS  Chunk_Since+32(DI), Y2
+	VPSUBD   64(DX), Y2, Y2
+	VANDPS   Y2, Y1, Y1
+	VPMAXUD  Y1, Y5, Y1
+	VMOVUPS  Y3, Chunk_Flight+32(DI)
+	VMOVUPS  Y4, Chunk_Base+32(DI)
+	VMOVUPS  Y1, Chunk_Fresh+32(DI)
+
+	// This is Acks.Baseline.
+	VMOVUPS   (DX), Y2
+	VPSUBD    Y1, Y2, Y1
+	VPMINUD   224(DX), Y1, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VANDPS    96(DX), Y3, Y2
+	VORPS     Y2, Y1, Y1
+	VMOVUPS   (DX), Y2
+	VPSUBD    Y4, Y2, Y2
+	VPMINUD   96(DX), Y2, Y2
+	VPSLLD    $0x08, Y2, Y2
+	VORPS     Y2, Y1, Y1
+	VPMOVZXBD (CX)(R9*8), Y2
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Baseline+0(AX)
+	VMOVUPS   Chunk_Slot+32(DI), Y1
+	VANDPS    256(DX), Y1, Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Slot+0(AX)
+	VMOVUPS   Chunk_Object+32(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Object+0(AX)
+	VMOVUPS   Chunk_Mask+32(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Mask+0(AX)
+	VMOVUPS   Chunk_Since+32(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Since+0(AX)
+	VMOVUPS   Chunk_Priority+32(DI), Y1
+	VPERMD    Y1, Y2, Y1
+	VMOVUPS   Y1, Taken_Priority+0(AX)
+	POPCNTL   R9, R9
+	ADDQ      R9, BX
+	LEAQ      (AX)(R9*4), AX
+
+none1:
+	LEAQ Chunk__size+0(DI), DI
+	ADDQ $0x02, SI
+	DECQ R8
+	JNE  chunk
+	MOVQ BX, count+48(FP)
+	VZEROUPPER
+	RET
+
+// func markSentAVX2(chunks *byte, n int, chosen *byte, now uint32)
+// Requires: AVX, AVX2
+TEXT ·markSentAVX2(SB), NOSPLIT, $64-28
+	VBROADCASTSS now+24(FP), Y0
+	MOVL         $0x00000000, AX
+	VMOVD        AX, X1
+	VBROADCASTSS X1, Y1
+	MOVL         $0x000000ff, AX
+	VMOVD        AX, X2
+	VBROADCASTSS X2, Y2
+	MOVL         $0x00000100, AX
+	VMOVD        AX, X3
+	VBROADCASTSS X3, Y3
+	MOVQ         chosen+16(FP), AX
+	MOVQ         $0x8040201008040201, CX
+	VMOVQ        CX, X4
+	VPMOVZXBD    X4, Y4
+	LEAQ         31(SP), CX
+	ANDQ         $-32, CX
+	VMOVAPS      Y4, (CX)
+	MOVQ         chunks+0(FP), DX
+	MOVQ         n+8(FP), BX
+
+chunk:
+	MOVBLZX      (AX), SI
+	TESTL        SI, SI
+	JEQ          none0
+	VMOVD        SI, X4
+	VBROADCASTSS X4, Y4
+	VANDPS       (CX), Y4, Y4
+	VPCMPEQD     (CX), Y4, Y4
+	VMOVUPS      Chunk_Sent+0(DX), Y5
+	VMOVUPS      Chunk_Flight+0(DX), Y6
+	VPSUBD       Y5, Y0, Y7
+	VANDNPS      Y6, Y2, Y8
+	VPSLLVD      Y7, Y8, Y7
+	VORPS        Y3, Y7, Y7
+	VANDPS       Y2, Y6, Y8
+	VORPS        Y8, Y7, Y7
+	VBLENDVPS    Y4, Y7, Y6, Y6
+	VMOVUPS      Y6, Chunk_Flight+0(DX)
+	VBLENDVPS    Y4, Y0, Y5, Y5
+	VMOVUPS      Y5, Chunk_Sent+0(DX)
+	VMOVUPS      Chunk_Since+0(DX), Y5
+	VBLENDVPS    Y4, Y1, Y5, Y5
+	VMOVUPS      Y5, Chunk_Since+0(DX)
+	VMOVUPS      Chunk_Priority+0(DX), Y5
+	VBLENDVPS    Y4, Y1, Y5, Y4
+	VMOVUPS      Y4, Chunk_Priority+0(DX)
+
+none0:
+	MOVBLZX      1(AX), SI
+	TESTL        SI, SI
+	JEQ          none1
+	VMOVD        SI, X4
+	VBROADCASTSS X4, Y4
+	VANDPS       (CX), Y4, Y4
+	VPCMPEQD     (CX), Y4, Y4
+	VMOVUPS      Chunk_Sent+32(DX), Y5
+	VMOVUPS      Chunk_Flight+32(DX), Y6
+	VPSUBD       Y5, Y0, Y7
+	VANDNPS      Y6, Y2, Y8
+	VPSLLVD      Y7, Y8, Y7
+	VORPS        Y3, Y7, Y7
+	VANDPS       Y2, Y6, Y8
+	VORPS        Y8, Y7, Y7
+	VBLENDVPS    Y4, Y7, Y6, Y6
+	VMOVUPS      Y6, Chunk_Flight+32(DX)
+	VBLENDVPS    Y4, Y0, Y5, Y5
+	VMOVUPS      Y5, Chunk_Sent+32(DX)
+	VMOVUPS      Chunk_Since+32(DX), Y5
+	VBLENDVPS    Y4, Y1, Y5, Y5
+	VMOVUPS      Y5, Chunk_Since+32(DX)
+	VMOVUPS      Chunk_Priority+32(DX), Y5
+	VBLENDVPS    Y4, Y1, Y5, Y4
+	VMOVUPS      Y4, Chunk_Priority+32(DX)
+
+none1:
+	LEAQ Chunk__size+0(DX), DX
+	ADDQ $0x02, AX
+	DECQ BX
+	JNE  chunk
 	VZEROUPPER
 	RET

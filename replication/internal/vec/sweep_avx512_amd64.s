@@ -172,22 +172,196 @@ chunk:
 	VZEROUPPER
 	RET
 
-// func selectAVX512(chunks *byte, n int, least float32, out *byte)
-// Requires: AVX, AVX512F
-TEXT ·selectAVX512(SB), NOSPLIT, $0-32
-	MOVQ         out+24(FP), AX
+// func selectAVX512(chunks *byte, n int, least float32, chosen *byte) (count int)
+// Requires: AVX, AVX512F, POPCNT
+TEXT ·selectAVX512(SB), NOSPLIT, $0-40
+	MOVQ         chosen+24(FP), AX
 	VBROADCASTSS least+16(FP), Z0
+	XORL         CX, CX
+	MOVQ         chunks+0(FP), DX
+	MOVQ         n+8(FP), BX
+
+chunk:
+	VMOVUPS Chunk_Priority+0(DX), Z1
+	VCMPPS  $0x1d, Z0, Z1, K1
+	KMOVW   K1, SI
+	MOVW    SI, (AX)
+	POPCNTL SI, SI
+	ADDL    SI, CX
+	LEAQ    Chunk__size+0(DX), DX
+	ADDQ    $0x02, AX
+	DECQ    BX
+	JNE     chunk
+	MOVQ    CX, count+32(FP)
+	VZEROUPPER
+	RET
+
+// func takeAVX512(chunks *byte, n int, chosen *byte, now uint32, known uint32, out *byte, packing *byte) (count int)
+// Requires: AVX, AVX512DQ, AVX512F, POPCNT
+TEXT ·takeAVX512(SB), NOSPLIT, $0-56
+	MOVQ         out+32(FP), AX
+	MOVQ         packing+40(FP), CX
+	VBROADCASTSS now+24(FP), Z0
+	VBROADCASTSS known+28(FP), Z1
+	MOVL         $0x00000000, CX
+	VPBROADCASTD CX, Z2
+	MOVL         $0x00000001, CX
+	VPBROADCASTD CX, Z3
+	MOVL         $0x000000ff, CX
+	VPBROADCASTD CX, Z4
+	MOVL         $0x00000018, CX
+	VPBROADCASTD CX, Z5
+	MOVL         $0x0000007f, CX
+	VPBROADCASTD CX, Z6
+	MOVL         $0x000000fe, CX
+	VPBROADCASTD CX, Z7
+	MOVL         $0x0000ffff, CX
+	VPBROADCASTD CX, Z8
+	MOVL         $0x7fffffff, CX
+	VPBROADCASTD CX, Z9
+	XORL         CX, CX
+	MOVQ         chosen+16(FP), DX
+	MOVQ         chunks+0(FP), BX
+	MOVQ         n+8(FP), SI
+
+chunk:
+	MOVWLZX (DX), DI
+	TESTL   DI, DI
+	JEQ     none0
+	KMOVW   DI, K1
+
+	// This is Acks.Fold.
+	VMOVUPS   Chunk_Sent+0(BX), Z10
+	VMOVUPS   Chunk_Flight+0(BX), Z11
+	VMOVUPS   Chunk_Base+0(BX), Z12
+	VPMAXUD   Z1, Z10, Z13
+	VPSUBD    Z1, Z13, Z13
+	VPMINUD   Z5, Z13, Z13
+	VPSRLD    $0x08, Z11, Z14
+	VPSRLVD   Z13, Z14, Z14
+	VPSLLVD   Z13, Z14, Z13
+	VMOVUPS.Z Z13, K1, Z13
+	VPSUBD    Z3, Z13, Z14
+	VANDPS    Z14, Z13, Z14
+	VPCMPEQD  Z2, Z14, K2
+	VPSUBD    Z14, Z2, Z15
+	VANDPS    Z15, Z14, Z14
+	VPADDD    Z6, Z10, Z15
+	VCVTDQ2PS Z14, Z14
+	VPSRLD    $0x17, Z14, Z14
+	VPSUBD    Z14, Z15, Z14
+	VBLENDMPS Z12, Z14, K2, Z14
+	VPSUBD    Z13, Z2, Z15
+	VANDPS    Z15, Z13, Z15
+	VPADDD    Z6, Z10, Z16
+	VCVTDQ2PS Z15, Z15
+	VPSRLD    $0x17, Z15, Z15
+	VPSUBD    Z15, Z16, Z15
+	VPSLLD    $0x08, Z13, Z16
+	VXORPS    Z16, Z11, Z16
+	VANDNPS   Z16, Z4, Z16
+	VPSUBD    Z14, Z15, Z14
+	VPMINUD   Z7, Z14, Z14
+	VORPS     Z14, Z16, Z14
+	VPCMPEQD  Z2, Z13, K2
+	VBLENDMPS Z11, Z14, K2, Z11
+	VBLENDMPS Z12, Z15, K2, Z12
+	VMOVUPS   Chunk_Fresh+0(BX), Z13
+	VBLENDMPS Z13, Z15, K2, Z13
+
+	// This is Acks.Refresh.
+	VPCMPEQD  Z12, Z10, K1, K2
+	VMOVUPS   Chunk_Since+0(BX), Z10
+	VPSUBD    Z3, Z10, Z10
+	VMOVUPS.Z Z10, K2, Z10
+	VPMAXUD   Z10, Z13, Z10
+	VMOVUPS   Z11, Chunk_Flight+0(BX)
+	VMOVUPS   Z12, Chunk_Base+0(BX)
+	VMOVUPS   Z10, Chunk_Fresh+0(BX)
+
+	// This is Acks.Baseline.
+	VPSUBD      Z10, Z0, Z10
+	VPMINUD     Z8, Z10, Z10
+	VPSLLD      $0x10, Z10, Z10
+	VANDPS      Z4, Z11, Z11
+	VORPS       Z11, Z10, Z10
+	VPSUBD      Z12, Z0, Z11
+	VPMINUD     Z4, Z11, Z11
+	VPSLLD      $0x08, Z11, Z11
+	VORPS       Z11, Z10, Z10
+	VPCOMPRESSD Z10, K1, Z10
+	VMOVUPS     Z10, Taken_Baseline+0(AX)
+	VMOVUPS     Chunk_Slot+0(BX), Z10
+	VANDPS      Z9, Z10, Z10
+	VPCOMPRESSD Z10, K1, Z10
+	VMOVUPS     Z10, Taken_Slot+0(AX)
+	VMOVUPS     Chunk_Object+0(BX), Z10
+	VPCOMPRESSD Z10, K1, Z10
+	VMOVUPS     Z10, Taken_Object+0(AX)
+	VMOVUPS     Chunk_Mask+0(BX), Z10
+	VPCOMPRESSD Z10, K1, Z10
+	VMOVUPS     Z10, Taken_Mask+0(AX)
+	VMOVUPS     Chunk_Since+0(BX), Z10
+	VPCOMPRESSD Z10, K1, Z10
+	VMOVUPS     Z10, Taken_Since+0(AX)
+	VMOVUPS     Chunk_Priority+0(BX), Z10
+	VPCOMPRESSD Z10, K1, Z10
+	VMOVUPS     Z10, Taken_Priority+0(AX)
+	POPCNTL     DI, DI
+	ADDQ        DI, CX
+	LEAQ        (AX)(DI*4), AX
+
+none0:
+	LEAQ Chunk__size+0(BX), BX
+	ADDQ $0x02, DX
+	DECQ SI
+	JNE  chunk
+	MOVQ CX, count+48(FP)
+	VZEROUPPER
+	RET
+
+// func markSentAVX512(chunks *byte, n int, chosen *byte, now uint32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·markSentAVX512(SB), NOSPLIT, $0-28
+	VBROADCASTSS now+24(FP), Z0
+	MOVL         $0x00000000, AX
+	VPBROADCASTD AX, Z1
+	MOVL         $0x000000ff, AX
+	VPBROADCASTD AX, Z2
+	MOVL         $0x00000100, AX
+	VPBROADCASTD AX, Z3
+	MOVQ         chosen+16(FP), AX
 	MOVQ         chunks+0(FP), CX
 	MOVQ         n+8(FP), DX
 
 chunk:
-	VMOVUPS Chunk_Priority+0(CX), Z1
-	VCMPPS  $0x1d, Z0, Z1, K1
-	KMOVW   K1, BX
-	MOVW    BX, Columns_Flagged+0(AX)
-	LEAQ    Chunk__size+0(CX), CX
-	ADDQ    $0x02, AX
-	DECQ    DX
-	JNE     chunk
+	MOVWLZX   (AX), BX
+	TESTL     BX, BX
+	JEQ       none0
+	KMOVW     BX, K1
+	VMOVUPS   Chunk_Sent+0(CX), Z4
+	VMOVUPS   Chunk_Flight+0(CX), Z5
+	VPSUBD    Z4, Z0, Z6
+	VANDNPS   Z5, Z2, Z7
+	VPSLLVD   Z6, Z7, Z6
+	VORPS     Z3, Z6, Z6
+	VANDPS    Z2, Z5, Z7
+	VORPS     Z7, Z6, Z6
+	VBLENDMPS Z6, Z5, K1, Z5
+	VMOVUPS   Z5, Chunk_Flight+0(CX)
+	VBLENDMPS Z0, Z4, K1, Z4
+	VMOVUPS   Z4, Chunk_Sent+0(CX)
+	VMOVUPS   Chunk_Since+0(CX), Z4
+	VBLENDMPS Z1, Z4, K1, Z4
+	VMOVUPS   Z4, Chunk_Since+0(CX)
+	VMOVUPS   Chunk_Priority+0(CX), Z4
+	VBLENDMPS Z1, Z4, K1, Z4
+	VMOVUPS   Z4, Chunk_Priority+0(CX)
+
+none0:
+	LEAQ Chunk__size+0(CX), CX
+	ADDQ $0x02, AX
+	DECQ DX
+	JNE  chunk
 	VZEROUPPER
 	RET

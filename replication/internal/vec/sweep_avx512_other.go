@@ -12,6 +12,14 @@ func accumulateAVX512(chunks *Chunk, n int, priorities *float32, gains *Gains) (
 	panic("vec: this build has no AVX512")
 }
 
-func selectAVX512(chunks *Chunk, n int, least float32, out *Columns) {
+func selectAVX512(chunks *Chunk, n int, least float32, chosen *uint16) (count int) {
+	panic("vec: this build has no AVX512")
+}
+
+func takeAVX512(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int) {
+	panic("vec: this build has no AVX512")
+}
+
+func markSentAVX512(chunks *Chunk, n int, chosen *uint16, now uint32) {
 	panic("vec: this build has no AVX512")
 }

@@ -50,10 +50,11 @@ func TestEveryTierSweepsAsDefined(t *testing.T) {
 			before := randomStrip(r, len(spots), now)
 			strip := slices.Clone(before)
 
-			var gathered, selected Columns
+			var gathered Columns
+			var selected [Strip]uint16
 			anyFlagged := sweeper.Gather(strip, spots, now, &gathered)
 			eligible := sweeper.Accumulate(strip, &priorities, &gains)
-			sweeper.Select(strip, 1.5, &selected)
+			chosen := sweeper.Select(strip, 1.5, selected[:])
 
 			wantFlagged := false
 			for n := range len(strip) * ChunkLen {
@@ -73,16 +74,19 @@ func TestEveryTierSweepsAsDefined(t *testing.T) {
 				if sum >= Eligible {
 					eligible--
 				}
+				if sum >= 1.5 {
+					chosen--
+				}
 				flagged := since != 0 && (now-since+1)%RenewTicks == 0
 				wantFlagged = wantFlagged || flagged
 				if strip[k].Since[i] != since || strip[k].Priority[i] != sum ||
 					(netid.Vec3{X: gathered.X[n], Y: gathered.Y[n], Z: gathered.Z[n]}) != spot.Position ||
-					gathered.Flagged[k]>>i&1 != 0 != flagged || selected.Flagged[k]>>i&1 != 0 != (sum >= 1.5) {
+					gathered.Flagged[k]>>i&1 != 0 != flagged || selected[k]>>i&1 != 0 != (sum >= 1.5) {
 					t.Fatalf("%v, entry %d in tick %d: since %d and priority %v, want %d and %v, or a wrong position or flag",
 						tier, n, now, strip[k].Since[i], strip[k].Priority[i], since, sum)
 				}
 			}
-			if eligible != 0 || anyFlagged != wantFlagged {
+			if eligible != 0 || chosen != 0 || anyFlagged != wantFlagged {
 				t.Fatalf("%v: the count is off by %d, and Gather reports %v, want %v", tier, eligible, anyFlagged, wantFlagged)
 			}
 		}

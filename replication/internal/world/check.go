@@ -38,8 +38,10 @@ func (w *World) checkObject(object core.Object) error {
 		broken = "it is still dirty, or still has calls"
 	case o.Is(Seen) && (o.Row == 0 || o.Is(stale)):
 		broken = "it is in a scope, and has not been polled"
-	case o.Is(Dynamic) && !o.Is(listed):
+	case o.Is(Dynamic) && o.track == 0:
 		broken = "it is dynamic, and could never become static"
+	case o.track != 0 && (w.tracks.objects[o.track] != object || w.tracks.in(w.Tick)[o.track] != o.Row):
+		broken = "its track does not have its row"
 	case o.Is(polled) != (w.Polled(object) && !o.Is(Dormant)):
 		broken = "its turn does not match its poll rate"
 	case o.Is(polled) && w.turns.entries[object].tick <= w.Tick:

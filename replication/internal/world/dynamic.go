@@ -1,6 +1,9 @@
 package world
 
-import "github.com/replbench/replbench/replication/internal/core"
+import (
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/mem"
+)
 
 // An object starts static. It becomes dynamic when it changes twice within promoteTicks,
 // and static again once it has not changed for demoteTicks.
@@ -8,6 +11,76 @@ const (
 	promoteTicks = 2
 	demoteTicks  = 30
 )
+
+// historyTicks is how far back a track goes. It is a power of two.
+const historyTicks = 64
+
+// tracks holds the rows that the dynamic objects had in the last ticks. Finding a baseline then takes one look,
+// where following the links between an object's rows would take a cache miss for each change since.
+type tracks struct {
+	objects []core.Object // These are by track. Track 0 is never used, and a free one has object 0.
+	// rows has a run of stride for each tick. An element is zero if no object had that track then.
+	rows   []core.Row
+	stride int
+	// free holds the tracks that were given up, oldest first. Each rests until its past is all zeros.
+	free   mem.Queue[freeTrack]
+	memory mem.Arena[freeTrack]
+	next   int // This is the track that demote looks at next.
+}
+
+type freeTrack struct {
+	track uint32
+	since core.Tick
+}
+
+// in returns the rows of a tick, by track.
+func (t *tracks) in(tick core.Tick) []core.Row {
+	return t.rows[int(tick%historyTicks)*t.stride:][:t.stride]
+}
+
+func (t *tracks) add(object core.Object, now core.Tick) (track uint32) {
+	if t.free.Len() > 0 && now-t.free.At(0).since > historyTicks {
+		track = t.free.Pop().track
+		t.objects[track] = object
+		return track
+	}
+	t.objects = append(t.objects, object)
+	t.reserve(len(t.objects))
+	return uint32(len(t.objects) - 1)
+}
+
+// reserve makes room for n tracks.
+func (t *tracks) reserve(n int) {
+	if n <= t.stride {
+		return
+	}
+	old := tracks{rows: t.rows, stride: t.stride}
+	t.stride = n + n/2
+	t.rows = make([]core.Row, historyTicks*t.stride)
+	t.objects = mem.Room(t.objects, t.stride)
+	for tick := range core.Tick(historyTicks) {
+		copy(t.in(tick), old.in(tick))
+	}
+}
+
+// RowAt returns the row that an object had at the end of a tick, which is at most Rows.Keep ticks ago.
+func (w *World) RowAt(o *Object, tick core.Tick) core.Row {
+	t := &w.tracks
+	if row := t.rows[int(tick%historyTicks)*t.stride+int(o.track)]; row != 0 && w.Tick-tick < historyTicks {
+		return row
+	}
+	return w.searchRows(o, tick)
+}
+
+func (w *World) searchRows(o *Object, tick core.Tick) core.Row {
+	switch {
+	case o.Changed <= tick:
+		return o.Row
+	case o.Changed == tick+1:
+		return o.Previous
+	}
+	return w.Rows.At(o.Previous, tick)
+}
 
 // announce lists a static object that is changing in this tick, and makes it dynamic if it changed only just before.
 func (w *World) announce(object core.Object) {
@@ -17,33 +90,37 @@ func (w *World) announce(object core.Object) {
 		return
 	}
 	w.Announced = append(w.Announced, object)
-	if o.Changed != 0 && w.Tick-o.Changed <= promoteTicks && !w.options.AllStatic {
-		o.Flags |= Dynamic
-		if o.Set(listed, true) {
-			w.dynamic = append(w.dynamic, object)
-		}
+	if o.track == 0 && o.Changed != 0 && w.Tick-o.Changed <= promoteTicks {
+		o.track = w.tracks.add(object, w.Tick)
+		o.Set(Dynamic, !w.options.AllStatic)
 	}
 }
 
-// demote looks at a share of the dynamic objects, and makes static those that have come to rest.
+// demote starts this tick's rows as a copy of the last one's.
+// It then looks at a share of the tracks, and frees those whose object has come to rest or ended.
 func (w *World) demote() {
 	const roundTicks = 16
-	for left := len(w.dynamic)/roundTicks + 1; left > 0 && len(w.dynamic) > 0; left-- {
-		if w.nextDynamic >= len(w.dynamic) {
-			w.nextDynamic = 0
+	t := &w.tracks
+	rows := t.in(w.Tick)
+	copy(rows[:len(t.objects)], t.in(w.Tick-1))
+	for range len(t.objects)/roundTicks + 1 {
+		t.next++
+		if t.next >= len(t.objects) {
+			t.next = 0
 		}
-		object := w.dynamic[w.nextDynamic]
+		track, object := uint32(t.next), t.objects[t.next]
 		o := &w.Objects[object]
-		if o.Is(Dynamic) && w.Tick-o.Changed <= demoteTicks {
-			w.nextDynamic++
+		if object == 0 || o.track == track && w.Tick-o.Changed <= demoteTicks {
 			continue
 		}
-		if o.Set(Dynamic, false) {
-			w.Announced = append(w.Announced, object)
+		if o.track == track {
+			o.track = 0
+			if o.Set(Dynamic, false) {
+				w.Announced = append(w.Announced, object)
+			}
 		}
-		o.Flags &^= listed
-		last := len(w.dynamic) - 1
-		w.dynamic[w.nextDynamic] = w.dynamic[last]
-		w.dynamic = w.dynamic[:last]
+		t.objects[track] = 0
+		rows[track] = 0
+		t.free.Push(&t.memory, freeTrack{track, w.Tick})
 	}
 }

@@ -103,5 +103,5 @@ func (w *World) free(object core.Object) {
 	w.Objects[moved].member = o.member
 	class.Members = class.Members[:last]
 	class.pool.Put(o.Memory)
-	*o = Object{Class: o.Class, Life: Dead, Flags: o.Flags & listed, generation: o.generation}
+	*o = Object{Class: o.Class, Life: Dead, generation: o.generation}
 }

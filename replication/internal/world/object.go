@@ -21,10 +21,9 @@ type Object struct {
 	Handle netid.Handle
 
 	// Row is the quantized state, which is zero until the object is first polled.
-	// It replaced Previous in the tick Changed, when the object was at place Ordinal in World.Changed.
+	// It replaced Previous in the tick Changed.
 	Row, Previous core.Row
 	Changed       core.Tick
-	Ordinal       uint32
 	// Level is the state with which the object was placed in the level, or zero if it was spawned.
 	Level core.Row
 	// Touched holds the condition groups that have ever changed.
@@ -34,6 +33,7 @@ type Object struct {
 	CullDistance  float32
 	PriorityScale float32
 
+	track      uint32 // This is its place in World.tracks, or zero.
 	member     uint32 // This is its place in Class.Members.
 	generation uint32 // This counts the objects that have had its index.
 	Class      uint16
@@ -70,7 +70,6 @@ const (
 	silent     // FindUnmarked has nothing to say of it until its next poll.
 	polled     // It is awake and has a turn.
 	overridden // It is in World.overrides.
-	listed     // Its index is in World.dynamic. This flag outlives the object.
 )
 
 // Is reports whether the object has any of some flags.
@@ -124,7 +123,7 @@ func (w *World) Spawn(class int) core.Object {
 		member:        uint32(len(c.Members)),
 		generation:    generation,
 		Class:         uint16(class),
-		Flags:         stale | o.Flags&listed,
+		Flags:         stale,
 		Filter:        c.Options.Filter,
 	}
 	o.Set(Dormant, c.Options.Dormant)
@@ -196,15 +195,4 @@ func (w *World) SetCullDistance(object core.Object, distance float32) {
 // CullDistance returns the distance within which a grid filter passes an object.
 func (w *World) CullDistance(o *Object) float32 {
 	return cmp.Or(o.CullDistance, w.Classes[o.Class].Options.CullDistance)
-}
-
-// RowAt returns the row that an object had at the end of a tick, which is at most Rows.Keep ticks ago.
-func (w *World) RowAt(o *Object, tick core.Tick) core.Row {
-	switch {
-	case o.Changed <= tick:
-		return o.Row
-	case o.Changed == tick+1:
-		return o.Previous
-	}
-	return w.Rows.At(o.Previous, tick)
 }

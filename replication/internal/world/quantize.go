@@ -106,7 +106,9 @@ func (w *World) commit(class *Class) {
 		o.Previous = o.Row
 		o.Row = w.Rows.Publish(class.ID, o.Row, w.Tick)
 		o.Changed = w.Tick
-		o.Ordinal = uint32(len(w.Changed))
+		if o.track != 0 {
+			w.tracks.in(w.Tick)[o.track] = o.Row
+		}
 		o.Touched |= changed
 		w.Spots[object].Changed = changed
 		w.Changed = append(w.Changed, object)

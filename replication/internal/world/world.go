@@ -63,13 +63,12 @@ type World struct {
 	// Unseen counts the objects that were marked dirty for this tick and are in no scope.
 	Unseen int
 
-	options     Options
-	dynamic     []core.Object // It lists the Dynamic objects, and may also hold some that have since been freed.
-	nextDynamic int           // This is the place in dynamic that demote looks at next.
-	turns       turns
-	overrides   map[core.Object]netid.Overrides
-	quantizer   layout.Quantizer
-	lists       mem.Arena[core.Object]
+	options   Options
+	tracks    tracks
+	turns     turns
+	overrides map[core.Object]netid.Overrides
+	quantizer layout.Quantizer
+	lists     mem.Arena[core.Object]
 }
 
 // minKeep is the least number of ticks for which a replaced row is kept. It covers the rows that deltas predict from.
@@ -87,6 +86,7 @@ func New(layouts []*layout.Layout, classes []ClassOptions, o Options) *World {
 		options:   o,
 		overrides: map[core.Object]netid.Overrides{},
 	}
+	w.tracks.add(0, 0)
 	for i, l := range layouts {
 		w.Classes = append(w.Classes, newClass(l, classes[i], o.TickRate))
 	}
@@ -118,9 +118,12 @@ func (w *World) Finish() {
 func (w *World) Reserve() {
 	w.Rows.Reserve(w.Tick)
 	w.lists.Reserve()
+	w.tracks.reserve(len(w.tracks.objects) + len(w.tracks.objects)/4)
+	w.tracks.free.Reserve(&w.tracks.memory, len(w.tracks.objects)/2)
+	w.tracks.memory.Reserve()
 	w.Objects = mem.Room(w.Objects, len(w.Objects))
 	w.Spots = mem.Room(w.Spots, len(w.Spots))
-	for _, list := range [...]*[]core.Object{&w.Moved, &w.Changed, &w.Announced, &w.Freed, &w.dynamic} {
+	for _, list := range [...]*[]core.Object{&w.Moved, &w.Changed, &w.Announced, &w.Freed} {
 		*list = mem.Spare(*list)
 	}
 	w.Ending = mem.Room(w.Ending, mem.Busy(len(w.Freed)))
