@@ -22,13 +22,15 @@ func main() {
 	vec := flag.String("vec", "../../replication/internal/vec", "the same, for package vec")
 	flag.Parse()
 	avx2, avx512 := newAVX2(), newAVX512()
+	runs := newAVX512()
 	err := errors.Join(
 		generate(*dir, "AVX2", "amd64", newAVX2()),
 		generate(*dir, "AVX512", "amd64", newAVX512()),
 		generate(*dir, "NEON", "arm64", &neon{}),
 		generateDelta(*vec),
-		generateSweep(*vec, "AVX2", avx2, &avx2.x86),
-		generateSweep(*vec, "AVX512", avx512, &avx512.x86),
+		generateVec(*vec, "sweep", "AVX2", sweepKernels, avx2, &avx2.x86),
+		generateVec(*vec, "sweep", "AVX512", sweepKernels, avx512, &avx512.x86),
+		generateVec(*vec, "run", "AVX512", runKernels, runs, &runs.x86),
 	)
 	if err != nil {
 		log.Fatal(err)

@@ -19,10 +19,13 @@ const (
 	eligible   = 1 - 255.0/(1<<24)
 )
 
-var sweepKernels = []struct {
+// vecKernel is a kernel of package vec.
+type vecKernel struct {
 	name, signature string
 	emit            func(*sweep)
-}{
+}
+
+var sweepKernels = []vecKernel{
 	{"gather", "(chunks *Chunk, n int, spots *Spot, now uint32, out *Columns) (flags uint32)", (*sweep).gather},
 	{"accumulate", "(chunks *Chunk, n int, priorities *float32, gains *Gains) (count uint32)", (*sweep).accumulate},
 	{"select", "(chunks *Chunk, n int, least float32, chosen *uint16) (count int)", (*sweep).selectAtLeast},
@@ -41,12 +44,12 @@ type sweep struct {
 	part  int // This is which vector of the chunk is being emitted.
 }
 
-// generateSweep writes one tier's sweep kernels.
-func generateSweep(dir, tier string, t target, cpu *x86) error {
+// generateVec writes some of one tier's kernels, to files whose names start with a prefix.
+func generateVec(dir, prefix, tier string, kernels []vecKernel, t target, cpu *x86) error {
 	present := header + "//go:build !purego\n\n"
 	declarations := present + "package vec\n"
 	stubs := header + "//go:build !amd64 || purego\n\npackage vec\n"
-	for _, k := range sweepKernels {
+	for _, k := range kernels {
 		t.begin(k.name+tier, k.signature)
 		k.emit(&sweep{target: t, cpu: cpu})
 		t.end()
@@ -56,7 +59,7 @@ func generateSweep(dir, tier string, t target, cpu *x86) error {
 	}
 	text, err := t.text()
 	write := func(suffix, content string) error {
-		return os.WriteFile(filepath.Join(dir, "sweep_"+strings.ToLower(tier)+suffix), []byte(content), 0o644)
+		return os.WriteFile(filepath.Join(dir, prefix+"_"+strings.ToLower(tier)+suffix), []byte(content), 0o644)
 	}
 	return errors.Join(err,
 		write("_amd64.s", present+"#include \"go_asm.h\"\n#include \"textflag.h\"\n"+text),
@@ -140,13 +143,21 @@ func (s *sweep) loadSpots(spots reg.Register) (x, y, z, changed vector) {
 			}
 		}
 	}
+	columns := s.transposeQuads(rows)
+	return columns[0], columns[1], columns[2], columns[3]
+}
+
+// transposeQuads transposes, within each group of four lanes, the square that four vectors make.
+func (s *sweep) transposeQuads(rows [4]reg.VecVirtual) [4]vector {
+	c := s.cpu
 	xy01, xy23 := s.op(c.VUNPCKLPS, rows[1], rows[0]), s.op(c.VUNPCKLPS, rows[3], rows[2])
 	zc01, zc23 := s.op(c.VUNPCKHPS, rows[1], rows[0]), s.op(c.VUNPCKHPS, rows[3], rows[2])
-	x = s.op(c.VUNPCKLPD, xy23, xy01)
-	y = s.op(c.VUNPCKHPD, xy23, xy01)
-	z = s.op(c.VUNPCKLPD, zc23, zc01)
-	changed = s.op(c.VUNPCKHPD, zc23, zc01)
-	return x, y, z, changed
+	return [4]vector{
+		s.op(c.VUNPCKLPD, xy23, xy01),
+		s.op(c.VUNPCKHPD, xy23, xy01),
+		s.op(c.VUNPCKLPD, zc23, zc01),
+		s.op(c.VUNPCKHPD, zc23, zc01),
+	}
 }
 
 func (s *sweep) gather() {

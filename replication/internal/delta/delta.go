@@ -12,6 +12,8 @@
 package delta
 
 import (
+	"slices"
+
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
@@ -37,12 +39,13 @@ type Encoder struct {
 	fulls     []core.Slot
 	wanted    []wanted
 	copies    []copied
-	jobs      [][]vec.Job // These are by class.
+	found     []vec.Job // This has the job of each of wanted.
+	jobs      []jobList // These are by class.
 
 	taken   vec.Taken
 	batch   Batch
 	order   order
-	kernel  vec.Scratch
+	wide    vec.Codes
 	generic wire.Encoder
 	scratch bitstream.Writer
 	fields  []byte
@@ -56,7 +59,7 @@ func NewEncoder(c *Codec, f *mem.Fetcher) *Encoder {
 	return &Encoder{
 		Codec:   c,
 		fetcher: f,
-		jobs:    make([][]vec.Job, len(c.classes)),
+		jobs:    make([]jobList, len(c.classes)),
 		generic: wire.Encoder{Blocks: &c.world.Rows.Blocks},
 	}
 }
@@ -68,6 +71,7 @@ func (e *Encoder) Begin() {
 	e.bodies = e.bodies[:0]
 	e.chosen = Chosen{e.chosen.Slots[:0], e.chosen.Since[:0], e.chosen.Priority[:0]}
 	e.BeginGroup()
+	mem.FetchAt(e.fetcher, e.last, e.world.Changed[:min(len(e.world.Changed), 4096)])
 }
 
 // BeginGroup forgets the last group.
@@ -97,9 +101,10 @@ func (e *Encoder) Reserve() {
 	e.fulls = mem.Room(e.fulls, group)
 	e.wanted = mem.Room(e.wanted, group)
 	e.copies = mem.Room(e.copies, groupUpdates)
-	for class, jobs := range e.jobs {
-		if len(e.world.Classes[class].Members) > 0 {
-			e.jobs[class] = mem.Room(jobs, min(group, mem.Busy(len(e.world.Classes[class].Members))))
+	e.found = mem.Room(e.found, group)
+	for class := range e.jobs {
+		if jobs := &e.jobs[class]; len(e.world.Classes[class].Members) > 0 {
+			jobs.runs = slices.Grow(jobs.runs, max(0, min(group/vec.RunLen, 4*len(jobs.runs)+16)-len(jobs.runs)))
 		}
 	}
 	e.batch.Fulls = mem.Room(e.batch.Fulls, groupUpdates)

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/replbench/replbench/replication/bitstream"
@@ -10,7 +11,6 @@ import (
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/internal/wire"
-	"github.com/replbench/replbench/replication/internal/world"
 )
 
 // Encode encodes the deltas that the group has listed.
@@ -21,77 +21,145 @@ func (e *Encoder) Encode() {
 	}
 	e.codes = mem.Extended(e.codes, len(e.codes)+len(e.wanted))
 	e.makeJobs()
-	for id, jobs := range e.jobs {
-		if len(jobs) > 0 {
+	for id := range e.jobs {
+		if jobs := &e.jobs[id]; jobs.count > 0 {
 			e.encodeJobs(&e.classes[id], jobs)
-			e.jobs[id] = jobs[:0]
+			jobs.count = 0
 		}
 	}
 }
 
+// jobList is the jobs of one class.
+type jobList struct {
+	runs  []vec.Run
+	count int
+}
+
+func (l *jobList) add(job *vec.Job) {
+	run := uint(l.count) / vec.RunLen
+	if run == uint(len(l.runs)) {
+		l.runs = append(l.runs, vec.Run{})
+	}
+	l.runs[run].SetJob(l.count, job)
+	l.count++
+}
+
+// ticks returns those of a delta's two baselines, and its slope.
+func (c *Codec) ticks(b vec.Baseline) (base, older core.Tick, slope int32) {
+	slope = wire.Slope(b.Age(), b.Gap()&uint32(c.gapMask))
+	base = c.world.Tick - b.FreshAge()
+	older = c.world.Tick - core.Tick(b.Age()+b.Gap())
+	if slope == 0 {
+		older = base
+	}
+	return base, older, slope
+}
+
 // makeJobs finds the rows of the wanted deltas, and sorts them by class.
 func (e *Encoder) makeJobs() {
-	copies := e.copies
-	for _, want := range e.wanted {
-		o := &e.world.Objects[want.object]
-		var job vec.Job
-		if len(copies) > 0 && copies[0].code == want.code {
-			job = vec.Job{Row: o.Row, Base: copies[0].base, Older: copies[0].base, Mask: want.mask}
-			copies = copies[1:]
-		} else {
-			job = e.job(o, want.key)
-		}
+	w := e.world
+	e.found = mem.Sized(e.found, len(e.wanted))
+	// This loop has no branch on what it loads, so its cache misses overlap.
+	history := w.History()
+	for i := range e.wanted {
+		want, job := &e.wanted[i], &e.found[i]
+		o := &w.Objects[want.object]
+		base, older, slope := e.ticks(want.baseline)
+		job.Row = o.Row
+		job.Base = history.Row(o, base)
+		job.Older = history.Row(o, older)
+		job.Slope = slope
+		job.Mask = want.mask
 		job.Index = want.code
-		e.jobs[o.Class] = append(e.jobs[o.Class], job)
+	}
+	for _, c := range e.copies {
+		job := &e.found[c.code-e.wanted[0].code]
+		job.Base = c.base
+		job.Older = c.base
+	}
+	for i := range e.wanted {
+		want, job := &e.wanted[i], &e.found[i]
+		o := &w.Objects[want.object]
+		if job.Base == 0 || job.Older == 0 {
+			base, older, _ := e.ticks(want.baseline)
+			job.Base = w.RowAt(o, base)
+			job.Older = w.RowAt(o, older)
+		}
+		e.jobs[o.Class].add(job)
 	}
 	e.wanted = e.wanted[:0]
 	e.copies = e.copies[:0]
 }
 
-// job returns the rows of a delta whose baseline is not a copy.
-func (c *Codec) job(o *world.Object, k key) vec.Job {
-	w, b := c.world, k.baseline
-	job := vec.Job{Row: o.Row, Base: w.RowAt(o, w.Tick-b.FreshAge()), Mask: k.mask}
-	job.Slope = wire.Slope(b.Age(), b.Gap()&uint32(c.gapMask))
-	job.Older = job.Base
-	if job.Slope != 0 {
-		job.Older = w.RowAt(o, w.Tick-core.Tick(b.Age()+b.Gap()))
-	}
-	return job
-}
-
 // encodeJobs encodes a run of jobs at a time, while it fetches the rows of the next.
-func (e *Encoder) encodeJobs(class *class, jobs []vec.Job) {
-	words := e.world.Rows.Words()
-	e.fetchRows(class, jobs)
-	for len(jobs) > 0 {
-		run := jobs[:min(len(jobs), vec.RunLen)]
-		jobs = jobs[len(run):]
+func (e *Encoder) encodeJobs(class *class, jobs *jobList) {
+	runs := jobs.runs[:(jobs.count+vec.RunLen-1)/vec.RunLen]
+	e.fetchRows(class, &runs[0], jobs.count)
+	for i := range runs {
+		run, next := &runs[i], &runs[min(i+1, len(runs)-1)]
+		left := jobs.count - i*vec.RunLen
 		e.fetcher.Flush()
-		e.fetchRows(class, jobs)
-		for i := range run {
-			job := &run[i]
+		if class.delta != nil && class.delta.EncodesRuns() && left >= fewJobs {
+			class.delta.EncodeRun(&e.wide, e.world.Rows.Words(), run, next)
+			e.keepRun(class, run, min(left, vec.RunLen))
+			continue
+		}
+		e.fetchRows(class, next, left-vec.RunLen)
+		for j := range min(left, vec.RunLen) {
 			e.fetcher.Advance(6)
-			u := &e.codes[job.Index]
-			if job.Mask&class.planned == 0 {
-				e.scratch.Reset()
-				e.writeDelta(&e.scratch, class.layout, job)
-				e.keepScratch(u)
-				continue
-			}
-			room := e.room(class.delta.MaxBytes())
-			e.keep(u, class.delta.Encode(room, words[job.Row:], words[job.Base:], words[job.Older:], job.Slope, job.Mask))
+			e.encodeJob(class, run.Job(j))
 		}
 	}
 }
 
-func (e *Encoder) fetchRows(class *class, jobs []vec.Job) {
+// fewJobs is the least number of jobs for which a whole run is worth encoding.
+const fewJobs = 3
+
+func (e *Encoder) fetchRows(class *class, run *vec.Run, count int) {
 	rows, words := e.world.Rows, class.layout.Words
-	for i := range jobs[:min(len(jobs), vec.RunLen)] {
-		rows.Fetch(e.fetcher, jobs[i].Row, words)
-		rows.Fetch(e.fetcher, jobs[i].Base, words)
-		rows.Fetch(e.fetcher, jobs[i].Older, words)
+	for i := range min(count, vec.RunLen) {
+		rows.Fetch(e.fetcher, run.Row[i], words)
+		rows.Fetch(e.fetcher, run.Base[i], words)
+		rows.Fetch(e.fetcher, run.Older[i], words)
 	}
+}
+
+// keepRun is keep for the first so many jobs of the run that has just been encoded.
+func (e *Encoder) keepRun(class *class, run *vec.Run, count int) {
+	const bytes = vec.RunBits / 8
+	room, start := e.room(vec.RunLen*bytes), len(e.bodies)
+	used, unfit := 0, uint16(0)
+	for i := range count {
+		low, high := e.wide.Words(i)
+		size := e.wide.Bits[i]
+		binary.LittleEndian.PutUint64(room[used:], low)
+		binary.LittleEndian.PutUint64(room[used+8:], high)
+		long := uint64(start + used)
+		if size > core.InlineBits {
+			low = long
+		}
+		used += bytes & int((core.InlineBits-int64(size))>>63)
+		e.codes[run.Index[i]] = core.Update{Code: low, Bits: size}
+		if size > vec.RunBits || run.Mask[i]&class.planned == 0 {
+			unfit |= 1 << i
+		}
+	}
+	e.bodies = e.bodies[:start+used]
+	for ; unfit != 0; unfit &= unfit - 1 {
+		e.encodeJob(class, run.Job(bits.TrailingZeros16(unfit)))
+	}
+}
+
+func (e *Encoder) encodeJob(class *class, job vec.Job) {
+	u := &e.codes[job.Index]
+	if job.Mask&class.planned == 0 {
+		e.scratch.Reset()
+		e.writeDelta(&e.scratch, class.layout, &job)
+		e.keepScratch(u)
+		return
+	}
+	room, words := e.room(class.delta.MaxBytes()), e.world.Rows.Words()
+	e.keep(u, class.delta.Encode(room, words[job.Row:], words[job.Base:], words[job.Older:], job.Slope, job.Mask))
 }
 
 func (e *Encoder) writeDelta(out *bitstream.Writer, l *layout.Layout, job *vec.Job) {

@@ -50,7 +50,9 @@ func (e *Encoder) AccountDelta(spans *trace.Spans, t *slots.Table, n core.Slot, 
 	base := t.Baseline(s, w)
 	job := vec.Job{Row: o.Row, Base: base, Older: base, Mask: s.Mask}
 	if acks := t.Acks(s); acks.Gap() != vec.Copied {
-		job = e.job(o, key{acks.Baseline(w.Tick), s.Mask})
+		_, older, slope := e.ticks(acks.Baseline(w.Tick))
+		job.Older = w.RowAt(o, older)
+		job.Slope = slope
 	}
 	var own trace.Spans
 	e.About(&own, t, n, Cause(s, false))

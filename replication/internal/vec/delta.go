@@ -20,10 +20,11 @@ const escape = 12
 
 // Plan is a class of fixed-size fields, compiled for encoding. It writes the same bits as wire.Encoder.
 type Plan struct {
-	words  int
-	fields []field // These are for the scalar tier.
-	lanes  []layout.Lane
-	groups []group // These are for the assembly, and empty on any other tier.
+	words   int
+	fields  []field // These are for the scalar tier.
+	lanes   []layout.Lane
+	groups  []group  // These are for the assembly, and empty on any other tier.
+	columns []column // These are for EncodeRun.
 }
 
 type field struct {
@@ -69,7 +70,10 @@ func newPlan(l *layout.Layout, lanes []layout.Lane, masked bool, tier simd.Tier)
 		f := &l.Fields[i]
 		p.fields = append(p.fields, field{core.Mask(f.Section), uint32(f.Word), uint32(f.Word + len(f.Lanes)), all(masked) & 1})
 	}
-	// The AVX-512 tier runs the AVX2 kernel, since few rows would fill a wider vector.
+	if tier == simd.AVX512 && p.words <= runWords {
+		p.makeColumns()
+	}
+	// For a single row the AVX-512 tier runs the AVX2 kernel, since few rows would fill a wider vector.
 	if tier == simd.AVX2 || tier == simd.AVX512 {
 		p.groupFields()
 	}
@@ -194,17 +198,3 @@ func encodeLane(lane *layout.Lane, value, base, older uint32, slope int32) (code
 	}
 	return (m&^(1<<(top&63))<<1 | 1) << (zeros & 63), zeros + 1 + top
 }
-
-// RunLen is the most jobs that are encoded at once.
-const RunLen = 16
-
-// Job is a delta to encode. Its members are as for Plan.Encode.
-type Job struct {
-	Row, Base, Older core.Row
-	Slope            int32
-	Mask             core.Mask
-	// Index is for the caller.
-	Index uint32
-}
-
-type Scratch struct{}

@@ -2,11 +2,13 @@ package vec_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
-	"github.com/replbench/replbench/replication/internal/core"
-	"github.com/replbench/replbench/replication/internal/store"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/store"
 
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/layout"
@@ -100,5 +102,53 @@ func TestAClassWithAVariableLengthHasNoPlan(t *testing.T) {
 	l := compile(t, kinds[0], schema.Field{Kind: schema.String})
 	if vec.NewDeltaPlan(l, simd.Scalar) != nil || vec.NewFullPlan(l, simd.Scalar) != nil {
 		t.Error("a class with a string has a plan")
+	}
+}
+
+func TestARunHasTheBitsOfItsJobsOneByOne(t *testing.T) {
+	if simd.AVX512.Check() != nil {
+		t.Skip("only AVX-512 encodes runs")
+	}
+	r := rand.New(rand.NewPCG(9, 10))
+	fitted := 0
+	for range 2000 {
+		fields := make([]schema.Field, 1+r.IntN(1<<r.IntN(4)))
+		for i := range fields {
+			fields[i] = kinds[r.IntN(len(kinds))]
+			fields[i].Condition = []schema.Condition{schema.None, schema.OwnerOnly, schema.SkipOwner}[r.IntN(3)]
+		}
+		l := compile(t, fields...)
+		plan := vec.NewDeltaPlan(l, simd.AVX512)
+		var run vec.Run
+		var words []uint32
+		add := func(row []uint32) core.Row {
+			words = append(words, row[:l.Words+vec.Slack]...)
+			return core.Row(len(words) - l.Words - vec.Slack)
+		}
+		for i := range vec.RunLen {
+			older := near(r, l, l.Defaults)
+			base := near(r, l, older)
+			job := vec.Job{Row: add(near(r, l, base)), Base: add(base), Older: add(older)}
+			job.Slope = wire.Slope(r.Uint32N(20), r.Uint32N(6))
+			job.Mask = core.Mask(1 | r.Uint32N(8))
+			run.SetJob(i, &job)
+		}
+		var codes vec.Codes
+		plan.EncodeRun(&codes, words, &run, &run)
+		for i := range vec.RunLen {
+			job, want := run.Job(i), make([]byte, plan.MaxBytes())
+			bits := plan.Encode(want, words[job.Row:], words[job.Base:], words[job.Older:], job.Slope, job.Mask)
+			low, high := codes.Words(i)
+			got := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, low), high)
+			if int(codes.Bits[i]) != bits || bits <= vec.RunBits && !bytes.Equal(got, want[:len(got)]) {
+				t.Fatalf("%+v, job %d: got %d bits %x, want %d bits %x", l.Lanes, i, codes.Bits[i], got, bits, want)
+			}
+			if bits <= vec.RunBits {
+				fitted++
+			}
+		}
+	}
+	if fitted < 1000 {
+		t.Errorf("only %d deltas were short enough to compare", fitted)
 	}
 }

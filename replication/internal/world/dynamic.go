@@ -63,21 +63,40 @@ func (t *tracks) reserve(n int) {
 	}
 }
 
-// RowAt returns the row that an object had at the end of a tick, which is at most Rows.Keep ticks ago.
-func (w *World) RowAt(o *Object, tick core.Tick) core.Row {
-	t := &w.tracks
-	if row := t.rows[int(tick%historyTicks)*t.stride+int(o.track)]; row != 0 && w.Tick-tick < historyTicks {
-		return row
-	}
-	return w.searchRows(o, tick)
+// History is a view of the recent rows of the dynamic objects. It lasts until the next tick.
+type History struct {
+	rows   []core.Row
+	stride int
+	now    core.Tick
 }
 
-func (w *World) searchRows(o *Object, tick core.Tick) core.Row {
+// History returns the view for this tick.
+func (w *World) History() History { return History{w.tracks.rows, w.tracks.stride, w.Tick} }
+
+// Row is World.RowAt in one look, or else zero.
+func (h *History) Row(o *Object, tick core.Tick) core.Row {
+	track := o.track
+	if h.now-tick >= historyTicks {
+		track = 0
+	}
+	at := int(tick%historyTicks)*h.stride + int(track)
+	if track == 0 {
+		at = 0
+	}
+	return h.rows[at]
+}
+
+// RowAt returns the row that an object had at the end of a tick, which is at most Rows.Keep ticks ago.
+func (w *World) RowAt(o *Object, tick core.Tick) core.Row {
 	switch {
 	case o.Changed <= tick:
 		return o.Row
 	case o.Changed == tick+1:
 		return o.Previous
+	}
+	history := w.History()
+	if row := history.Row(o, tick); row != 0 {
+		return row
 	}
 	return w.Rows.At(o.Previous, tick)
 }
@@ -92,6 +111,9 @@ func (w *World) announce(object core.Object) {
 	w.Announced = append(w.Announced, object)
 	if o.track == 0 && o.Changed != 0 && w.Tick-o.Changed <= promoteTicks {
 		o.track = w.tracks.add(object, w.Tick)
+		for tick := o.Changed; tick != w.Tick; tick++ {
+			w.tracks.in(tick)[o.track] = o.Row
+		}
 		o.Set(Dynamic, !w.options.AllStatic)
 	}
 }
