@@ -15,6 +15,7 @@ var layers = [][]string{
 	{"cmd", "examples", "scripts", "internal/structure", "simd/internal/clang"},
 	{"lab"},
 	{"internal/compare", "internal/capacity", "internal/profile", "internal/report", "internal/viewer"},
+	{"internal/explain"},
 	{"internal/measure"},
 	{"internal/adapter"},
 	{"internal/quality"},
@@ -28,14 +29,15 @@ var layers = [][]string{
 	{"replication/netsim"},
 	{"replication/internal/transport"},
 	{"replication"},
-	{"replication/internal/server", "replication/internal/client"},
+	{"replication/internal/server"},
+	{"replication/internal/client"},
 	{"replication/internal/design", "replication/internal/packet"},
 	{"replication/internal/reliable"},
 	{"replication/internal/scope", "replication/internal/rank", "replication/internal/delta"},
 	{"replication/internal/slots"},
 	{"replication/internal/relations"},
 	{"replication/internal/world", "replication/internal/grid"},
-	{"replication/internal/wire", "replication/internal/trace"},
+	{"replication/internal/wire", "replication/internal/trace", "replication/internal/inbound"},
 	{"replication/internal/ack", "replication/internal/store", "replication/internal/level"},
 	{"replication/internal/vec"},
 	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk", "replication/internal/condition"},
@@ -107,7 +109,8 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestAWrongImportIsFound(t *testing.T) {
 	for _, wrong := range [][2]string{
-		{"simd", "replication"}, {"replication", "internal/measure"}, {"replication/internal/server", "replication/internal/client"},
+		{"simd", "replication"}, {"replication", "internal/measure"}, {"replication/internal/server"},
+	{"replication/internal/client"},
 		{"examples/arena", "internal/source"}, {"internal/report", "replication"}, {"replication/unlisted", "simd"},
 		{"replication/internal/rank", "replication/internal/server"}, {"replication/internal/world", "replication/internal/slots"},
 	} {
