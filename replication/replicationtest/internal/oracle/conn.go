@@ -83,12 +83,15 @@ func (c *Conn) touch(h netid.Handle, what string) (*Object, *tie) {
 	return o, c.tie(o)
 }
 
-// Load notes that the client has loaded an object of its level.
-func (c *Conn) Load(h netid.Handle) {
+// Load notes that the client has loaded an object of its level. With a nil state, it has loaded what the server did.
+func (c *Conn) Load(h netid.Handle, s State) {
 	o := c.Find(h)
 	t := c.tie(o)
 	for u := range t.units {
 		t.units[u].value = o.history[u].versions[0].value
+		if s != nil && c.knows(o, u) {
+			t.units[u].value = string(s[u])
+		}
 	}
 	t.held, c.Copies = true, append(c.Copies, o)
 }

@@ -22,11 +22,14 @@ type placement struct {
 // namedPlaced is how many objects of a level take a slot of the script. The rest join the herd.
 const namedPlaced = 4
 
+// referredID is the level id that the references in a level's own state name.
+const referredID = 1
+
 // levelState returns the function that writes the level's state, which is the same in every version of the class.
 func (r *run) levelState(p *placement, view *classView) func(replication.Record) {
 	return func(record replication.Record) {
 		random := new(rand.PCG)
-		w := writer{Rand: rand.New(random), extent: r.extent, handles: []replication.Handle{0, netid.Placed(1)}}
+		w := writer{Rand: rand.New(random), extent: r.extent, handles: []replication.Handle{0, netid.Placed(referredID)}}
 		for i := range view.fields {
 			random.Seed(p.seed, uint64(view.source[i]))
 			w.field(record, i, &view.fields[i])
@@ -122,7 +125,22 @@ func (r *run) loadObject(c *client, p *placement, o *object) {
 	if found := c.engine.Placed(p.id); h != o.Handle || found != h {
 		oracle.Fail(ruleAPI, "%v loaded %v as %v, and finds it as %v", c, o, h, found)
 	}
-	c.later(func() { c.Load(h) })
+	var loaded oracle.State
+	if o.Reloaded && r.missedAnEnd(c, referredID) {
+		// Its references name the older object until the server's state arrives.
+		record, err := c.engine.Get(h)
+		must(err)
+		loaded = r.keep(r.readCopy(c, h, record))
+	}
+	c.later(func() { c.Load(h, loaded) })
+}
+
+// missedAnEnd reports whether an object under a level id has ended, and the client has not seen it go.
+func (r *run) missedAnEnd(c *client, id int) bool {
+	level := r.levels[c.world]
+	return id < len(level) && slices.ContainsFunc(level[id].objects, func(o *object) bool {
+		return o.Ending != oracle.Alive && !c.SawEnd(o.Object)
+	})
 }
 
 func worldName(n int) string { return fmt.Sprint("world ", n) }

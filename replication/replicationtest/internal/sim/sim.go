@@ -172,7 +172,7 @@ func (r *run) start() {
 			oracle.Fail(ruleAPI, "every write was marked, and yet: %v", err)
 		}
 	}
-	// Tracing turns lockstep off, so half of the twins differ in that too.
+	// Tracing must not change a byte, so half of the twins differ in that too.
 	if d.chance(8) != (r.twin && r.seed%16 == 0) {
 		o.OnPacket = checkTrace
 	}
