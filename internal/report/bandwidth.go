@@ -67,7 +67,8 @@ func (p panel) bandwidth() []figure {
 		if width > 1 {
 			mean = fmt.Sprintf("Mean over the clients and over %d ticks at a time, with IP and UDP headers.", width)
 		}
-		return p.figure(kind, title, sentence(" ", mean, remark, p.markCap(chart)), chart.legend(), chart)
+		remark = sentence(" ", mean, remark, p.markCap(chart))
+		return p.figure(kind, title, remark, chart.legend(), chart)
 	}
 	remark := ""
 	if steady > 0 {

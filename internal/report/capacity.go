@@ -93,12 +93,13 @@ func capacityFigure(c *results.Capacity, index int, sty style) []figure {
 		chart.y.label = "measured"
 	}
 	if c.Answer() > 0 {
-		chart.upright = &rule{float64(c.Answer()), fmt.Sprint(c.Axis(), ": ", c.Answer())}
+		chart.upright = &rule{float64(c.Answer()), fmt.Sprint("the answer, ", c.Answer())}
 	}
 	f := figure{
 		name:   "capacity " + c.Labels.Get("workload") + " " + limit.Name,
 		title:  c.Labels.Short() + ": " + limit.Name + " against " + c.Axis(),
 		remark: "Each point is one trial of the search.",
+		legend: chart.legend(),
 		chart:  chart,
 	}
 	if limit.Name == c.Breaks {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/replbench/replbench/internal/results"
 )
@@ -123,7 +124,8 @@ func speedFinding(r *results.Run, group []*results.Variant) (f finding, sure boo
 	return f, sure
 }
 
-// qualityFinding names the variant with the best picture, if that is a tenth better than the worst.
+// qualityFinding sets the variant with the least error against that with the most, if they differ by a tenth,
+// or by a quarter in one class.
 func qualityFinding(r *results.Run, group []*results.Variant) (f finding, differs bool) {
 	errorOf := func(v *results.Variant) float64 { return v.Median(results.Error).Center }
 	group = slices.DeleteFunc(slices.Clone(group), func(v *results.Variant) bool {
@@ -136,7 +138,8 @@ func qualityFinding(r *results.Run, group []*results.Variant) (f finding, differ
 	least := slices.MinFunc(group, byError)
 	most := slices.MaxFunc(group, byError)
 	keys := results.Varying([]results.Labels{least.Labels.Without(speedKeys...), most.Labels.Without(speedKeys...)})
-	if errorOf(least) >= 0.9*errorOf(most) || len(keys) == 0 {
+	byClass, classDiffers := classErrors(least, most)
+	if len(keys) == 0 || errorOf(least) >= 0.9*errorOf(most) && !classDiffers {
 		return f, false
 	}
 	name := func(v *results.Variant) string {
@@ -148,10 +151,37 @@ func qualityFinding(r *results.Run, group []*results.Variant) (f finding, differ
 	return finding{
 		Claim: fmt.Sprintf("On %s, the mean position error is %s with %s, against %s with %s.",
 			place(r, least.Labels.Group()), show(least, results.Error), name(least), show(most, results.Error), name(most)),
-		Detail: fmt.Sprintf("A client gets %s a tick against %s, and misses %s objects against %s. The errors are of one seed.",
-			show(least, results.Payload), show(most, results.Payload), show(least, results.Missing), show(most, results.Missing)),
+		Detail: sentence(" ", byClass,
+			fmt.Sprintf("A client gets %s a tick against %s, and misses %s objects against %s.",
+				show(least, results.Payload), show(most, results.Payload),
+				show(least, results.Missing), show(most, results.Missing)),
+			"The errors are of one seed."),
 		figures: []string{errorByClassFigure},
 	}, true
+}
+
+// classErrors compares two variants in each class that moves, which a mean over all classes can hide.
+// It also reports whether one class differs by a quarter. With many classes it leaves the figures to the plot.
+func classErrors(a, b *results.Variant) (text string, differs bool) {
+	var parts []string
+	for _, own := range a.Quality {
+		at := slices.IndexFunc(b.Quality, func(q results.Quality) bool { return q.Class == own.Class && q.Band == "" })
+		x, moves := own.Values[results.Error]
+		if !moves || own.Band != "" || at < 0 {
+			continue
+		}
+		y, moves := b.Quality[at].Values[results.Error]
+		if !moves {
+			continue
+		}
+		differs = differs || min(x, y) < 0.75*max(x, y)
+		parts = append(parts, fmt.Sprintf("%s %s against %s",
+			own.Class, results.Show(x, results.Error), results.Show(y, results.Error)))
+	}
+	if len(parts) < 2 || len(parts) > mostListed {
+		return "", differs
+	}
+	return "By class: " + strings.Join(parts, ", ") + ".", differs
 }
 
 // sweepFinding goes from the first to the last of one design's settings, such as its links or its players.

@@ -216,3 +216,41 @@ func TestPlotsKeepTheirFileNames(t *testing.T) {
 		}
 	}
 }
+
+func TestAClassThatTheMeanHidesIsAFinding(t *testing.T) {
+	variant := func(priority string, payload, vehicle float64) results.Variant {
+		v := resultstest.Variant("workload=w/priority="+priority, 1e-3, payload, 1+vehicle/100)
+		v.Quality = []results.Quality{
+			{Class: "Projectile", Values: map[string]float64{results.Error: 1}},
+			{Class: "Vehicle", Values: map[string]float64{results.Error: vehicle}},
+		}
+		return v
+	}
+	p := runPage(resultstest.Run(variant("sphere", 300, 0.6), variant("error", 301, 0.2)))
+	wantInOrder(t, p.Findings[0].Detail, "Vehicle 0.200 m against 0.600 m")
+}
+
+func TestEnginesThatSendTheSamePacketsAreBothNamed(t *testing.T) {
+	p := runPage(resultstest.Run(
+		resultstest.Variant("workload=w/engine=legacy", 4e-3, 400, 0.1),
+		resultstest.Variant("workload=w/engine=graph", 2e-3, 300, 0.1),
+		resultstest.Variant("workload=w/engine=pipeline", 1e-3, 300, 0.1)))
+	legend := figureOf(t, p, "bandwidth over time").legend
+	if len(legend) != 2 || legend[1].label != "graph and pipeline" {
+		t.Errorf("the legend is %+v", legend)
+	}
+}
+
+func TestTheBudgetIsCalledIdleOnlyWhereThatIsKnown(t *testing.T) {
+	for adapter, want := range map[*results.Adapter]bool{nil: true, {Version: "Other 1.0"}: false} {
+		v := resultstest.Variant("workload=w", 1e-3, 300, 0.1)
+		v.Adapter = adapter
+		for i := range v.Ticks {
+			v.Ticks[i].Limited = 0
+		}
+		html := htmlOf(t, runPage(resultstest.Run(v)))
+		if strings.Contains(html, "never binds") != want || strings.Contains(html, "matter little") {
+			t.Errorf("with the adapter %v:\n%s", adapter, html)
+		}
+	}
+}

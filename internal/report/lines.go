@@ -15,7 +15,7 @@ import (
 type lines struct {
 	x, y   axis
 	series []series
-	// Each is a labelled line across the chart.
+	// Each is a line across the chart. The legend names it, since a series could run over a label beside it.
 	level, upright *rule
 }
 
@@ -32,6 +32,11 @@ type rule struct {
 	label string
 }
 
+var (
+	levelStyle   = style{color: muted, repeat: 1}
+	uprightStyle = style{color: muted, repeat: 2}
+)
+
 func exactly(v float64) results.Interval { return results.Interval{Center: v, Lo: v, Hi: v, N: 1} }
 
 func (l *lines) legend() []key {
@@ -40,6 +45,12 @@ func (l *lines) legend() []key {
 		if s.label != "" {
 			keys = append(keys, s.key)
 		}
+	}
+	if l.level != nil {
+		keys = append(keys, key{label: l.level.label, style: levelStyle, line: true})
+	}
+	if l.upright != nil {
+		keys = append(keys, key{label: l.upright.label, style: uprightStyle, line: true})
 	}
 	return keys
 }
@@ -60,18 +71,13 @@ func (l *lines) draw(c draw.Canvas) {
 		xs = append(xs, l.upright.at)
 	}
 	area, at := frame(c, l.x.fit(xs), l.y.fit(ys))
-	if r := l.level; r != nil {
-		y := at(xs[0], r.at).Y
-		area.StrokeLine2(ruleLine, area.Min.X, y, area.Max.X, y)
-		area.FillText(small, vg.Point{X: area.Min.X + 4, Y: y - 8}, r.label)
+	if l.level != nil {
+		y := at(xs[0], l.level.at).Y
+		area.StrokeLine2(levelStyle.line(), area.Min.X, y, area.Max.X, y)
 	}
-	if r := l.upright; r != nil {
-		x, sty := at(r.at, ys[0]).X, small
-		area.StrokeLine2(ruleLine, x, area.Min.Y, x, area.Max.Y)
-		if x += 4; x+small.Width(r.label) > area.Max.X {
-			x, sty.XAlign = x-8, draw.XRight
-		}
-		area.FillText(sty, vg.Point{X: x, Y: area.Max.Y - 22}, r.label)
+	if l.upright != nil {
+		x := at(l.upright.at, ys[0]).X
+		area.StrokeLine2(uprightStyle.line(), x, area.Min.Y, x, area.Max.Y)
 	}
 	for _, s := range l.series {
 		s.plot(&area, at)

@@ -95,7 +95,7 @@ func lineOf(checks []namedCheck) verdictLine {
 	line := verdictLine{Passed: len(passing) == len(checks), Requirement: checks[0].Requirement}
 	switch {
 	case alike:
-		line.Measured = checks[0].Measured()
+		line.Measured = "measured " + checks[0].Measured()
 	case len(checks) <= mostListed:
 		var parts []string
 		for _, c := range checks {
@@ -105,7 +105,7 @@ func lineOf(checks []namedCheck) verdictLine {
 			}
 			parts = append(parts, part)
 		}
-		line.Measured = strings.Join(parts, "; ")
+		line.Measured = "measured " + strings.Join(parts, "; ")
 	case len(passing) > 0 && len(passing) <= mostListed && !line.Passed:
 		line.Measured = "passed only with " + strings.Join(passing, "; ")
 	default:
@@ -185,15 +185,20 @@ func timeRow(r *results.Run, v *results.Variant) gaugeRow {
 			Share: value / budget,
 		}
 	}
+	search := searchOf(r, v)
+	if search != nil {
+		limit, value, ok := tickLimit(search)
+		if ok {
+			row := against(limit.Name, value, limit.Max, "")
+			// In a search for matches, the variant's mean is that of one match alone.
+			row.Note = "the search's limit"
+			return row
+		}
+	}
 	for _, c := range v.Checks {
 		if isTickTime(c.Unit) && !c.AtLeast && c.Unmeasured == "" && c.Limit > 0 {
 			name, _, _ := strings.Cut(c.Requirement, "<")
 			return against(strings.TrimSuffix(strings.TrimSpace(name), "-sec/tick"), c.Value, c.Limit, "as required")
-		}
-	}
-	if search := searchOf(r, v); search != nil {
-		if limit, value, ok := tickLimit(search); ok {
-			return against(limit.Name, value, limit.Max, "the search's limit")
 		}
 	}
 	rate := tickRate(r, v)

@@ -111,33 +111,6 @@ func (p *page) pickLead(kinds []string) {
 	}
 }
 
-// table is a grid as page.html lays it out.
-type table struct {
-	results.Grid
-	// Class tells the style sheet below which width each row must become a card, so that no column is cut off.
-	Class string
-}
-
-// layOut drops a first column that is empty, as it is where there is only one variant to name.
-func layOut(g results.Grid) table {
-	if !slices.ContainsFunc(g.Rows, func(row []string) bool { return row[0] != "" }) {
-		g.Header = g.Header[1:]
-		g.Rows = slices.Clone(g.Rows)
-		for i, row := range g.Rows {
-			g.Rows[i] = row[1:]
-		}
-	}
-	switch columns := len(g.Header); {
-	case columns > 16:
-		return table{g, "cards"}
-	case columns > 9:
-		return table{g, "wide"}
-	case columns > 5:
-		return table{g, "medium"}
-	}
-	return table{g, "narrow"}
-}
-
 // mostFigures bounds a page, and the time to draw it.
 const mostFigures = 200
 

@@ -66,13 +66,12 @@ var speedKeys = []string{
 	"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "workers",
 }
 
-// distinct returns the panel for bytes and quality. It keeps one of the variants that sent the same
-// packets, and names each only for what made its packets differ.
+// distinct returns the panel for bytes and quality. Variants that sent the same packets become one,
+// which is named only for what made its packets differ from the others'.
 func (p panel) distinct() panel {
 	var kept []*results.Variant
 	for _, v := range p.variants {
-		twin := slices.IndexFunc(kept, func(o *results.Variant) bool { return sameTraffic(o, v) })
-		if twin < 0 {
+		if !slices.ContainsFunc(kept, func(o *results.Variant) bool { return sameTraffic(o, v) }) {
 			kept = append(kept, v)
 		}
 	}
@@ -88,8 +87,15 @@ func (p panel) distinct() panel {
 	}
 	keys := results.Varying(sets)
 	d.styles = styles(sets)
-	for i, l := range sets {
-		d.names[i] = l.Only(keys...).Short()
+	for i, first := range kept {
+		var names []string
+		for _, v := range p.variants {
+			name := v.Labels.Only(keys...).Short()
+			if (v == first || sameTraffic(first, v)) && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		d.names[i] = sentence(" and ", names...)
 	}
 	return d
 }

@@ -2,8 +2,10 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/plot"
 
@@ -73,6 +75,8 @@ func (p panel) errorByRange() []figure {
 	if len(classes) == 0 {
 		return nil
 	}
+	// A variant may lack a band that a later one has.
+	slices.SortStableFunc(bands, func(a, b string) int { return bandStart(a) - bandStart(b) })
 	var figures []figure
 	together := min(max(mostLines/len(classes), 1), len(dashes))
 	for first := 0; first < len(p.variants); first += together {
@@ -96,6 +100,13 @@ func (p panel) errorByRange() []figure {
 		}
 	}
 	return figures
+}
+
+// bandStart returns the metres at which a band such as "25-50 m" or "over 200 m" starts.
+func bandStart(band string) int {
+	var metres int
+	_, _ = fmt.Sscanf(strings.TrimPrefix(band, "over "), "%d", &metres) // An unknown band stays at 0.
+	return metres
 }
 
 func errorPoints(v *results.Variant, class string, bands []string) []point {

@@ -53,7 +53,7 @@ func runPage(r *results.Run) *page {
 			"The first %d of %d settings are drawn in detail. The curves and tables cover them all.", len(drawn), len(panels))})
 	}
 	p.add(
-		section{Title: requirementsTitle, Tables: []results.Grid{untitled(r.Requirements())}},
+		section{Title: requirementsTitle, Tables: []results.Grid{untitled(unnamed(r, r.Requirements()))}},
 		capacitySection(r.Capacity),
 		summarySection(r),
 		peerSection(equal, peers),
@@ -83,17 +83,20 @@ func untitled(g results.Grid) results.Grid {
 }
 
 func summarySection(r *results.Run) section {
+	text := "Payload is for one client in one tick. Changes and updates are for a tick, and relevant and missing " +
+		"objects for a client. Loss counts the packets that were lost or came too late to be used."
+	if slices.ContainsFunc(r.Capacity, func(c results.Capacity) bool { return c.Find == results.FindMatches }) {
+		text = "From here on, the figures are those of one match alone. " + text
+	}
 	return section{
 		Title:  "Summary",
-		Tables: []results.Grid{r.Summary()},
-		Text: sentence(" ", "Payload is for one client in one tick. Changes and updates are for a tick, and relevant "+
-			"and missing objects for a client. Loss counts the packets that were lost or came too late to be used.",
-			caveats(slices.Concat(r.Groups()...))),
+		Tables: []results.Grid{unnamed(r, r.Summary())},
+		Text:   sentence(" ", text, caveats(slices.Concat(r.Groups()...))),
 	}
 }
 
 func timeSection(r *results.Run, panels []panel, kernels []entry) section {
-	s := section{Title: "Time", Tables: []results.Grid{r.KernelGains(), r.Gains(), r.Joining()}}
+	s := section{Title: "Time", Tables: []results.Grid{r.KernelGains(), r.Gains(), unnamed(r, r.Joining())}}
 	for _, p := range panels {
 		s.figures = slices.Concat(s.figures, p.ratios(), p.stages(), p.gains(kernels), p.distribution())
 	}

@@ -98,7 +98,9 @@ func (r *Run) budgetNote() {
 				}
 			}
 		}
-		if steady > 0 && limited == 0 {
+		// An adapter does not say when its budget holds something back.
+		unknown := slices.ContainsFunc(group, func(v *Variant) bool { return v.Adapter != nil })
+		if steady > 0 && limited == 0 && !unknown {
 			idle = append(idle, group[0].Labels.Group().Short())
 		}
 	}
@@ -107,7 +109,7 @@ func (r *Run) budgetNote() {
 		where = " in " + strings.Join(idle, ", ")
 	}
 	if len(idle) > 0 {
-		r.Notef(BudgetIdle, "The bandwidth budget never binds%s. "+
+		r.Notef(BudgetIdle, "The bandwidth budget never binds%s during the measured ticks. "+
 			"Priorities still matter, since they also set how often each object is sent.", where)
 	}
 }
