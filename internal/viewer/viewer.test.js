@@ -164,6 +164,27 @@ test("a connection is chosen from the list or from the overview", async (t) => {
   await showing("0");
 });
 
+test("the overview has no gap where a tick has packets", async (t) => {
+  // In floating point, 1 / 49 * 49 is less than 1.
+  work.run("view", "lab.cap", "--tick", "1-49", "--out", "part.html");
+  const page = await open(t, "part.html");
+  await page.click("#overview-section summary");
+  await page.waitForFunction(() => document.querySelector("#overview").width === 49);
+  const shaded = await page.$eval("#overview", (canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, 1);
+    return Array.from({ length: canvas.width }, (_, x) => data[4 * x + 3] > 0);
+  });
+  assert.deepEqual(shaded, shaded.map((_, x) => packets.some(({ tick }) => tick === x + 1)));
+});
+
+test("an object of another class ends the filter by class", async (t) => {
+  const page = await open(t, "lab.html");
+  await page.selectOption("#class", "Creature");
+  await typeInto(page, "#object", "1.1");
+  assert.equal(await page.inputValue("#class"), "Pawn");
+  assert.doesNotMatch(await page.textContent("#map-status"), /Creature/);
+});
+
 test("nothing is clipped at 1,300 pixels or on a phone", async (t) => {
   for (const width of [1300, 360]) {
     const page = await open(t, "lab.html", width);

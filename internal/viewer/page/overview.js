@@ -8,13 +8,15 @@ const MOST_COLUMNS = 1200;
 /** @param {HTMLCanvasElement} canvas */
 function draw(canvas) {
   const ticks = index.to - index.from + 1;
-  canvas.width = Math.min(ticks, MOST_COLUMNS);
+  // Columns with unequal numbers of ticks would show as stripes that are not in the traffic.
+  const ticksInColumn = Math.ceil(ticks / MOST_COLUMNS);
+  canvas.width = Math.ceil(ticks / ticksInColumn);
   canvas.height = index.connections.length;
   canvas.style.height = `${canvas.height * Math.min(Math.max(Math.floor(300 / canvas.height), 2), 14)}px`;
   const rows = index.connections.map(({ packets }) => {
     const row = { bytes: new Float64Array(canvas.width), lost: new Uint8Array(canvas.width) };
     packets.ticks.forEach((tick, packet) => {
-      const column = Math.floor(((tick - index.from) / ticks) * canvas.width);
+      const column = Math.floor((tick - index.from) / ticksInColumn);
       row.bytes[column] += packets.bytes[packet];
       row.lost[column] |= Number(packets.fates[packet] === LOST);
     });

@@ -36,6 +36,10 @@ export class State {
   /** @param {Partial<Choices>} changes */
   set(changes) {
     const before = this.now;
+    // An object of another class ends the filter by class.
+    if (changes.object && index.objectClasses[changes.object] !== before.class) {
+      changes = { class: 0, ...changes };
+    }
     this.now = { ...before, ...changes };
     for (const { keys, show } of this.watchers) {
       if (keys.some((key) => key in changes && changes[key] !== before[key])) {
