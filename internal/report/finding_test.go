@@ -151,7 +151,7 @@ func TestMissingFiguresAreSaidBeforeTheFinding(t *testing.T) {
 }
 
 func TestErrorIsNotNamedForAKernelTier(t *testing.T) {
-	for _, key := range []string{"kernels", "serialize-kernels"} {
+	for _, key := range []string{"kernels", "serialize-kernels", "custom-kernels"} {
 		var variants []results.Variant
 		for _, tier := range []string{"scalar", "avx512"} {
 			for connections, errM := range map[string]float64{"10": 0.1, "20": 0.2} {

@@ -63,7 +63,7 @@ func variantLabels(variants []*results.Variant) []results.Labels {
 
 // speedKeys are the labels that change how fast a server works, and never what it sends.
 var speedKeys = []string{
-	"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "workers",
+	"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "custom-kernels", "workers",
 }
 
 // distinct returns the panel for bytes and quality. Variants that sent the same packets become one,

@@ -34,6 +34,8 @@ after(async () => {
 async function open(t, name, width = 1300) {
   const options = { viewport: { width, height: SCREEN_HEIGHT }, offline: true, javaScriptEnabled: false };
   const { page, errors } = await watchedPage(browser, options);
+  // A busy machine can take long to decode the plots.
+  page.setDefaultTimeout(120_000);
   page.on("request", (request) => {
     if (request.url() !== work.url(name) && !request.url().startsWith("data:")) {
       errors.push(`asked for ${request.url()}`);

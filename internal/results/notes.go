@@ -92,15 +92,16 @@ func (r *Run) budgetNote() {
 	for _, group := range groups {
 		steady, limited := 0, 0
 		for _, v := range group {
+			if v.Adapter != nil {
+				continue // An adapter does not say when its budget binds.
+			}
 			for _, t := range v.Ticks {
 				if !t.Warmup {
 					steady, limited = steady+1, limited+t.Limited
 				}
 			}
 		}
-		// An adapter does not say when its budget holds something back.
-		unknown := slices.ContainsFunc(group, func(v *Variant) bool { return v.Adapter != nil })
-		if steady > 0 && limited == 0 && !unknown {
+		if steady > 0 && limited == 0 {
 			idle = append(idle, group[0].Labels.Group().Short())
 		}
 	}
