@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
 	"github.com/replbench/replbench/internal/results"
@@ -55,7 +56,8 @@ func (a axis) fit(values []float64) scale {
 	case s.log && a.ticks == nil:
 		s.label += " (log scale)"
 	}
-	if s.ticks = s.spaced(a.ticks); len(s.ticks) >= 2 {
+	s.ticks = s.spaced(a.ticks, innerWidth-70)
+	if len(s.ticks) >= 2 {
 		return s
 	}
 	var round []float64
@@ -63,7 +65,7 @@ func (a axis) fit(values []float64) scale {
 		round = logMarks(s.min/factor, s.max/factor)
 	}
 	if len(round) < 2 {
-		round = marks(plot.DefaultTicks{}, s.min/factor, s.max/factor)
+		round = linearMarks(s.min/factor, s.max/factor)
 	}
 	s.ticks = nil
 	for i := 0; i < len(round); i += (len(round)-1)/mostTicks + 1 {
@@ -98,6 +100,21 @@ func marks(ticker plot.Ticker, lo, hi float64) []float64 {
 	return values
 }
 
+// linearMarks returns gonum's labelled values, and its minor ones too where it labels only two.
+func linearMarks(lo, hi float64) []float64 {
+	values := marks(plot.DefaultTicks{}, lo, hi)
+	if len(values) > 2 {
+		return values
+	}
+	for _, t := range (plot.DefaultTicks{}).Ticks(lo, hi) {
+		if t.IsMinor() && t.Value >= lo && t.Value <= hi {
+			values = append(values, t.Value)
+		}
+	}
+	slices.Sort(values)
+	return values
+}
+
 // logMarks returns round numbers between lo and hi, which are a factor of four or more apart.
 func logMarks(lo, hi float64) []float64 {
 	// LogTicks skips the first decade of a range that starts below 1, so the range is moved to start above it.
@@ -128,8 +145,8 @@ func (s scale) normalizer() plot.Normalizer {
 	return plot.LinearScale{}
 }
 
-// spaced keeps the ticks that are in range and whose labels would not touch.
-func (s scale) spaced(ticks []plot.Tick) []plot.Tick {
+// spaced keeps the ticks that are in range and whose labels would not touch on an axis of a length.
+func (s scale) spaced(ticks []plot.Tick, length vg.Length) []plot.Tick {
 	var kept []plot.Tick
 	free := math.Inf(-1)
 	for _, t := range ticks {
@@ -137,7 +154,7 @@ func (s scale) spaced(ticks []plot.Tick) []plot.Tick {
 			continue
 		}
 		t.Label = elide(t.Label, small, 70)
-		half := float64((small.Width(t.Label) + 6) / (innerWidth - 70) / 2)
+		half := float64((small.Width(t.Label) + 6) / length / 2)
 		if at := s.at(t.Value); at-half >= free {
 			kept, free = append(kept, t), at+half
 		}

@@ -182,7 +182,8 @@ func (p panel) shares(by string, name func(results.FieldBytes) string) []figure 
 		}
 	}
 	remark := "Payload, without IP and UDP headers. Names in parentheses are overhead."
-	return p.figure("bytes by "+by, "bytes by "+by, remark, p.legend(), &bars{axis: rateAxis, rows: underLabels(rows)})
+	chart := &bars{axis: rateAxis, rows: underLabels(rows)}
+	return p.figure("bytes by "+by, "bytes by "+by, remark, p.legend(rows), chart)
 }
 
 // underLabels gathers the bars that share a label, and leaves the label on the first of each.

@@ -89,12 +89,14 @@ func (b *bars) draw(c draw.Canvas) {
 		values = append(values, b.rule)
 	}
 	s := b.axis.fit(values)
+	gutter := b.gutter()
+	// Long names and values leave the axis short. The library also keeps room for its outer labels.
+	s.ticks = s.spaced(s.ticks, innerWidth-gutter-textWidth-30)
 	p := plot.New()
 	p.BackgroundColor = nil
 	s.apply(&p.X)
 	p.HideY()
 	p.Y.Min, p.Y.Max, p.Y.Padding = 0, 1, 0
-	gutter := b.gutter()
 	c = draw.Crop(c, gutter, -textWidth, 0, 0)
 	p.Draw(c)
 	area := p.DataCanvas(c)

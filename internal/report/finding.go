@@ -210,7 +210,7 @@ func sweepFinding(r *results.Run, variants []*results.Variant) finding {
 func workAndQuality(v *results.Variant) string {
 	text := fmt.Sprintf("Each of %d clients gets %s a tick and has %s objects in scope",
 		v.Connections, show(v, results.Payload), show(v, results.Relevant))
-	if v.Median(results.Error).N > 0 {
+	if v.Median(results.Error).N > 0 && v.Median(results.Relevant).Center > 0 {
 		text += fmt.Sprintf(", with a mean position error of %s and %s objects missing",
 			show(v, results.Error), show(v, results.Missing))
 	}

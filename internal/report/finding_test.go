@@ -103,7 +103,7 @@ func TestAnAdapterIsShownWithWhatItLacks(t *testing.T) {
 	other.Unequal = "it lacks budget"
 	p := runPage(resultstest.Run(resultstest.Variant("workload=w/engine=pipeline", 1e-3, 300, 0.1), other))
 	html := htmlOf(t, p)
-	wantInOrder(t, html, "lacks budget", `id="lead"`, "does unequal work", "Other 1.0; over a stream; lacks budget")
+	wantInOrder(t, html, "lacks budget; runs over a modelled TCP stream", `id="lead"`, "does unequal work", "Other 1.0; over a stream; lacks budget")
 	if ratio := aRatio.FindString(html); ratio != "" {
 		t.Errorf("unequal work has the ratio %s", ratio)
 	}
@@ -134,8 +134,8 @@ func TestMissingFiguresAreSaidBeforeTheFinding(t *testing.T) {
 	blind := withFigure(resultstest.Variant("workload=w", 1e-3, 8, 0), results.Relevant, 0)
 	html := htmlOf(t, runPage(resultstest.Run(blind)))
 	wantInOrder(t, html, "no client saw any object", `id="overview"`)
-	if strings.Contains(html, "converged") {
-		t.Error("clients that saw nothing are said to have converged")
+	if strings.Contains(html, "converged") || strings.Contains(html, "position error of") {
+		t.Error("clients that saw nothing are said to have converged, or to have no error")
 	}
 
 	good := resultstest.Variant("workload=w/loss=1%", 1e-3, 300, 0.1)
@@ -252,5 +252,19 @@ func TestTheBudgetIsCalledIdleOnlyWhereThatIsKnown(t *testing.T) {
 		if strings.Contains(html, "never binds") != want || strings.Contains(html, "matter little") {
 			t.Errorf("with the adapter %v:\n%s", adapter, html)
 		}
+	}
+}
+
+func TestAUsersKernelIsShownAloneInItsStageAndInTheTick(t *testing.T) {
+	mine := resultstest.Variant("workload=w/custom-kernels=mine", 1e-3, 300, 0.1)
+	gain := results.Interval{Center: 9, Lo: 8, Hi: 10, N: 6}
+	mine.Kernels = []results.KernelTime{{Kernel: "Cull", Stage: "filter", Batch: 4096, Speedup: gain}}
+	p := runPage(resultstest.Run(resultstest.Variant("workload=w/custom-kernels=scalar", 2e-3, 300, 0.1), mine))
+	var labels []string
+	for _, row := range p.Lead.figures[0].chart.(*bars).rows {
+		labels = append(labels, row.label)
+	}
+	if !slices.Equal(labels, []string{"cull kernel", "filter stage", "whole tick"}) {
+		t.Errorf("the page leads with %q", labels)
 	}
 }

@@ -218,8 +218,11 @@ func bandwidthRow(r *results.Run, v *results.Variant) gaugeRow {
 	switch limit := float64(v.Cap) / 1000; {
 	case limit > 0:
 		row.Text = results.Number(rate) + " of " + showKbits(limit)
-		// A full budget is the cap at work, and no breach of it.
-		row.Share = min(rate/limit, 1)
+		row.Share = rate / limit
+		// A full budget is the cap at work, and no breach of it. Only an adapter can ignore the cap.
+		if v.Adapter == nil {
+			row.Share = min(row.Share, 1)
+		}
 	case v.TickRate > 0:
 		row.Text += ", with no cap"
 	}

@@ -109,11 +109,11 @@ func sameTraffic(a, b *results.Variant) bool {
 	return samePackets(a, b) && slices.Equal(a.Labels.Group(), b.Labels.Group())
 }
 
-// legend returns a swatch for each variant, or nothing if there is only one.
-func (p panel) legend() []key {
+// legend returns a swatch for each variant that has one of the bars, or nothing if there is only one variant.
+func (p panel) legend(rows []bar) []key {
 	var keys []key
 	for i, name := range p.names {
-		if name != "" {
+		if name != "" && slices.ContainsFunc(rows, func(r bar) bool { return r.style == p.styles[i] }) {
 			keys = append(keys, key{label: name, style: p.styles[i]})
 		}
 	}
@@ -131,7 +131,8 @@ func (p panel) figure(kind, title, remark string, legend []key, c chart) []figur
 	}}
 }
 
-// caveats says what must stand beside the figures of some variants: what an engine lacks, and unequal work.
+// caveats says what must stand beside the figures of some variants: what an engine lacks,
+// its transport, and unequal work.
 func caveats(variants []*results.Variant) string {
 	var said []string
 	for _, v := range variants {
@@ -151,12 +152,15 @@ func caveats(variants []*results.Variant) string {
 func caveat(v *results.Variant) string {
 	var parts []string
 	if v.Adapter != nil && len(v.Adapter.Lacks) > 0 {
-		parts = append(parts, "lacks "+strings.Join(v.Adapter.Lacks, ", "))
+		parts = append(parts, "lacks "+strings.Join(v.Adapter.Lacks, " and "))
+	}
+	if v.Adapter != nil && v.Adapter.Transport == "stream" {
+		parts = append(parts, "runs over a modelled TCP stream")
 	}
 	if v.Unequal != "" {
 		parts = append(parts, "does unequal work")
 	}
-	return strings.Join(parts, ", and ")
+	return strings.Join(parts, "; ")
 }
 
 // wholeRun returns every variant whose bytes and quality are its own, for a table.

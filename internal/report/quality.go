@@ -52,7 +52,7 @@ func (p panel) qualityBars(unit, by string) []figure {
 	}
 	chart := &bars{axis: unitAxis(unit), rows: underLabels(rows)}
 	chart.axis.logFrom = 0
-	return p.figure(unit+" by "+by, chart.axis.label+" by "+by, oneSeed, p.legend(), chart)
+	return p.figure(unit+" by "+by, chart.axis.label+" by "+by, oneSeed, p.legend(rows), chart)
 }
 
 // mostLines is how many lines errorByRange puts in one figure.

@@ -152,7 +152,10 @@ func (p panel) gains(kernels []entry) []figure {
 			}
 		}
 		for _, stage := range results.KernelStages {
-			if ratio, ok := p.run.Speedup(v, results.StageUnit(stage)); ok {
+			// Where only some kernels were replaced, the other stages would show nothing but noise.
+			replaced := slices.ContainsFunc(v.Kernels, func(k results.KernelTime) bool { return k.Stage == stage })
+			ratio, ok := p.run.Speedup(v, results.StageUnit(stage))
+			if ok && (replaced || len(v.Kernels) == 0) {
 				add(stage+" stage", ratio.Speedup)
 			}
 		}
