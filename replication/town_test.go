@@ -141,33 +141,43 @@ func TestSameBytesOnEveryTierAndWorkerCount(t *testing.T) {
 	equal(t, "whether plain deltas are the same", playTown(t, servOpt{PlainDeltas: true}) == want, false)
 }
 
+// steadyAllocations returns what a town's server allocates in 300 ticks. The warm-up lasts until as many
+// people have names and purses as ever will.
+func steadyAllocations(t *testing.T, workers int) (allocations uint64) {
+	const warmUp, counted = 900, 300
+	w := newTown(t, servOpt{Workers: workers})
+	wired := newWiring(w.world, 7, replication.ConnOptions{Bandwidth: 20000})
+	w.populate(wired.conns...)
+	for range warmUp {
+		wired.collect()
+		w.play()
+		wired.serve()
+		wired.deliver()
+	}
+	var before, after runtime.MemStats
+	for range counted {
+		wired.collect()
+		runtime.ReadMemStats(&before)
+		w.play()
+		wired.serve()
+		runtime.ReadMemStats(&after)
+		allocations += after.Mallocs - before.Mallocs
+		wired.deliver()
+	}
+	between(t, "updates in the last tick", w.Server.Stats().Updates, 20, 1000)
+	return allocations
+}
+
 func TestSteadyTickAllocatesNothing(t *testing.T) {
-	if build, ok := debug.ReadBuildInfo(); testing.Short() || ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	build, ok := debug.ReadBuildInfo()
+	if testing.Short() || ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the pools need a long warm-up")
 	}
-	for _, workers := range []int{1, 2} {
-		w := newTown(t, servOpt{Workers: workers})
-		wired := newWiring(w.world, 7, replication.ConnOptions{Bandwidth: 20000})
-		w.populate(wired.conns...)
-		var before, after runtime.MemStats
-		var allocations uint64
-		for tick := range 700 {
-			wired.collect()
-			measure := tick >= 600
-			if measure {
-				runtime.ReadMemStats(&before)
-			}
-			w.play()
-			wired.serve()
-			if measure {
-				runtime.ReadMemStats(&after)
-				allocations += after.Mallocs - before.Mallocs
-			}
-			wired.deliver()
-		}
-		between(t, "updates in the last tick", w.Server.Stats().Updates, 20, 1000)
-		// A pool may still reach a new high-water mark now and then.
-		between(t, "allocations in 100 ticks", int(allocations), 0, 4)
+	// This is what testing.AllocsPerRun does. On several processors the runtime now and then allocates for itself,
+	// when a goroutine that it has moved blocks where no record of a waiter is cached.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	for _, workers := range []int{1, 2, 4} {
+		equal(t, fmt.Sprint("allocations on ", workers, " workers"), steadyAllocations(t, workers), 0)
 	}
 }
 
