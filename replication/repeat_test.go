@@ -70,6 +70,25 @@ func TestLostSpawnAndRemovalAreRepeatedOnALossyLink(t *testing.T) {
 	between(t, "bytes once all is acknowledged", sentBytes(w.p), 1, bareHeader)
 }
 
+// The server uses an object's index again after two ticks, long before a distant client has acknowledged its end.
+func TestSpawnDoesNotWaitForTheRemovalOfAnotherObject(t *testing.T) {
+	w := newRepeating(t, 0, replication.ConnOptions{})
+	old := w.counters.spawn(counter{1})
+	w.Settle()
+	check(w.Server.Destroy(old))
+	w.loseOneTick(w.p)
+	w.Run(2)
+	h := w.counters.spawn(counter{2})
+	equal(t, "the index in its handle", uint32(h), uint32(old))
+	w.Run(farTicks + 1)
+	w.wantHeld(w.p, old, h)
+	w.Settle()
+	w.counters.edit(h).N = 3
+	w.Settle()
+	w.wantHeld(w.p, h)
+	w.counters.want(w.p, h, counter{3})
+}
+
 func TestNothingIsRepeatedOnAGoodLink(t *testing.T) {
 	for name, loseEvery := range map[string]int{"perfect": 0, "2% loss": 50} {
 		t.Run(name, func(t *testing.T) {

@@ -52,11 +52,11 @@ func (t *Table) Check(w *world.World) error {
 
 func (t *Table) checkSlot(n core.Slot, w *world.World) (broken string) {
 	s, d := t.Slot(n), t.Detail(n)
-	newest, _ := t.byObject.Get(uint32(d.Object))
+	newest, known := t.byObject.Get(uint32(d.Object))
 	switch {
 	case s.Life == Free || !t.used.Has(n):
 		return "it is both free and in use"
-	case d.Superseded() == (core.Slot(newest) == n):
+	case (d.Superseded() || d.Is(displaced)) == (known && core.Slot(newest) == n):
 		return "it is not the last in its object's line, or is not known as that"
 	case d.Superseded() && !t.Slot(core.Slot(d.successor-1)).Is(Blocked):
 		return "its successor does not wait for it"

@@ -109,6 +109,8 @@ const (
 	Loaded
 	// removed says that it closed by a removal, and not through the control stream.
 	removed
+	// displaced says that its object has ended, and that the index now leads to the slot of another.
+	displaced
 
 	reasonShift = 6
 )

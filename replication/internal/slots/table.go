@@ -155,6 +155,10 @@ func (t *Table) Expect(n int) {
 	}
 }
 
+// maxDisplacing is the number of closing slots from which a new object waits for the last one that had its index.
+// That bounds the slots of a client that acknowledges nothing.
+const maxDisplacing = 4096
+
 // Open gives an object that has no open slot a new one. SetRole must follow.
 func (t *Table) Open(object core.Object, o *world.Object, now core.Tick) core.Slot {
 	flags := NeedsFull
@@ -166,6 +170,12 @@ func (t *Table) Open(object core.Object, o *world.Object, now core.Tick) core.Sl
 	switch {
 	case !known:
 		n = t.take(o.Is(world.Dormant))
+		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
+	case t.Detail(core.Slot(last)).Handle != o.Handle && t.Closing < maxDisplacing:
+		// That slot is for an object that had this index before. A client can hold both, so this one need not wait.
+		n = t.take(o.Is(world.Dormant))
+		t.Detail(core.Slot(last)).Marks |= displaced
+		t.byObject.Delete(uint32(object))
 		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
 	case t.Slot(core.Slot(last)).Life == Despawned:
 		// The client is done with that slot, so the object takes it again, with its place in the line.
@@ -295,7 +305,9 @@ func (t *Table) Finish(n core.Slot) {
 			t.roomFrom[i] = min(t.roomFrom[i], int32(n/pageLen))
 		}
 		if d.successor == 0 {
-			t.byObject.Delete(uint32(d.Object))
+			if !d.Is(displaced) {
+				t.byObject.Delete(uint32(d.Object))
+			}
 			return
 		}
 		n = core.Slot(d.successor - 1)
