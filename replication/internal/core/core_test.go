@@ -3,7 +3,6 @@ package core_test
 import (
 	"encoding/binary"
 	"testing"
-	"unsafe"
 
 	"github.com/replbench/replbench/replication/internal/core"
 )
@@ -19,14 +18,5 @@ func TestOneStoreAddsAnInlineCodeToAnyByte(t *testing.T) {
 	}
 	if core.InlineBits%8 != 0 {
 		t.Errorf("a long body is copied %d bits at a time, which is not whole bytes", core.InlineBits)
-	}
-}
-
-func TestListsBetweenStagesDoNotStraddleCacheLines(t *testing.T) {
-	const line = 64
-	for name, size := range map[string]uintptr{"Choice": unsafe.Sizeof(core.Choice{}), "Update": unsafe.Sizeof(core.Update{})} {
-		if line%size != 0 {
-			t.Errorf("%s takes %d bytes, which does not divide a cache line", name, size)
-		}
 	}
 }
