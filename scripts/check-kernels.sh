@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checks package simd in the ways that `go test` on one machine does not: that its assembly
-# is what the generator writes, and that it passes in other builds and on other CPUs.
+# Checks packages simd and replication/internal/vec in the ways that `go test` on one machine does not: that their
+# assembly is what the generator writes, and that they pass in other builds and on other CPUs.
 # Needs Linux on amd64 and Debian's qemu-user. For AVX-512, see check-avx512.sh.
 set -euo pipefail
 cd "$(dirname "$0")/../simd"
@@ -8,6 +8,7 @@ command -v qemu-x86_64 >/dev/null && command -v qemu-aarch64 >/dev/null ||
   { echo "check-kernels.sh: qemu is missing: apt-get install qemu-user" >&2; exit 2; }
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp"' EXIT
+vec=../replication/internal/vec
 
 echo "== generated files"
 mkdir "$tmp/gen" "$tmp/vec"
@@ -19,18 +20,18 @@ same() {
   done
 }
 same "$tmp/gen" .
-same "$tmp/vec" ../replication/internal/vec
+same "$tmp/vec" $vec
 
 # SIMD_TIERS makes a test fail unless exactly those tiers are found.
 echo "== purego"
-SIMD_TIERS=scalar go test -tags purego .
+SIMD_TIERS=scalar go test -tags purego . $vec
 
 echo "== arm64"
-GOARCH=arm64 go vet .
-SIMD_TIERS=scalar,neon GOARCH=arm64 go test -exec qemu-aarch64 .
+GOARCH=arm64 go vet . $vec
+SIMD_TIERS=scalar,neon GOARCH=arm64 go test -exec qemu-aarch64 . $vec
 
 echo "== GOAMD64=v3, where Go fuses multiply-add"
-GOAMD64=v3 go test .
+GOAMD64=v3 go test . $vec
 
 # An instruction that the emulated CPU lacks ends the test. Guard pages are left out:
 # qemu 7.2 faults on the idle lanes of a masked load, unlike the hardware.
@@ -46,5 +47,8 @@ scalar max,-xsave
 scalar,avx2 max,-fma,-bmi1,-bmi2,-popcnt,-abm
 EOF
 
-echo "== the delta kernel needs only AVX2"
-GOAMD64=v1 go test -exec "qemu-x86_64 -cpu max,-fma,-bmi1,-bmi2,-popcnt,-abm" ../replication/internal/vec
+echo "== the AVX2 kernels of vec need only AVX2"
+GOAMD64=v1 go test -exec "qemu-x86_64 -cpu max,-fma,-bmi1,-bmi2,-popcnt,-abm" $vec
+
+echo "== vec runs with no AVX2"
+GOAMD64=v1 go test -exec "qemu-x86_64 -cpu qemu64" $vec
