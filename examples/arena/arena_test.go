@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,9 +78,15 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 	m := &processes{t: t}
 	server := m.start("server", "server", "-timeout", "4s", "-link", "broadband")
 	_, command, _ := strings.Cut(m.await(0, invitation+`bot -server 127\.0\.0\.1:`), invitation)
-	bot := func(name string) *process { return m.start(name, append(strings.Fields(command), "-name", name)...) }
+	bot := func(name string, flags ...string) *process {
+		return m.start(name, slices.Concat(strings.Fields(command), []string{"-name", name}, flags)...)
+	}
 
-	red, blue, doomed := bot("red"), bot("blue"), bot("doomed")
+	folder := t.TempDir()
+	redsFile := filepath.Join(folder, "red.rec")
+	red := bot("red", "-record", redsFile)
+	blue := bot("blue")
+	doomed := bot("doomed")
 	m.await(0, "red: sees doomed")
 	m.await(0, "blue: sees doomed")
 	m.await(0, `^\w+: hit \w+`)
@@ -91,6 +98,8 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 	m.await(0, "blue: lost sight of doomed: destroyed")
 
 	m.await(0, "server: .* took a pickup")
+	m.tell(server, "record "+folder)
+	_, serversFile, _ := strings.Cut(m.await(0, "server: recording to"), " to ")
 	late := bot("late")
 	for _, want := range []string{"loaded yard", "sees red", "sees blue", "sees that the pickup at .* is gone"} {
 		m.await(0, "late: "+want)
@@ -124,10 +133,16 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 	}
 	m.await(0, "red: connection closed: the match is over")
 	m.await(0, `red: predicted [1-9]\d* inputs, with [1-9]\d* corrections, and [1-9]\d* rockets`)
+
+	m.start("red's file", "watch", redsFile)
+	m.start("server's file", "watch", serversFile)
+	m.await(0, "red's file: .* as red at .* rockets left")
+	m.await(0, "server's file: .* sees late")
+	m.await(0, "server's file: .* loaded docks")
 }
 
 func TestUsage(t *testing.T) {
-	for _, args := range [][]string{{"host"}, {"bot"}, {"server", "extra"}, {"play", "-bots", "32"}} {
+	for _, args := range [][]string{{"host"}, {"bot"}, {"server", "extra"}, {"play", "-bots", "32"}, {"watch"}} {
 		if err := run(t.Context(), args); !errors.Is(err, errUsage) {
 			t.Errorf("%q: got %v", args, err)
 		}

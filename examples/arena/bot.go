@@ -19,11 +19,12 @@ type bot struct {
 	// ticket is NAME or NAME@MATCH.
 	ticket    string
 	unpatched bool
+	recording string // the file to write, if any
 	say       func(line string)
 }
 
 // play joins a match, and stays until it ends.
-func (b bot) play(ctx context.Context) error {
+func (b bot) play(ctx context.Context) (err error) {
 	g, err := game.New(b.unpatched)
 	if err != nil {
 		return err
@@ -38,6 +39,13 @@ func (b bot) play(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close("the player quit")
+	if b.recording != "" {
+		var t *tape
+		if t, err = recordPlayer(b.recording, player.Viewer); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, t.close()) }()
+	}
 	defer func() {
 		stats := player.Stats()
 		b.say(fmt.Sprintf("predicted %d inputs, with %d corrections, and %d rockets, at a ping of %v",

@@ -42,7 +42,7 @@ function prints(pattern, from = 0) {
 async function status(name) {
   const from = lines.length;
   server.stdin.write("status\n");
-  const [, x, y, health] = await prints(new RegExp(`${name} is at (\\S+),(\\S+) with (\\d+) health`), from);
+  const [, x, y, health] = await prints(new RegExp(`${name} at (\\S+),(\\S+) with (\\d+) health`), from);
   return { x: Number(x), y: Number(y), health: Number(health) };
 }
 
@@ -83,7 +83,12 @@ before(async () => {
   const flags = ["-bots", "1", "-matches", "bots,quiet", "-link", "mobile", "-timeout", "1m"];
   server = spawn(arena, ["play", ...flags], { cwd: here, stdio: ["pipe", "pipe", "inherit"] });
   createInterface({ input: server.stdout }).on("line", (line) => lines.push(line));
-  [, address] = await prints(/^play at (http:\/\/127\.0\.0\.1:\d+)$/);
+  // This wait has no deadline, because the server first compiles its page's client.
+  while (!address) {
+    assert.equal(server.exitCode ?? server.signalCode, null, "the server has ended");
+    await sleep(50);
+    address = printed(/^play at (http:\/\/127\.0\.0\.1:\d+)$/)?.[1];
+  }
   browser = await launch();
 });
 

@@ -46,7 +46,8 @@ func (h host) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	port, err := quicnet.Open("", quicnet.PortOptions{TLS: certificate, Socket: socket, Timeout: h.timeout, Admit: h.admit})
+	options := quicnet.PortOptions{TLS: certificate, Socket: socket, Timeout: h.timeout, Admit: h.admit}
+	port, err := quicnet.Open("", options)
 	if err != nil {
 		return err
 	}

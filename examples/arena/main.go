@@ -2,8 +2,9 @@
 //
 //	arena                                  watch bots play a short match, each in its own process
 //	arena play [-link NAME]                play against bots in a browser
-//	arena server [flags]                   host; reads map, kick NAME, status and quit from its input
+//	arena server [flags]                   host, and obey the commands on the input
 //	arena bot -server ADDRESS -pin PIN     join
+//	arena watch [-killcam] FILE            tell a recording
 package main
 
 import (
@@ -14,12 +15,13 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/replbench/replbench/replication/netsim"
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:])
 	stop()
 	if err != nil {
@@ -31,15 +33,16 @@ func main() {
 	}
 }
 
-var errUsage = errors.New("usage: arena, arena play [flags], arena server [flags] " +
-	"or arena bot -server ADDRESS -pin PIN [flags]")
+var errUsage = errors.New("usage: arena, arena play [flags], arena server [flags], " +
+	"arena bot -server ADDRESS -pin PIN [flags] or arena watch [-killcam] FILE")
 
 func run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		return demo(ctx)
 	}
 	flags := flag.NewFlagSet("arena "+args[0], flag.ExitOnError)
-	parse := func() bool { return flags.Parse(args[1:]) == nil && flags.NArg() == 0 }
+	parse := func(files int) bool { return flags.Parse(args[1:]) == nil && flags.NArg() == files }
+	say := func(line string) { fmt.Println(line) }
 	switch args[0] {
 	case "play", "server":
 		h := host{matches: []string{"main"}}
@@ -47,14 +50,19 @@ func run(ctx context.Context, args []string) error {
 			h.site, h.bots = "127.0.0.1:0", 2
 		}
 		h.addFlags(flags)
-		if parse() && h.bots >= 0 && h.bots < maxPlayers {
+		if parse(0) && h.bots >= 0 && h.bots < maxPlayers {
 			return h.serve(ctx)
 		}
 	case "bot":
-		b := bot{say: func(line string) { fmt.Println(line) }}
+		b := bot{say: say}
 		b.addFlags(flags)
-		if parse() && b.address != "" && b.pin != "" {
+		if parse(0) && b.address != "" && b.pin != "" {
 			return b.play(ctx)
+		}
+	case "watch":
+		killcam := flags.Bool("killcam", false, "play only the kills, each as the killer saw it")
+		if parse(1) {
+			return watch(flags.Arg(0), *killcam, say)
 		}
 	}
 	return errUsage
@@ -86,5 +94,6 @@ func (b *bot) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&b.address, "server", "", "the `address` that the server printed")
 	flags.StringVar(&b.pin, "pin", "", "the `fingerprint` that the server printed")
 	flags.StringVar(&b.ticket, "name", "bot", "the player's `name`, or NAME@MATCH for a match other than the first")
+	flags.StringVar(&b.recording, "record", "", "record what this player is sent, in a `file`")
 	flags.BoolVar(&b.unpatched, "unpatched", false, "play as a build from before the game's first patch")
 }

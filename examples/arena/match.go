@@ -20,6 +20,8 @@ type match struct {
 	commands chan command
 }
 
+const commands = "map, kick NAME, status, record FOLDER, stop or quit"
+
 // command is a line of the host's input.
 type command struct{ verb, argument string }
 
@@ -52,6 +54,7 @@ func newMatch(port *quicnet.Port, name, prefix string, minVersion int) (*match, 
 // run is the server's loop.
 func (m *match) run(ctx context.Context) {
 	defer m.listener.Close("the match is over")
+	defer m.stopRecording()
 	for ticks := time.Tick(game.Tick); ; {
 		select {
 		case <-ctx.Done():
@@ -75,10 +78,16 @@ func (m *match) obey(c command) {
 		m.kick(c.argument)
 	case "status":
 		for _, p := range m.players {
-			m.say("%s is at %.2f,%.2f with %d health and %d kills", p.Name, p.Position.X, p.Position.Y, p.Health, p.Kills)
+			m.say("%v", p.Pawn)
 		}
+	case "record":
+		if err := m.record(c.argument, m.name); err != nil {
+			m.say("cannot record: %v", err)
+		}
+	case "stop":
+		m.stopRecording()
 	default:
-		m.say("unknown command %q: use map, kick NAME, status or quit", c.verb)
+		m.say("unknown command %q: use %s", c.verb, commands)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,7 +58,10 @@ func (h host) openSite(ctx context.Context, port *quicnet.Port, certificate *tls
 	}
 	socket, err := h.openSocket(net.JoinHostPort(ip.String(), "0"))
 	if err == nil {
-		options := webnet.ListenOptions{TLS: certificate, Socket: socket, Origins: []string{s.origin}}
+		// The address as it was given, such as localhost:8080, is another origin than the one that it resolves to.
+		name, _, _ := net.SplitHostPort(h.site)
+		typed := "http://" + net.JoinHostPort(name, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+		options := webnet.ListenOptions{TLS: certificate, Socket: socket, Origins: []string{s.origin, typed}}
 		s.gateway, err = webnet.Listen("", port, options)
 	}
 	if err != nil {

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"math/rand/v2"
-
 	"github.com/replbench/replbench/examples/arena/game"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/predict"
@@ -23,6 +21,9 @@ type world struct {
 
 	players []*player // in order of joining
 	maps    int       // played so far
+	tape    *tape     // nil unless the match is being recorded
+
+	spawnAngle float32 // in degrees from the centre of the map
 }
 
 // newWorld starts the first map on a new server.
@@ -69,7 +70,8 @@ func (w *world) changeMap() {
 }
 
 func (w *world) respawn(p *player) {
-	p.Position = game.Scale(game.Heading(rand.Float32()*360), w.Level.Half*0.8)
+	w.spawnAngle += 137.5 // The golden angle keeps each spawn away from the last few.
+	p.Position = game.Scale(game.Heading(w.spawnAngle), w.Level.Half*0.8)
 	p.Velocity = game.Vec{}
 	p.Health = 100
 	p.Spawns++

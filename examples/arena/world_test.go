@@ -83,6 +83,16 @@ func (r *rig) run(ticks int) {
 	}
 }
 
+func (r *rig) until(what string, done func() bool) {
+	r.Helper()
+	for tick := 0; !done(); tick++ {
+		if tick == 20*game.TickRate {
+			r.Fatalf("gave up waiting until %s", what)
+		}
+		r.run(1)
+	}
+}
+
 // place moves a pawn, and waits until every client has seen that.
 func (r *rig) place(name string, at game.Vec) {
 	p := r.playerNamed(name)
@@ -160,6 +170,82 @@ func TestKickMovesTheBallBeforeTheServerKnows(t *testing.T) {
 		if ball.Position.X != 3 {
 			t.Errorf("the server's ball was first, and is at %v", ball.Position)
 		}
+	}
+}
+
+func TestLosingHealthIsNoCorrection(t *testing.T) {
+	r := newRig(t)
+	ann := r.sit("ann", false)
+	r.place("ann", game.Vec{X: -10})
+	before := ann.Stats().Corrections
+	for range 3 {
+		r.hurt(r.playerNamed("ann"), 0, "test")
+		r.run(game.TickRate)
+	}
+	if corrections := ann.Stats().Corrections - before; corrections != 0 || ann.Scene().Me.Health != 100-3*damage {
+		t.Errorf("after %d corrections the player sees %v", corrections, ann.Scene().Me)
+	}
+}
+
+func TestCorrectionIsDrawnOverSeveralFrames(t *testing.T) {
+	r := newRig(t)
+	ann := r.sit("ann", false)
+	r.place("ann", game.Vec{X: -10})
+	pawn := r.playerNamed("ann")
+	pawn.Position.Y = 1
+	r.check(r.server.MarkDirty(pawn.handle))
+	var drawn, longest float32
+	for range game.TickRate {
+		r.run(1)
+		y := ann.Scene().Me.Position.Y
+		longest = max(longest, y-drawn)
+		drawn = y
+	}
+	if drawn < 0.99 || longest > 0.5 {
+		t.Errorf("a push of 1 m was drawn as %v m, and %v m of it in one frame", drawn, longest)
+	}
+}
+
+// A respawn is a teleport, so it is neither smoothed for its owner nor interpolated for the others.
+func TestRespawnIsACut(t *testing.T) {
+	r := newRig(t)
+	ann, bob := r.sit("ann", false), r.sit("bob", false)
+	r.place("ann", game.Vec{X: -10})
+	pawn := r.playerNamed("ann")
+	r.respawn(pawn)
+	pawn.Position = game.Vec{X: -10, Y: 5}
+	for range game.TickRate {
+		r.run(1)
+		for _, y := range []float32{ann.Scene().Me.Position.Y, bob.Scene().Others[0].Position.Y} {
+			if y > 0.01 && y < 4.99 {
+				t.Fatalf("the pawn was drawn on its way, at %v", y)
+			}
+		}
+	}
+}
+
+// The call that draws a beam arrives ahead of the picture, which is in the past.
+func TestBeamStartsWhereItsShooterFired(t *testing.T) {
+	r := newRig(t)
+	ann, bob := r.sit("ann", false), r.sit("bob", false)
+	r.place("ann", game.Vec{X: -10, Y: -11})
+	ann.think = func(s game.Scene) game.Input {
+		return game.Input{Move: game.Vec{Y: 1}, Laser: s.Me.Position.Y > -6}
+	}
+	r.until("a beam is drawn", func() bool { return len(bob.Scene().Beams) > 0 })
+	// The beam runs along x. Its shooter moves 0.23 m in a tick, and the picture is over two ticks behind.
+	beam := bob.Scene().Beams[0]
+	if off := beam.From.Y - beam.To.Y; off < -0.1 || off > 0.35 {
+		t.Errorf("the beam is %+v", beam)
+	}
+}
+
+func TestUnpatchedPlayerSharesTheMatch(t *testing.T) {
+	r := newRig(t)
+	ann, bob := r.sit("ann", true), r.sit("bob", false)
+	r.kill(ann, "bob")
+	if old, patched := ann.Scene().Me.Kills, bob.Scene().Others[0].Kills; old != 0 || patched != 1 {
+		t.Errorf("the unpatched player sees %d kills, and the other %d", old, patched)
 	}
 }
 

@@ -4,6 +4,7 @@ package game
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/replbench/replbench/replication"
@@ -41,6 +42,12 @@ type Pawn struct {
 	Loss   float32 `net:"min=0,max=1,precision=0.01,cond=OwnerOnly" predict:"-"`
 	// Kills came with the first patch. A client from before it still joins, and is never sent this.
 	Kills int `net:"min=0,max=999,since=1" predict:"-"`
+}
+
+// String tells a pawn in words.
+func (p *Pawn) String() string {
+	at := p.Position
+	return fmt.Sprintf("%s at %.2f,%.2f with %d health and %d kills", p.Name, at.X, at.Y, p.Health, p.Kills)
 }
 
 // Teleported reports whether a pawn has respawned between two states.

@@ -15,13 +15,14 @@ type Player struct {
 }
 
 // NewPlayer returns a player whose client is ready to dial.
-func NewPlayer(g *Game, newClient func(replication.ClientOptions) *replication.Client, say func(string)) (*Player, error) {
+func NewPlayer(g *Game, newClient ClientMaker, say func(string)) (*Player, error) {
 	v, err := NewViewer(g, newClient, say)
 	if err != nil {
 		return nil, err
 	}
 	step := func(f *predict.Frame, p *Pawn, in Input) { g.Step(f, p, in) }
-	own, err := predict.NewClient(v.Client, g.Model, step, predict.ClientOptions[Pawn]{})
+	// A rocket's push is about a metre, and is smoothed. A correction past Snap is a respawn, and is a cut.
+	own, err := predict.NewClient(v.Client, g.Model, step, predict.ClientOptions[Pawn]{Snap: 3})
 	return &Player{Viewer: v, own: own}, err
 }
 

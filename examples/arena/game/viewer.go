@@ -50,13 +50,16 @@ type Scene struct {
 	Beams                   []Line
 }
 
-// NewClient makes a client for the game. A test passes its harness's way of doing so in its place.
+// ClientMaker is Game.NewClient, or in a test the harness's way of making a client.
+type ClientMaker func(replication.ClientOptions) *replication.Client
+
+// NewClient makes a client for the game.
 func (g *Game) NewClient(o replication.ClientOptions) *replication.Client {
 	return replication.NewClient(&g.Registry, o)
 }
 
 // NewViewer returns a viewer with a new client. It tells what it sees to say.
-func NewViewer(g *Game, newClient func(replication.ClientOptions) *replication.Client, say func(string)) (*Viewer, error) {
+func NewViewer(g *Game, newClient ClientMaker, say func(string)) (*Viewer, error) {
 	v := &Viewer{Game: g, say: say}
 	r := &g.Registry
 	v.Client = newClient(replication.ClientOptions{OnTravel: v.load})
