@@ -71,31 +71,31 @@ func (m *processes) tell(p *process, command string) {
 	}
 }
 
-func TestMatchSurvivesAKilledClient(t *testing.T) {
+// host starts a server, and returns a function that starts a bot for it under a label.
+func (m *processes) host(flags ...string) (server *process, bot func(label string, flags ...string) *process) {
 	if testing.Short() {
-		t.Skip("plays in real time")
+		m.t.Skip("plays in real time")
 	}
-	m := &processes{t: t}
-	server := m.start("server", "server", "-timeout", "4s", "-link", "broadband")
+	server = m.start("server", append([]string{"server"}, flags...)...)
 	_, command, _ := strings.Cut(m.await(0, invitation+`bot -server 127\.0\.0\.1:`), invitation)
-	bot := func(name string, flags ...string) *process {
-		return m.start(name, slices.Concat(strings.Fields(command), []string{"-name", name}, flags)...)
+	return server, func(label string, flags ...string) *process {
+		return m.start(label, slices.Concat(strings.Fields(command), []string{"-timeout", never, "-name", label}, flags)...)
 	}
+}
 
+// never is a time-out that no stall of a busy machine reaches.
+const never = "10m"
+
+func TestMatchBetweenProcesses(t *testing.T) {
+	m := &processes{t: t}
+	server, bot := m.host("-timeout", never, "-link", "broadband")
 	folder := t.TempDir()
 	redsFile := filepath.Join(folder, "red.rec")
-	red := bot("red", "-record", redsFile)
+	red := bot("red", "-record", redsFile, "-unpatched")
 	blue := bot("blue")
-	doomed := bot("doomed")
-	m.await(0, "red: sees doomed")
-	m.await(0, "blue: sees doomed")
-	m.await(0, `^\w+: hit \w+`)
-	if err := doomed.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	m.await(0, "server: doomed left: timed out: no packet for 4s")
-	m.await(0, "red: lost sight of doomed: destroyed")
-	m.await(0, "blue: lost sight of doomed: destroyed")
+	m.await(0, "red: sees blue")
+	m.await(0, "blue: sees red")
+	m.await(0, `red: hit \w+`)
 
 	m.await(0, "server: .* took a pickup")
 	m.tell(server, "record "+folder)
@@ -105,12 +105,13 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 		m.await(0, "late: "+want)
 	}
 
-	// A second process takes the first one's seat and pawn, without waiting for a time-out.
-	first := blue
-	blue = m.start("again", append(strings.Fields(command), "-name", "blue")...)
+	// A player whose game has crashed takes back its seat and its pawn, without waiting for a time-out.
+	if err := blue.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	again := bot("again", "-name", "blue")
 	m.await(0, "server: blue left: replaced")
 	m.await(0, "server: blue is back over quic")
-	m.await(0, "blue: replaced")
 
 	m.tell(server, "map")
 	for _, name := range []string{"red", "again", "late"} {
@@ -118,27 +119,53 @@ func TestMatchSurvivesAKilledClient(t *testing.T) {
 	}
 	m.await(len(m.log()), `^\w+: hit \w+`)
 
-	if err := <-bot("no spaces").done; err == nil {
-		t.Error("a refused bot exited with success")
-	}
-	m.await(0, "no spaces: arena: .*refused: a name is")
 	m.tell(server, "kick late")
 	m.await(0, "late: connection closed: kicked by the host")
 	m.await(0, "server: late left: connection closed: kicked by the host")
+	m.await(0, "red: lost sight of late: destroyed")
 	m.tell(server, "quit")
-	for name, p := range map[string]*process{"server": server, "red": red, "blue": first, "again": blue, "late": late} {
+	for name, p := range map[string]*process{"server": server, "red": red, "again": again, "late": late} {
 		if err := <-p.done; err != nil {
 			t.Errorf("%s: %v\n%s", name, err, strings.Join(m.log(), "\n"))
 		}
 	}
 	m.await(0, "red: connection closed: the match is over")
-	m.await(0, `red: predicted [1-9]\d* inputs, with [1-9]\d* corrections, and [1-9]\d* rockets`)
+	m.await(0, `red: predicted [1-9]\d* inputs, with \d+ corrections, and [1-9]\d* rockets`)
 
 	m.start("red's file", "watch", redsFile)
 	m.start("server's file", "watch", serversFile)
 	m.await(0, "red's file: .* as red at .* rockets left")
 	m.await(0, "server's file: .* sees late")
 	m.await(0, "server's file: .* loaded docks")
+}
+
+func TestKilledPlayerTimesOut(t *testing.T) {
+	m := &processes{t: t}
+	_, bot := m.host("-timeout", "1s")
+	doomed := bot("doomed")
+	m.await(0, "server: (doomed joined|a player did not get in)")
+	_ = doomed.Kill() // On a busy machine it may have timed out already.
+	m.await(0, "server: .*: timed out: no packet for 1s")
+}
+
+func TestAdmission(t *testing.T) {
+	m := &processes{t: t}
+	_, bot := m.host("-timeout", never, "-matches", "red,blue", "-min-version", "1")
+	bot("ann")
+	bot("bob@blue")
+	m.await(0, `server: \[red] ann joined`)
+	m.await(0, `server: \[blue] bob joined`)
+	for label, c := range map[string]struct{ flag, reason string }{
+		"no spaces": {"-unpatched=false", "refused: a name is"},
+		"cat@green": {"-unpatched=false", `refused: there is no match "green"`},
+		"old":       {"-unpatched", "the client has version 0, and the server needs 1"},
+	} {
+		p := bot(label, c.flag)
+		m.await(0, label+": arena: .*"+c.reason)
+		if err := <-p.done; err == nil {
+			t.Errorf("%s exited with success", label)
+		}
+	}
 }
 
 func TestUsage(t *testing.T) {

@@ -20,6 +20,7 @@ type bot struct {
 	ticket    string
 	unpatched bool
 	recording string // the file to write, if any
+	timeout   time.Duration
 	say       func(line string)
 }
 
@@ -33,7 +34,7 @@ func (b bot) play(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	options := quicnet.DialOptions{Pin: b.pin, Version: game.Protocol, Token: b.ticket}
+	options := quicnet.DialOptions{Pin: b.pin, Version: game.Protocol, Token: b.ticket, Timeout: b.timeout}
 	conn, err := quicnet.Dial(ctx, b.address, player.Client, options)
 	if err != nil {
 		return err

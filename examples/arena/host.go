@@ -73,7 +73,8 @@ func (h host) serve(ctx context.Context) error {
 		running.Go(func() { m.run(ctx) })
 	}
 	for i := range h.bots {
-		b := bot{address: port.Addr().String(), pin: pin, ticket: fmt.Sprint("bot", i+1), say: func(string) {}}
+		b := bot{address: port.Addr().String(), pin: pin, timeout: h.timeout, say: func(string) {}}
+		b.ticket = fmt.Sprint("bot", i+1)
 		running.Go(func() {
 			if err := b.play(ctx); err != nil && ctx.Err() == nil {
 				fmt.Printf("%s: %v\n", b.ticket, err)

@@ -72,7 +72,7 @@ func (h *host) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&h.address, "listen", "127.0.0.1:0", "UDP `address`; 0.0.0.0:7777 lets other machines join")
 	flags.StringVar(&h.site, "http", h.site, "TCP `address` of the page and of /metrics")
 	flags.IntVar(&h.bots, "bots", h.bots, "how many bots play in the first match, up to 31")
-	flags.DurationVar(&h.timeout, "timeout", 0, "how long a player may be silent (default 10s)")
+	flags.DurationVar(&h.timeout, "timeout", 0, "how long either end may be silent (default 10s)")
 	flags.IntVar(&h.minVersion, "min-version", 0, "the oldest client that may join; 1 turns away a bot with -unpatched")
 	flags.Func("link", "put every player on UDP behind a simulated `link`: broadband, mobile or hostile",
 		func(name string) (err error) {
@@ -95,5 +95,6 @@ func (b *bot) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&b.pin, "pin", "", "the `fingerprint` that the server printed")
 	flags.StringVar(&b.ticket, "name", "bot", "the player's `name`, or NAME@MATCH for a match other than the first")
 	flags.StringVar(&b.recording, "record", "", "record what this player is sent, in a `file`")
+	flags.DurationVar(&b.timeout, "timeout", 0, "how long the server may be silent (default 10s)")
 	flags.BoolVar(&b.unpatched, "unpatched", false, "play as a build from before the game's first patch")
 }

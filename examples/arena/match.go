@@ -32,7 +32,7 @@ func newMatch(port *quicnet.Port, name, prefix string, minVersion int) (*match, 
 		return nil, err
 	}
 	m := &match{name: name, metrics: metrics.New(name), commands: make(chan command)}
-	options := replication.ServerOptions{TickRate: game.TickRate, OnStage: m.metrics.OnStage}
+	options := replication.ServerOptions{TickRate: game.TickRate, MinVersion: minVersion, OnStage: m.metrics.OnStage}
 	server, err := replication.NewServer(&g.Registry, options)
 	if err != nil {
 		return nil, err

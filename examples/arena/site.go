@@ -74,6 +74,7 @@ func (h host) openSite(ctx context.Context, port *quicnet.Port, certificate *tls
 			"webTransport": "https://" + s.gateway.Addr().String(),
 			"webSocket":    "ws://" + listener.Addr().String() + "/play",
 			"pin":          pin,
+			"timeout":      h.timeout.String(),
 		})
 	})
 	s.server = &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second}

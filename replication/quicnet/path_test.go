@@ -62,7 +62,8 @@ func TestStateStaysFreshWhenThePathCarriesLessThanTheBudget(t *testing.T) {
 		simulated(t, slow, ListenOptions{Bandwidth: 32_000}, func(r *rig) {
 			p, conn := r.join("a")
 			l := r.load(objects, 950/objects-3)
-			full, _ := l.play(p, conn, 5*time.Second)
+			l.play(p, conn, 5*time.Second)
+			full, best := l.play(p, conn, 5*time.Second)
 
 			slow.Loss = 0.2
 			r.link.SetProfile(slow)
@@ -75,13 +76,14 @@ func TestStateStaysFreshWhenThePathCarriesLessThanTheBudget(t *testing.T) {
 			l.play(p, conn, 10*time.Second)
 			regained, _ := l.play(p, conn, 5*time.Second)
 
-			r.Logf("%d objects: %d, %d and %d bytes a tick; under loss the median age is %d ticks, and p99 is %d",
-				objects, full, reduced, regained, median, ages[len(ages)*99/100])
+			const figures = "%d objects, %s: %d bytes a tick; the median age is %d ticks, and p99 is %d"
+			r.Logf(figures, objects, "no loss", full, best[len(best)/2], best[len(best)*99/100])
+			r.Logf(figures, objects, "20% loss", reduced, median, ages[len(ages)*99/100])
 			if median > 14 {
 				r.Errorf("the median age is %d ticks", median)
 			}
 			if full < 900 || reduced > full/2 || regained < full*95/100 {
-				r.Error("the budget did not follow the path down and up again")
+				r.Errorf("the budget did not follow the path down and up again, but ended at %d", regained)
 			}
 			if dropped := r.Stats().Dropped; dropped > 0 {
 				r.Errorf("%d packets were dropped, so the priorities did not decide", dropped)

@@ -41,7 +41,8 @@ func handler(f func(js.Value)) js.Func {
 }
 
 // ignore is for the rejection of a promise whose failure is noticed elsewhere. Without it the browser logs an error.
-var ignore = handler(func(js.Value) {})
+// It is JavaScript's own empty function, which unlike one of Go's may be called after the program has exited.
+var ignore = js.Global().Get("Function").Get("prototype")
 
 func thrown(reason js.Value) error { return errors.New(js.Global().Call("String", reason).String()) }
 

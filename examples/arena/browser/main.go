@@ -28,7 +28,10 @@ type frame struct {
 	Received, Sent uint64
 }
 
-func main() { page.Call("end", play().Error()) }
+func main() {
+	page.Call("end", play().Error())
+	select {} // A timer that fires after a Go program has exited is an uncaught error in its page.
+}
 
 // play joins a match, and returns why it ended.
 func play() error {
@@ -40,12 +43,17 @@ func play() error {
 	if err != nil {
 		return err
 	}
+	timeout, err := time.ParseDuration(page.Get("timeout").String())
+	if err != nil {
+		return err
+	}
 	conn, err := webnet.Dial(context.Background(), player.Client, webnet.DialOptions{
 		WebTransport: page.Get("webTransport").String(),
 		WebSocket:    page.Get("webSocket").String(),
 		Pin:          page.Get("pin").String(),
 		Version:      game.Protocol,
 		Token:        page.Get("ticket").String(),
+		Timeout:      timeout,
 	})
 	if err != nil {
 		return err

@@ -78,6 +78,7 @@ async function start() {
     webTransport: query.get("transport") === "websocket" ? "" : server.webTransport,
     webSocket: query.get("transport") === "webtransport" ? "" : server.webSocket,
     pin: server.pin,
+    timeout: server.timeout,
     ticket: `${query.get("name") ?? guestName()}@${query.get("match") ?? ""}`,
     controls: () => controls.read(latest),
     /** @param {string} json */
