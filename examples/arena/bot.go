@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net"
 	"time"
 
 	"github.com/replbench/replbench/examples/arena/game"
@@ -21,6 +22,7 @@ type bot struct {
 	unpatched bool
 	recording string // the file to write, if any
 	timeout   time.Duration
+	socket    net.PacketConn // nil for a new one
 	say       func(line string)
 }
 
@@ -34,7 +36,13 @@ func (b bot) play(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	options := quicnet.DialOptions{Pin: b.pin, Version: game.Protocol, Token: b.ticket, Timeout: b.timeout}
+	options := quicnet.DialOptions{
+		Pin:     b.pin,
+		Version: game.Protocol,
+		Token:   b.ticket,
+		Timeout: b.timeout,
+		Socket:  b.socket,
+	}
 	conn, err := quicnet.Dial(ctx, b.address, player.Client, options)
 	if err != nil {
 		return err

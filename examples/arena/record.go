@@ -21,12 +21,12 @@ func (w *world) record(folder, match string) error {
 	if folder == "" {
 		return errors.New("name a folder, as in `record .`")
 	}
-	w.stopRecording()
 	// Only its owner may read a file that is made this way, which suits one that holds every player's secrets.
 	file, err := os.CreateTemp(folder, match+"-*.rec")
 	if err != nil {
 		return err
 	}
+	w.stopRecording()
 	recorder, err := replay.RecordServer(file, &w.Registry, w.server, replay.Options{Description: "arena: " + match})
 	if err != nil {
 		return errors.Join(err, file.Close())
