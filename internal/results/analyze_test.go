@@ -73,6 +73,21 @@ func TestABudgetThatNeverBindsIsSaid(t *testing.T) {
 	}
 }
 
+func TestNothingIsSaidOfAnAdaptersBudget(t *testing.T) {
+	r := resultstest.Tiers()
+	for i := range r.Variants {
+		v := &r.Variants[i]
+		v.Adapter = &results.Adapter{}
+		for k := range v.Ticks {
+			v.Ticks[k].Limited = 0
+		}
+	}
+	r.Analyze()
+	if note(r, results.BudgetIdle, "") {
+		t.Errorf("notes %v", r.Notes)
+	}
+}
+
 // seedRun is two priorities whose difference is small beside the seeds'.
 func seedRun(seed int) *results.Run {
 	name := func(p string) string { return fmt.Sprintf("workload=w/priority=%s/seed=%d", p, seed) }
