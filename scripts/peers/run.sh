@@ -4,6 +4,7 @@
 #   scripts/peers/run.sh OUT_DIR
 #
 #   OUT_DIR/colyseus.txt   @colyseus/schema beside each engine, on the two yardstick worlds
+#   OUT_DIR/colyseus.md    each engine's speed-up against it, paired by round, with its interval
 #   OUT_DIR/clang.txt      clang's kernels beside each tier
 #   OUT_DIR/plots-*/       the plots of each
 #
@@ -22,7 +23,7 @@ peers=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$peers/../.." && pwd)
 tmp=$(mktemp -d)
 trap 'rm -rf "$tmp" "$out/colyseus.part"' EXIT
-(cd "$root" && go build -o "$tmp/" ./cmd/replbench ./scripts/yardstick)
+(cd "$root" && go build -o "$tmp/" ./cmd/replbench ./scripts/yardstick ./scripts/peers/paired)
 
 have_colyseus() {
   if ! command -v node >/dev/null || ! command -v npm >/dev/null; then
@@ -63,6 +64,7 @@ if have_colyseus; then
     cat "$tmp/samples.txt"
   } >"$out/colyseus.part"
   mv "$out/colyseus.part" "$out/colyseus.txt"
+  "$tmp/paired" "$out/colyseus.txt" | tee "$out/colyseus.md"
   "$tmp/replbench" plot --unit ns/op,payload-B/client/tick,relevant/client --out "$out/plots-colyseus" "$out/colyseus.txt"
 fi
 

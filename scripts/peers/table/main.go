@@ -34,13 +34,11 @@ func run(w io.Writer, dirs []string) error {
 		}
 		runs = append(runs, r)
 	}
-	writeRow(w, "World", "Link", "Engine", "Clients", "Server tick", "Speed-up", "Server heap",
+	writeRow(w, "World", "Link", "Engine", "Clients", "Ticks", "Server tick", "Speed-up", "Server heap",
 		"Sent to a client", "Error", "95th percentile", "Missing", "In scope")
-	fmt.Fprintln(w, "|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
-	for _, r := range runs {
-		for _, v := range slices.Concat(r.Groups()...) {
-			writeVariant(w, r, v)
-		}
+	fmt.Fprintln(w, "|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
+	for _, row := range rows(runs) {
+		writeRow(w, row...)
 	}
 	fmt.Fprintln(w)
 	for _, note := range notes(runs) {
@@ -49,19 +47,57 @@ func run(w io.Writer, dirs []string) error {
 	return nil
 }
 
-func writeVariant(w io.Writer, r *results.Run, v *results.Variant) {
-	show := func(unit string) string { return results.Show(v.Median(unit).Center, unit) }
-	speedup := "baseline"
-	if ratio, ok := r.Speedup(v, results.Time); ok {
-		speedup = ratio.Speedup.Times()
-	} else if v.Unequal != "" {
-		speedup = "unequal work"
+// rows has a row for each variant. Those of one world and link stay together, whichever run they are from.
+func rows(runs []*results.Run) (all [][]string) {
+	var order []string
+	groups := map[string][][]string{}
+	for _, r := range runs {
+		for _, v := range slices.Concat(r.Groups()...) {
+			row := cells(r, v)
+			worldAndLink := row[0] + " " + row[1]
+			if groups[worldAndLink] == nil {
+				order = append(order, worldAndLink)
+			}
+			groups[worldAndLink] = append(groups[worldAndLink], row)
+		}
 	}
+	for _, key := range order {
+		all = append(all, groups[key]...)
+	}
+	return all
+}
+
+func cells(r *results.Run, v *results.Variant) []string {
+	show := func(unit string) string { return results.Show(v.Median(unit).Center, unit) }
 	kilobits := v.Median(results.Wire).Center * v.TickRate * 8 / 1000
 	link := cmp.Or(v.Labels.Get("link"), r.Settings.Get("link"))
-	writeRow(w, v.Labels.Get("workload"), link, v.Labels.Get("engine"), fmt.Sprint(v.Connections),
-		show(results.Time), speedup, show(results.Heap), results.Number(kilobits)+" kbit/s",
-		show(results.Error), show(results.ErrorP95), show(results.Missing), show(results.Relevant))
+	return []string{
+		v.Labels.Get("workload"), link, v.Labels.Get("engine"), fmt.Sprint(v.Connections), measuredTicks(v),
+		show(results.Time), speedup(r, v), show(results.Heap), results.Number(kilobits) + " kbit/s",
+		show(results.Error), show(results.ErrorP95), show(results.Missing), show(results.Relevant),
+	}
+}
+
+// measuredTicks returns the range of the ticks after the warm-up, such as "120-269".
+func measuredTicks(v *results.Variant) string {
+	first := 0
+	if len(v.Join) > 0 {
+		first = v.Join[0].Iters
+	}
+	return fmt.Sprintf("%d-%d", first, first+v.Steady[0].Iters-1)
+}
+
+func speedup(r *results.Run, v *results.Variant) string {
+	ratio, ok := r.Speedup(v, results.Time)
+	switch {
+	case ok && ratio.Speedup.N < 2:
+		return ratio.Speedup.Times() + " (no interval)"
+	case ok:
+		return ratio.Speedup.Times()
+	case v.Unequal != "":
+		return "unequal work"
+	}
+	return "baseline"
 }
 
 // notes returns the machine, the method and the version of each engine, without repeats.
@@ -74,12 +110,15 @@ func notes(runs []*results.Run) (all []string) {
 	for _, r := range runs {
 		m := r.Machine
 		add("Measured on %s, %d cores, with replbench %s and %s.", m.CPU, m.Cores, m.Version, m.Go)
-		for _, w := range r.Workloads {
-			add("Ticks of warm-up: %d. Ticks in a sample: %d. Samples: %d.", w.Warmup, w.Ticks, r.Method.Count)
+		add("Samples of each row: %d.", r.Method.Count)
+		for _, note := range r.Notes {
+			if note.Kind == results.Warning {
+				add("Warning: %s", note.Text)
+			}
 		}
 		for _, v := range r.Variants {
 			if v.Adapter != nil {
-				add("%s is %s.", v.Labels.Get("engine"), v.Adapter.Describe())
+				add("The engine %s is %s.", v.Labels.Get("engine"), v.Adapter.Describe())
 			}
 		}
 		for _, f := range r.Failures {
