@@ -187,5 +187,6 @@ func TestDisconnectWaitsOnlyForCallsAndOnlyTwoSeconds(t *testing.T) {
 		return ticks
 	}
 	between(t, "ticks with calls", ticksToClose((*kicking).kick), drainTicks, drainTicks+1)
-	equal(t, "ticks with none", ticksToClose(func(w *kicking, _ handle) { check(w.Server.Disconnect(w.p.Conn, "")) }), 1)
+	withNoCall := func(w *kicking, _ handle) { check(w.Server.Disconnect(w.p.Conn, "")) }
+	equal(t, "ticks with none", ticksToClose(withNoCall), 1)
 }

@@ -42,7 +42,8 @@ func newRepeating(t *testing.T, loseEvery int, conn replication.ConnOptions) *re
 	return w
 }
 
-// waitAfterLoss loses the next tick, and returns the ticks beyond the link's delay until the client has so many objects.
+// waitAfterLoss loses the next tick, and returns the ticks beyond the link's delay
+// until the client has so many objects.
 func (w *repeating) waitAfterLoss(objects int) (ticks int) {
 	w.loseOneTick(w.p)
 	for ; w.p.Client.Len() != objects && ticks < 100; ticks++ {

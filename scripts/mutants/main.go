@@ -53,7 +53,7 @@ func run(names []string) error {
 
 // build compiles the tests that some faults name into a folder.
 func build(dir, overlay string, faults []fault) error {
-	args := []string{"test", "-c", "-vet=off", "-ldflags=-w", "-overlay", overlay, "-o", dir + string(filepath.Separator)}
+	args := []string{"test", "-c", "-vet=off", "-ldflags=-w", "-overlay", overlay, "-o", dir}
 	for _, f := range faults {
 		if pkg := "./" + f.testPackage(); !slices.Contains(args, pkg) {
 			args = append(args, pkg)

@@ -50,7 +50,8 @@ type sources map[string]string
 func (s sources) plant(root string, f fault) error {
 	files, _ := filepath.Glob(filepath.Join(root, f.codePackage(), "*.go")) // The pattern is well formed.
 	old := regexp.MustCompile(strings.Join(strings.Fields(regexp.QuoteMeta(f.Old)), `\s+`))
-	replacement := regexp.MustCompile(`\bplanted\b`).ReplaceAllLiteralString(f.New, fmt.Sprintf("(plantedFault == %q)", f.Name))
+	isOn := fmt.Sprintf("(plantedFault == %q)", f.Name)
+	replacement := regexp.MustCompile(`\bplanted\b`).ReplaceAllLiteralString(f.New, isOn)
 	found := 0
 	for _, file := range files {
 		if strings.HasSuffix(file, "_test.go") {
@@ -66,7 +67,8 @@ func (s sources) plant(root string, f fault) error {
 		}
 	}
 	if found != 1 {
-		return fmt.Errorf("%s is stale: %s has %d of %q, so edit scripts/mutants/faults.toml", f.Name, f.codePackage(), found, f.Old)
+		return fmt.Errorf("%s is stale: %s has %d of %q, so edit scripts/mutants/faults.toml",
+			f.Name, f.codePackage(), found, f.Old)
 	}
 	return nil
 }

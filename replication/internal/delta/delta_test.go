@@ -112,7 +112,9 @@ func (c *client) resolve(arrived bool) {
 
 // newClient returns a connection that has some objects in scope, and may own them.
 func newClient(w *World, objects []core.Object, owns bool, roundTrip int) *client {
-	c := &client{Scene: stagetest.Join(w), roundTrip: roundTrip, base: map[core.Slot]state{}, older: map[core.Slot]state{}}
+	c := &client{Scene: stagetest.Join(w), roundTrip: roundTrip}
+	c.base = map[core.Slot]state{}
+	c.older = map[core.Slot]state{}
 	role := relations.Role{Owned: owns, Mask: w.Mask("N")}
 	if owns {
 		role.Mask |= w.Mask("Secret")

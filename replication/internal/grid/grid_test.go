@@ -80,7 +80,8 @@ func (f *field) scan() (named, crossed int) {
 		crossed++
 		f.seen[i] = seen
 		if !slices.Contains(found, core.Object(i)) && (seen || !slices.Contains(f.Jumped, core.Object(i))) {
-			f.t.Fatalf("object %d, %+v, is now seen: %v, from %v, and the scan did not name it", i, f.things[i], seen, f.views)
+			f.t.Fatalf("object %d, %+v, is now seen: %v, from %v, and the scan did not name it",
+				i, f.things[i], seen, f.views)
 		}
 	}
 	f.Scanned()
@@ -106,7 +107,8 @@ func TestScanNamesEveryObjectThatCrossesTheEdge(t *testing.T) {
 		centre := netid.Vec3{X: Pick[float32](r, 0, 0, -3e6)}
 		distances := Pick(r, []float32{100}, []float32{95, 100, 125}, []float32{0.5, 30, 100, 400, 1e9})
 		insert := func(i int) {
-			f.insert(i, thing{at: anywhere(r, centre), distance: Pick(r, distances...), threeD: r.IntN(4) == 0}, r.IntN(4) == 0)
+			o := thing{at: anywhere(r, centre), distance: Pick(r, distances...), threeD: r.IntN(4) == 0}
+			f.insert(i, o, r.IntN(4) == 0)
 		}
 		for i := range f.things {
 			insert(i)
@@ -155,7 +157,8 @@ func lattice(t *testing.T) *field {
 	const side = 100
 	f := newField(t, side*side)
 	for i := range f.things {
-		f.insert(i, thing{at: netid.Vec3{X: float32(5*(i%side) - 250), Y: float32(5*(i/side) - 250)}, distance: 100}, false)
+		at := netid.Vec3{X: float32(5*(i%side) - 250), Y: float32(5*(i/side) - 250)}
+		f.insert(i, thing{at: at, distance: 100}, false)
 	}
 	f.views = []netid.View{{}}
 	f.scan()

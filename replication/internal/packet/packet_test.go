@@ -245,7 +245,8 @@ func TestFullWindowSendsOnlyProbes(t *testing.T) {
 	}
 	Equal(t, "the kind past it", kindOfNext(), wire.Probe)
 	g.resolve(true)
-	Equal(t, "the kinds after one is resolved", []wire.Kind{kindOfNext(), kindOfNext()}, []wire.Kind{wire.Data, wire.Probe})
+	Equal(t, "the kind once one is resolved", kindOfNext(), wire.Data)
+	Equal(t, "the kind after that", kindOfNext(), wire.Probe)
 }
 
 func TestUpdateThatNoPacketHoldsGoesToTheStream(t *testing.T) {

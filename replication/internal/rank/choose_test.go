@@ -48,8 +48,12 @@ func TestChooseTakesTheLargestAccumulatorsWhateverTheLastCutoff(t *testing.T) {
 				}
 			}
 			want := slices.Clone(numbers)
-			slices.SortStableFunc(want, func(a, b core.Slot) int { return cmp.Compare(*accumulator(b), *accumulator(a)) })
-			Equal(t, "the slots chosen", slices.Sorted(slices.Values(chosen)), slices.Sorted(slices.Values(want[:limit])))
+			slices.SortStableFunc(want, func(a, b core.Slot) int {
+				return cmp.Compare(*accumulator(b), *accumulator(a))
+			})
+			slices.Sort(chosen)
+			slices.Sort(want[:limit])
+			Equal(t, "the slots chosen", chosen, want[:limit])
 		}
 	})
 }

@@ -30,7 +30,11 @@ func TestBuildingAChainSearchesLittleInAnyOrder(t *testing.T) {
 	}
 	backward := slices.Clone(forward)
 	slices.Reverse(backward)
-	orders := map[string][]int{"forward": forward, "backward": backward, "random": rand.New(rand.NewPCG(1, 1)).Perm(links)}
+	orders := map[string][]int{
+		"forward":  forward,
+		"backward": backward,
+		"random":   rand.New(rand.NewPCG(1, 1)).Perm(links),
+	}
 	for name, order := range orders {
 		_, ties := spawned(2*links+2, allConnected)
 		searched := 0
@@ -74,7 +78,8 @@ func TestSubobjectIsAutonomousWithItsRootForTheOwnerAlone(t *testing.T) {
 	ties.Checked()
 	ties.SetAutonomous(1, true)
 	Equal(t, "the rechecks", ties.Rechecks, []relations.Recheck{{Object: 1, Conn: 7}, {Object: 2, Conn: 7}})
-	Equal(t, "for whom it is", []bool{ties.Role(2, 7, false).Autonomous, ties.Role(2, 8, false).Autonomous}, []bool{true, false})
+	Equal(t, "whether it is for the owner", ties.Role(2, 7, false).Autonomous, true)
+	Equal(t, "whether it is for another", ties.Role(2, 8, false).Autonomous, false)
 }
 
 func TestSetsOfConnectionsDropThoseThatHaveClosed(t *testing.T) {

@@ -46,7 +46,8 @@ const (
 func newRig(t *testing.T) *rig {
 	w := New(world.ClassOptions{Filter: world.Always})
 	for id := range 2 {
-		call := &layout.Call{Layout: Layout[number]("number"), Direction: schema.Multicast, Reliable: id == reliableCall}
+		call := &layout.Call{Layout: Layout[number]("number"), Direction: schema.Multicast}
+		call.Reliable = id == reliableCall
 		call.ID = id
 		w.Set.Calls = append(w.Set.Calls, call)
 	}
@@ -237,7 +238,8 @@ func TestDespawnUsesTheStreamOnlyAfterACallOrWithALastState(t *testing.T) {
 	g.channel.Resolve(g.seq, false)
 	g.tick()
 	Equal(t, "slots that wait while the messages are lost", g.Table.Closing, 5)
-	g.wantHeard("call 7 on 1", "call 8 on 4", "1 destroyed", "2 destroyed", "3 torn off with state", "4 destroyed with state")
+	g.wantHeard("call 7 on 1", "call 8 on 4",
+		"1 destroyed", "2 destroyed", "3 torn off with state", "4 destroyed with state")
 	Equal(t, "slots that wait afterwards", g.Table.Closing, 1)
 }
 

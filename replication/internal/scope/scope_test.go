@@ -53,7 +53,8 @@ func newStage(t *testing.T, hysteresis core.Tick) *stage {
 		world.ClassOptions{Filter: world.Custom},
 		world.ClassOptions{Filter: world.OwnerOnly},
 	))}
-	s.rules = scope.Rules{World: s.World.World, Relations: s.Relations, Hysteresis: hysteresis, Queues: make([]uint8, 3)}
+	s.rules = scope.Rules{World: s.World.World, Relations: s.Relations, Hysteresis: hysteresis}
+	s.rules.Queues = make([]uint8, 3)
 	s.rules.AddCustomFilter(byCustom, nearOrigin{})
 	s.viewer.ID = conn
 	s.viewer.SetViews([]netid.View{{}}, 1)
@@ -109,7 +110,8 @@ func (m *model) evaluate(object core.Object) {
 		m.expires[object] = m.Tick + m.rules.Hysteresis
 	}
 	m.passed[object] = passes
-	follows := slices.ContainsFunc(ties.AppendParents(nil, object), func(parent core.Object) bool { return m.in[parent] })
+	parents := ties.AppendParents(nil, object)
+	follows := slices.ContainsFunc(parents, func(parent core.Object) bool { return m.in[parent] })
 	in := passes || follows || ties.Owner(object) == conn || ties.Includes(object, conn) || m.expires[object] > m.Tick
 	if root := ties.Root(object); root != 0 {
 		in = m.in[root]
@@ -154,7 +156,8 @@ func TestScopeMatchesAModelWhateverElseIsEvaluated(t *testing.T) {
 				verdict := m.rules.Explain(&m.viewer, m.Table, object)
 				n, open := m.Table.Find(object)
 				if open != m.in[object] || open != (verdict >= observe.Always) {
-					t.Fatalf("tick %d: object %d is in scope: %v, as %q, want %v", m.Tick, object, open, verdict, m.in[object])
+					t.Fatalf("tick %d: object %d is in scope: %v, as %q, want %v",
+						m.Tick, object, open, verdict, m.in[object])
 				}
 				if open {
 					Equal(t, "the condition mask", m.Table.Slot(n).Mask, m.Relations.Role(object, conn, false).Mask)

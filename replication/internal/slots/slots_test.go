@@ -86,12 +86,13 @@ func (g *game) apply(p sentPacket) {
 		delete(g.client, n)
 	}
 	for _, u := range p.Deltas {
-		Equal(g.t, "the object that the client has in the slot of a delta", g.client[u.Slot].object, p.states[u.Slot].object)
+		Equal(g.t, "the object under a delta", g.client[u.Slot].object, p.states[u.Slot].object)
 	}
 	for n, state := range p.states {
 		for other, had := range g.client {
 			if (had.object == state.object) != (other == n) {
-				g.t.Fatalf("tick %d put object %d in slot %d, and the client has %d in %d", p.Tick, state.object, n, had.object, other)
+				g.t.Fatalf("tick %d put object %d in slot %d, and the client has %d in %d",
+					p.Tick, state.object, n, had.object, other)
 			}
 		}
 		g.client[n] = state
@@ -211,7 +212,10 @@ func TestBaselineLastsOnlyAsLongAsTheStoreOrItsCopy(t *testing.T) {
 }
 
 func TestDormantAndAwakeObjectsGetPagesOfTheirOwn(t *testing.T) {
-	s := stagetest.Join(New(world.ClassOptions{Filter: world.Always}, world.ClassOptions{Filter: world.Always, Dormant: true}))
+	s := stagetest.Join(New(
+		world.ClassOptions{Filter: world.Always},
+		world.ClassOptions{Filter: world.Always, Dormant: true},
+	))
 	Equal(t, "the slots", s.Enter(s.Spawn(0), s.Spawn(1), s.Spawn(0), s.Spawn(1)), []core.Slot{0, 64, 1, 65})
 	s.Drop(0)
 	OK(t, s.Leave())

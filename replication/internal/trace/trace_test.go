@@ -22,7 +22,8 @@ func TestSpansCoverEachBitOnceUnderTheirSubject(t *testing.T) {
 		{Bits: 10, Cause: observe.CausePacket, Kind: observe.BitsHeader},
 		{Bits: 8, Cause: observe.CauseCall, Kind: observe.BitsID, Handle: 7, Class: "Door"},
 		{Bits: 2, Class: "Whole"},
-		{Bits: 1, Cause: observe.CauseCall, Kind: observe.BitsValue, Handle: 7, Class: "Door", Field: "Open", Value: "true"},
+		{Bits: 1, Cause: observe.CauseCall, Kind: observe.BitsValue, Handle: 7, Class: "Door",
+			Field: "Open", Value: "true"},
 		{Bits: 3, Cause: observe.CausePacket, Kind: observe.BitsHeader},
 	}
 	if !slices.Equal(s.List, want) || s.End() != 24 {
