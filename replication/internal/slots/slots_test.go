@@ -221,3 +221,15 @@ func TestDormantAndAwakeObjectsGetPagesOfTheirOwn(t *testing.T) {
 	OK(t, s.Leave())
 	Equal(t, "the next slots", s.Enter(s.Spawn(1), s.Spawn(0)), []core.Slot{66, 0})
 }
+
+func TestRepeatsKeepToTheirRoom(t *testing.T) {
+	s := stagetest.New()
+	s.Enter(s.Spawn(0), s.Spawn(0), s.Spawn(0))
+	s.Table.PlanRepeats(s.Send().Fulls, 0, s.Tick)
+	for s.Tick < 100 && !s.Table.RepeatsDue(s.Tick) {
+		OK(t, s.Leave())
+		s.Enter()
+	}
+	Equal(t, "slots made eligible", s.Table.Repeat(2, s.Tick), 2)
+	Equal(t, "states sent again", len(s.Send().Fulls), 2)
+}
