@@ -114,7 +114,8 @@ func TestEachObjectIsPolledOnceInItsPeriod(t *testing.T) {
 			for object, was := range turns {
 				waited := w.Tick - was.last
 				polled, due := w.Objects[object].Changed == w.Tick, waited == was.period
-				if polled != due && !(polled && was.edited && was.period > 0) {
+				early := polled && was.edited && was.period > 0
+				if polled != due && !early {
 					t.Fatalf("tick %d: object %d, with %+v, was polled: %v", w.Tick, object, was, polled)
 				}
 				if polled {
