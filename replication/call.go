@@ -116,7 +116,8 @@ func (t *callTable) run(call *layout.Call, h Handle, from ConnID, args unsafe.Po
 // find returns a call, once it has checked that args are its own and valid.
 func (r *Registry) find(id CallID, args Record) (*layout.Call, error) {
 	if int(id) >= len(r.set.Calls) || r.set.Calls[id].Layout != args.layout {
-		return nil, fmt.Errorf("%w: the arguments are not those of call %d: make them with Registry.NewArgs", ErrRefused, id)
+		const advice = "make them with Registry.NewArgs"
+		return nil, fmt.Errorf("%w: the arguments are not those of call %d: %s", ErrRefused, id, advice)
 	}
 	call := r.set.Calls[id]
 	if err := call.Refuses(args.at); err != nil {

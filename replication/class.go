@@ -38,7 +38,8 @@ func (c *Class[T]) Record(v *T) Record { return Record{c.layout, unsafe.Pointer(
 
 func (c *Class[T]) check(p Peer) error {
 	if classes := p.registry().set.Classes; c.layout.ID >= len(classes) || classes[c.layout.ID] != c.layout {
-		return fmt.Errorf("class %s is from another registry: use the one that made this server or client", c.layout.Name)
+		const advice = "use the one that made this server or client"
+		return fmt.Errorf("class %s is from another registry: %s", c.layout.Name, advice)
 	}
 	return nil
 }
@@ -130,13 +131,15 @@ func (c *Class[T]) OnSpawn(cl *Client, f func(h Handle, v *T)) error {
 // OnChange adds a callback for each change of an object. It runs after OnSpawn
 // too, with the defaults as the previous state. prev lasts until f returns.
 func (c *Class[T]) OnChange(cl *Client, f func(h Handle, prev, cur *T)) error {
-	return c.hook(cl, client.Hook{Change: func(h Handle, _ *layout.Layout, prev, cur unsafe.Pointer) { f(h, (*T)(prev), (*T)(cur)) }})
+	change := func(h Handle, _ *layout.Layout, prev, cur unsafe.Pointer) { f(h, (*T)(prev), (*T)(cur)) }
+	return c.hook(cl, client.Hook{Change: change})
 }
 
 // OnRemove adds a callback for each object that leaves a client. v lasts until f
 // returns, or for a torn-off object until Client.Release.
 func (c *Class[T]) OnRemove(cl *Client, f func(h Handle, v *T, why Reason)) error {
-	return c.hook(cl, client.Hook{Remove: func(h Handle, _ *layout.Layout, p unsafe.Pointer, why Reason) { f(h, (*T)(p), why) }})
+	remove := func(h Handle, _ *layout.Layout, p unsafe.Pointer, why Reason) { f(h, (*T)(p), why) }
+	return c.hook(cl, client.Hook{Remove: remove})
 }
 
 // Notify adds a callback for one field, or for a struct or array of them, named
@@ -164,9 +167,10 @@ func (c *Class[T]) OnItem(cl *Client, field string, f func(h Handle, v *T, item 
 	if err != nil {
 		return err
 	}
-	return c.hook(cl, client.Hook{From: i, To: i + 1, Item: func(h Handle, p unsafe.Pointer, key int64, index int, added bool) {
+	item := func(h Handle, p unsafe.Pointer, key int64, index int, added bool) {
 		f(h, (*T)(p), ItemChange{key, index, added})
-	}})
+	}
+	return c.hook(cl, client.Hook{From: i, To: i + 1, Item: item})
 }
 
 func (c *Class[T]) hook(cl *Client, h client.Hook) error {

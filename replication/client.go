@@ -47,7 +47,12 @@ type Client struct {
 func NewClient(r *Registry, o ClientOptions) *Client {
 	r.used.Store(true)
 	c := &Client{reg: r, table: newCallTable(r, o.OnCall)}
-	c.core = client.New(&r.set, client.Options{PacketSize: o.PacketSize, OnCall: c.table.run, OnTravel: o.OnTravel, HasAsset: o.HasAsset})
+	c.core = client.New(&r.set, client.Options{
+		PacketSize: o.PacketSize,
+		OnCall:     c.table.run,
+		OnTravel:   o.OnTravel,
+		HasAsset:   o.HasAsset,
+	})
 	c.wrapper = client.Wrap(c.core)
 	var hook client.Hook
 	if o.OnSpawn != nil {
@@ -59,7 +64,9 @@ func NewClient(r *Registry, o ClientOptions) *Client {
 		}
 	}
 	if o.OnRemove != nil {
-		hook.Remove = func(h Handle, l *layout.Layout, p unsafe.Pointer, why Reason) { o.OnRemove(h, Record{l, p}, why) }
+		hook.Remove = func(h Handle, l *layout.Layout, p unsafe.Pointer, why Reason) {
+			o.OnRemove(h, Record{l, p}, why)
+		}
 	}
 	for class := range r.set.Classes {
 		c.core.AddHook(class, hook)
@@ -135,7 +142,9 @@ func (c *Client) Get(h Handle) (Record, error) {
 // Objects visits the objects of a class. The loop may release the object that it visits.
 func (c *Client) Objects(class ClassID) iter.Seq2[Handle, Record] {
 	return func(yield func(Handle, Record) bool) {
-		c.core.Objects(int(class), func(h Handle, p unsafe.Pointer) bool { return yield(h, Record{c.reg.set.Classes[class], p}) })
+		c.core.Objects(int(class), func(h Handle, p unsafe.Pointer) bool {
+			return yield(h, Record{c.reg.set.Classes[class], p})
+		})
 	}
 }
 

@@ -29,7 +29,8 @@ const (
 type wrongKind struct{ field *layout.Field }
 
 func (e wrongKind) Error() string {
-	return fmt.Sprintf("replication: field %s is of kind %s: use the Record method for that kind", e.field.Name, e.field.Kind)
+	const advice = "use the Record method for that kind"
+	return fmt.Sprintf("replication: field %s is of kind %s: %s", e.field.Name, e.field.Kind, advice)
 }
 
 func (r Record) field(i int, kinds uint32) (*layout.Field, unsafe.Pointer) {

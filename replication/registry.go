@@ -184,7 +184,8 @@ func RegisterVariant[T any](r *Registry, v schema.Variant) error {
 			return fmt.Errorf("type %s is not a struct: give its field a tag instead", t)
 		}
 		if f, ok := t.FieldByName(name); !ok || len(f.Index) > 1 {
-			return fmt.Errorf("type %s: the variant names %s, which is not one of its own fields: check its spelling", t, name)
+			const advice = "check its spelling"
+			return fmt.Errorf("type %s: the variant names %s, which is not one of its own fields: %s", t, name, advice)
 		}
 	}
 	if r.overrides.Variants == nil {

@@ -74,7 +74,8 @@ func NewClient[T, I any](
 	c *replication.Client, m *Model[T, I], step StepFunc[T, I], o ClientOptions[T],
 ) (*Client[T, I], error) {
 	if o.Redundancy < 0 || o.Redundancy > maxRedundancy {
-		return nil, fmt.Errorf("the redundancy is %d: give 1 to %d, or zero for the default", o.Redundancy, maxRedundancy)
+		const problem = "the redundancy is %d: give 1 to %d, or zero for the default"
+		return nil, fmt.Errorf(problem, o.Redundancy, maxRedundancy)
 	}
 	if !(o.Smoothing >= 0 && finite(o.Smoothing) && o.Snap >= 0) {
 		const advice = "give positive numbers, or zero for the defaults"

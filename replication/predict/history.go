@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// defaultRewind covers an object that the default priority sends least often, on a mobile link that loses an update.
+	// defaultRewind covers an object that the default priority sends least often,
+	// on a mobile link that loses an update.
 	defaultRewind = 1500 * time.Millisecond
 	// maxRewind bounds HistoryOptions.Limit, and so the memory of a History.
 	maxRewind = 10 * time.Second

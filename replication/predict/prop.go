@@ -117,7 +117,8 @@ func (p *Prop[S]) Spawn(f *Frame, v S) error {
 	case origin == nil:
 		return fmt.Errorf("class %s cannot be spawned by an input: embed predict.Origin in it", p.shape.name)
 	case !f.ofInput:
-		return fmt.Errorf("class %s is spawned outside the step of an input: use Class.Spawn on the server", p.shape.name)
+		const advice = "use Class.Spawn on the server"
+		return fmt.Errorf("class %s is spawned outside the step of an input: %s", p.shape.name, advice)
 	case f.spawns == math.MaxUint16:
 		return fmt.Errorf("one input is past the limit of %d spawns", math.MaxUint16)
 	}

@@ -104,7 +104,12 @@ func shared(f schema.Field) bool {
 }
 
 func continuous(f schema.Field) bool {
-	return slices.Contains([]schema.Kind{schema.Float, schema.Vec2, schema.Vec3, schema.Angle, schema.Quaternion}, f.Kind)
+	switch f.Kind {
+	case schema.Float, schema.Vec2, schema.Vec3, schema.Angle, schema.Quaternion:
+		return true
+	default:
+		return false
+	}
 }
 
 // read appends the words of some fields of v.

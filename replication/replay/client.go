@@ -63,7 +63,8 @@ func (t *tap) catchUp() bool {
 		}
 	}
 	if tick <= r.tick || tick-r.tick > maxSilence {
-		r.fail(fmt.Errorf("the client went from tick %d to %d: it may only go on, by up to %d", r.tick+1, tick, maxSilence))
+		const problem = "the client went from tick %d to %d: it may only go on, by up to %d"
+		r.fail(fmt.Errorf(problem, r.tick+1, tick, maxSilence))
 	}
 	for r.running() && r.tick+1 < tick {
 		r.endFrame()

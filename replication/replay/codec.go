@@ -75,6 +75,12 @@ func (b *encoder) handle(h netid.Handle) {
 	b.prev = h
 }
 
+func (b *encoder) vec(v netid.Vec3) {
+	b.Float(v.X)
+	b.Float(v.Y)
+	b.Float(v.Z)
+}
+
 func (b *encoder) event(e *observe.Event) {
 	code := 2 * int(e.Op)
 	if e.On {
@@ -105,9 +111,8 @@ func (b *encoder) event(e *observe.Event) {
 		case hasViews:
 			b.Count(len(e.Views))
 			for _, v := range e.Views {
-				for _, x := range [...]float32{v.Position.X, v.Position.Y, v.Position.Z, v.Forward.X, v.Forward.Y, v.Forward.Z} {
-					b.Float(x)
-				}
+				b.vec(v.Position)
+				b.vec(v.Forward)
 			}
 		case hasWorld:
 			b.Text(e.World)
@@ -146,7 +151,8 @@ func (b *encoder) changes(l *layout.Layout, state, old []uint32) {
 			continue
 		}
 		b.Count(i - last)
-		if last = i; f.Variable() {
+		last = i
+		if f.Variable() {
 			b.Count(len(now))
 		}
 		for j, word := range now {
@@ -245,7 +251,8 @@ func (p *decoder) changes(l *layout.Layout, old []uint32) bool {
 	for i := range l.Fields {
 		f := &l.Fields[i]
 		was := old[:f.Size(old)]
-		if old = old[len(was):]; i != next {
+		old = old[len(was):]
+		if i != next {
 			p.state = append(p.state, was...)
 			continue
 		}

@@ -25,7 +25,8 @@ func newMapping(recorded, game *layout.Set) (m mapping, err error) {
 		return m, err
 	}
 	if len(m.classes) > 0 && !slices.ContainsFunc(m.classes, func(c *converter) bool { return c != nil }) {
-		const problem = "%w: only the recording has %q, and the registry has none of its classes: use Recording.Registry"
+		const problem = "%w: only the recording has %q, and the registry has none of its classes: " +
+			"use Recording.Registry"
 		return m, fmt.Errorf(problem, replication.ErrMismatch, "class "+recorded.Classes[0].Name)
 	}
 	m.calls, err = matchAll("call", argsOf(recorded), argsOf(game))

@@ -58,7 +58,9 @@ type policy struct {
 
 var (
 	filters    = []filter.Filter{filter.Always{}, filter.Never{}, filter.OwnerOnly{}, filter.Grid{}}
-	priorities = []priority.Prioritizer{priority.Flat{}, priority.Sphere{}, priority.View{}, priority.Error{}, priority.CountLimit{}}
+	priorities = []priority.Prioritizer{
+		priority.Flat{}, priority.Sphere{}, priority.View{}, priority.Error{}, priority.CountLimit{},
+	}
 )
 
 // describe returns the policy for v, and whether it could.
@@ -110,7 +112,12 @@ func newHeader(reg *replication.Registry, server *replication.ServerOptions, inf
 func (h *header) registry() (*replication.Registry, error) {
 	reg := new(replication.Registry)
 	for _, c := range h.Classes {
-		o := replication.ClassOptions{OwnerBoost: c.OwnerBoost, PollRate: c.PollRate, Dormant: c.Dormant, Autonomous: c.Autonomous}
+		o := replication.ClassOptions{
+			OwnerBoost: c.OwnerBoost,
+			PollRate:   c.PollRate,
+			Dormant:    c.Dormant,
+			Autonomous: c.Autonomous,
+		}
 		var err error
 		if o.Filter, err = restore(c.Filter, filters); err != nil {
 			return nil, fmt.Errorf("the filter of %q: %w", c.Name, err)
@@ -138,14 +145,17 @@ func (h *header) compile() (*layout.Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.ID, set.Classes = i, append(set.Classes, l)
+		l.ID = i
+		set.Classes = append(set.Classes, l)
 	}
 	for i, c := range h.Calls {
 		l, err := layout.FromDescriptor(c.Name, c.Args)
 		if err != nil {
 			return nil, err
 		}
-		l.ID, set.Calls = i, append(set.Calls, &layout.Call{Layout: l, Direction: c.Direction, Reliable: c.Reliable, AfterState: c.AfterState})
+		l.ID = i
+		call := &layout.Call{Layout: l, Direction: c.Direction, Reliable: c.Reliable, AfterState: c.AfterState}
+		set.Calls = append(set.Calls, call)
 	}
 	return set, nil
 }

@@ -73,7 +73,8 @@ func (j *Journal) Next(visit func(*Entry)) error {
 }
 
 func (j *Journal) listChanges(l *layout.Layout) {
-	e, state, listed := &j.entry, j.cursor.dec.state, j.cursor.dec.fields
+	e := &j.entry
+	state, listed := j.cursor.dec.state, j.cursor.dec.fields
 	j.refs = j.refs[:0]
 	for i := range l.Fields {
 		f := &l.Fields[i]

@@ -75,7 +75,8 @@ func (r *Recording) Play(c *replication.Client, o PlayOptions) (*Player, error) 
 	switch {
 	case o.As == 0:
 	case r.header.Client:
-		return nil, errors.New("the recording was made on a client, and shows only what that saw: leave PlayOptions.As zero")
+		const advice = "leave PlayOptions.As zero"
+		return nil, errors.New("the recording was made on a client, and shows only what that saw: " + advice)
 	case o.Unfiltered:
 		return nil, errors.New("a player's view is filtered: set PlayOptions.As or Unfiltered, not both")
 	default:
@@ -141,7 +142,9 @@ func (p *Player) endUnrecorded(ending []*object) {
 	for _, o := range ending {
 		known[o.handle] = o
 	}
-	p.feed.Sweep(func(h netid.Handle, _ *layout.Layout) (bool, netid.Reason) { return known[h] != nil, netid.Destroyed })
+	p.feed.Sweep(func(h netid.Handle, _ *layout.Layout) (bool, netid.Reason) {
+		return known[h] != nil, netid.Destroyed
+	})
 }
 
 func (p *Player) arrive() {

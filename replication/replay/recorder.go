@@ -45,7 +45,9 @@ type Recorder struct {
 // NewRecorder starts a recording of the server that is about to be made from reg
 // and server. It adds itself to server.OnEvent, so call it once every class and
 // call is registered and the other options are set.
-func NewRecorder(w io.Writer, reg *replication.Registry, server *replication.ServerOptions, o Options) (*Recorder, error) {
+func NewRecorder(
+	w io.Writer, reg *replication.Registry, server *replication.ServerOptions, o Options,
+) (*Recorder, error) {
 	r, err := newRecorder(w, reg, server, o)
 	if err != nil {
 		return nil, err
@@ -88,7 +90,9 @@ func RecordServer(w io.Writer, reg *replication.Registry, s *replication.Server,
 	return r, nil
 }
 
-func newRecorder(w io.Writer, reg *replication.Registry, server *replication.ServerOptions, o Options) (*Recorder, error) {
+func newRecorder(
+	w io.Writer, reg *replication.Registry, server *replication.ServerOptions, o Options,
+) (*Recorder, error) {
 	h := newHeader(reg, server, Info{
 		Description: o.Description,
 		Synthetic:   o.Synthetic,
@@ -136,8 +140,11 @@ func (r *Recorder) add(e *observe.Event) error {
 	if len(r.frame.Builder) > chunk.MaxSize {
 		return fmt.Errorf("tick %d is past the limit of %d bytes", r.tick+1, chunk.MaxSize)
 	}
-	if e.Op == observe.OpCall && int(e.Call) >= len(set.Calls) || e.Op == observe.OpSpawn && int(e.Class) >= len(set.Classes) {
-		return errors.New("a class or call is missing from the recorder's registry: register it before recording starts")
+	unknownCall := e.Op == observe.OpCall && int(e.Call) >= len(set.Calls)
+	unknownClass := e.Op == observe.OpSpawn && int(e.Class) >= len(set.Classes)
+	if unknownCall || unknownClass {
+		const advice = "register it before recording starts"
+		return errors.New("a class or call is missing from the recorder's registry: " + advice)
 	}
 	o, err := r.world.apply(e)
 	if err != nil {

@@ -121,12 +121,14 @@ func (c *cursor) step(visit func(*observe.Event, *object)) error {
 }
 
 func (c *cursor) decode(ch chunk.Chunk, parse func()) {
-	var data []byte
-	if data, c.err = c.in.Read(ch); c.err == nil {
-		c.dec.reset(data)
-		parse()
-		c.err = c.rec.file.Damaged(ch, c.dec.Err)
+	data, err := c.in.Read(ch)
+	if err != nil {
+		c.err = err
+		return
 	}
+	c.dec.reset(data)
+	parse()
+	c.err = c.rec.file.Damaged(ch, c.dec.Err)
 }
 
 // seek plays up to a tick from the nearest start: here, a keyframe or the empty world.
