@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/replbench/replbench/replication"
@@ -194,5 +195,51 @@ func TestAWriterThatStallsDoesNotHoldUpTheTick(t *testing.T) {
 		if !errors.Is(err, failure) || rec.Truncated() != (failure != nil) || failure == nil && rec.Ticks() != 100 {
 			t.Errorf("with the failure %v: %v, %d ticks, truncated %v", failure, err, rec.Ticks(), rec.Truncated())
 		}
+	}
+}
+
+// disk is a writer that takes a time for each write.
+type disk struct {
+	bytes.Buffer
+	takes time.Duration
+}
+
+func (d *disk) Write(p []byte) (int, error) {
+	time.Sleep(d.takes)
+	return d.Buffer.Write(p)
+}
+
+// The times here are those of a simulated clock, on which only sleeping and waiting take any.
+func TestOnlyOneTickWaitsForAWriterThatHasBecomeSlow(t *testing.T) {
+	for _, takes := range []time.Duration{20 * time.Millisecond, 50 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			var file disk
+			reg := register(new(replication.Registry)).reg
+			server := must(replication.NewServer(reg, replication.ServerOptions{}))
+			recorder := must(replay.RecordServer(&file, reg, server, replay.Options{}))
+			waits := func(takes time.Duration) (sum time.Duration) {
+				file.takes = takes
+				for range 30 {
+					start := time.Now()
+					server.Tick()
+					sum += time.Since(start)
+					time.Sleep(time.Second / 30)
+				}
+				time.Sleep(time.Second)
+				synctest.Wait()
+				return sum
+			}
+			if got := waits(takes); got != 5*time.Millisecond {
+				t.Errorf("30 ticks waited for %v in all, on a writer that takes %v", got, takes)
+			}
+			// The first quick write shows that the writer is worth waiting for again.
+			if got := waits(time.Millisecond); got != 29*time.Millisecond {
+				t.Errorf("30 ticks waited for %v in all, once the writer had recovered", got)
+			}
+			check(recorder.Close())
+			if rec := open(file.Bytes()); rec.Ticks() != 60 || rec.Truncated() {
+				t.Errorf("%d ticks, truncated %v", rec.Ticks(), rec.Truncated())
+			}
+		})
 	}
 }

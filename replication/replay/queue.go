@@ -18,7 +18,8 @@ const (
 // queue keeps a slow writer from holding up the game. It writes on a goroutine that runs only while there is work.
 //
 // While the writer keeps up, a Write has reached it by the time that it returns, so a crash loses nothing.
-// Once the writer takes longer than patience, chunks gather in memory until it has caught up.
+// Once a write has taken longer than patience, no tick waits until another has been quick.
+// Chunks gather in memory meanwhile.
 type queue struct {
 	out io.Writer
 	// patient makes Write wait for as long as it takes. The start of a file is written so, for its error.
@@ -27,10 +28,14 @@ type queue struct {
 	mu      sync.Mutex
 	backlog bytes.Buffer
 	drained chan struct{} // closed when the running goroutine ends; nil if there is none
+	slow    bool          // the last write took longer than patience
 	err     error
 }
 
 func (q *queue) Write(p []byte) (int, error) {
+	if memory, ok := q.out.(*bytes.Buffer); ok {
+		return memory.Write(p) // It is never slow, and the game may read it between ticks.
+	}
 	if drained := q.add(p); drained != nil {
 		var timeout <-chan time.Time
 		if !q.patient {
@@ -47,7 +52,8 @@ func (q *queue) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// add queues p. If the writer was idle, it starts the goroutine and returns the channel that marks its end.
+// add queues p, and starts the goroutine if the writer was idle.
+// It returns the channel that marks the goroutine's end, or nil if that is not worth waiting for.
 func (q *queue) add(p []byte) (drained chan struct{}) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -63,6 +69,9 @@ func (q *queue) add(p []byte) (drained chan struct{}) {
 	}
 	q.drained = make(chan struct{})
 	go q.drain()
+	if q.slow && !q.patient {
+		return nil
+	}
 	return q.drained
 }
 
@@ -73,8 +82,11 @@ func (q *queue) drain() {
 		batch := q.backlog
 		q.backlog = bytes.Buffer{}
 		q.mu.Unlock()
+		start := time.Now()
 		_, err := batch.WriteTo(q.out)
+		slow := time.Since(start) > patience
 		q.mu.Lock()
+		q.slow = slow
 		if err != nil {
 			q.err = err
 			q.backlog.Reset()

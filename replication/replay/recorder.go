@@ -27,7 +27,8 @@ type Options struct {
 // quantized state. Use it on the goroutine of its server or client.
 //
 // Its io.Writer needs no buffer, and is called from another goroutine until Close. A tick waits up
-// to 5 ms for its frame to be written. If the writer is slower, frames wait in memory and the game goes on.
+// to 5 ms for its frame to be written. If the writer is slower, frames wait in memory, and no tick
+// waits again until a write has been quick. A *bytes.Buffer is always written within the tick.
 type Recorder struct {
 	header *header
 	queue  queue

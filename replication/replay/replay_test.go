@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/filter"
@@ -136,10 +138,19 @@ func TestCutRecordingPlaysToItsLastWholeFrame(t *testing.T) {
 }
 
 func TestEachTickIsWrittenAtOnce(t *testing.T) {
-	var file bytes.Buffer
+	var memory bytes.Buffer
+	checkEachTickIsWritten(t, &memory, &memory)
+	// On a simulated clock, a busy machine cannot make the writer seem slow.
+	synctest.Test(t, func(t *testing.T) {
+		file := disk{takes: time.Millisecond}
+		checkEachTickIsWritten(t, &file, &file.Buffer)
+	})
+}
+
+func checkEachTickIsWritten(t *testing.T, w io.Writer, file *bytes.Buffer) {
 	var options replication.ServerOptions
 	reg := register(new(replication.Registry)).reg
-	recorder := must(replay.NewRecorder(&file, reg, &options, replay.Options{}))
+	recorder := must(replay.NewRecorder(w, reg, &options, replay.Options{}))
 	server := must(replication.NewServer(reg, options))
 	for tick := range uint32(3) {
 		if rec := open(file.Bytes()); rec.Ticks() != tick || !rec.Truncated() {

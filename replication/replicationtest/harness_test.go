@@ -48,6 +48,30 @@ func ExampleHarness() {
 	// once settled: true
 }
 
+// The game's own step sees the calls of this tick, and what it writes goes out in this tick.
+func ExampleHarness_beforeTick() {
+	type Knock struct{}
+	var registry replication.Registry
+	doors, _ := replication.Register[Door](&registry, replication.ClassOptions{})
+	knock, _ := replication.RegisterCall[Knock](&registry, replication.CallOptions{Direction: schema.Server})
+	h := replicationtest.New(nil, &registry, replication.ServerOptions{})
+	player := h.Join(replicationtest.JoinOptions{})
+	handle, _, _ := doors.Spawn(h.Server, replication.SpawnOptions{Conn: player.Conn})
+	h.Settle()
+
+	knocked := false
+	_ = knock.Handle(h.Server, func(replication.CallInfo, *Knock) { knocked = true })
+	h.BeforeTick = func() {
+		door, _ := doors.Edit(h.Server, handle)
+		door.Open = knocked
+	}
+	_ = knock.Send(player.Client, handle, Knock{})
+	h.Step()
+	seen, _ := doors.Get(player.Client, handle)
+	fmt.Println("open after one step:", seen.Open)
+	// Output: open after one step: true
+}
+
 // failure returns what f passes to Fatalf through a nil TB.
 func failure(f func()) (text string) {
 	defer func() { text = fmt.Sprint(recover()) }()
