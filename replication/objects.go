@@ -69,7 +69,9 @@ func (s *Server) MarkDirty(h Handle) error {
 // Objects visits the live objects of a class. The loop may end the object that it visits.
 func (s *Server) Objects(class ClassID) iter.Seq2[Handle, Record] {
 	return func(yield func(Handle, Record) bool) {
-		s.core.Objects(int(class), func(h Handle, p unsafe.Pointer) bool { return yield(h, Record{s.reg.set.Classes[class], p}) })
+		s.core.Objects(int(class), func(h Handle, p unsafe.Pointer) bool {
+			return yield(h, Record{s.reg.set.Classes[class], p})
+		})
 	}
 }
 

@@ -99,12 +99,26 @@ func NewServer(r *Registry, o ServerOptions) (*Server, error) {
 	s.paths.tickRate = cmp.Or(o.TickRate, 30)
 	var err error
 	s.core, err = server.New(&r.set, classes, server.Options{
-		TickRate: o.TickRate, FilterKernels: o.Kernels.Filter, PriorityKernels: o.Kernels.Priority, QuantizeKernels: o.Kernels.Quantize,
-		SerializeKernels: o.Kernels.Serialize, CustomKernels: o.CustomKernels,
-		Workers: o.Workers, Hysteresis: o.Hysteresis, CallRate: o.CallRate, MinVersion: o.MinVersion,
-		PlainDeltas: o.PlainDeltas, Design: o.Design,
-		CheckDirty: o.CheckDirty, OnCall: s.table.run, OnError: o.OnError, OnClose: o.OnClose, OnStage: o.OnStage,
-		OnEvent: o.OnEvent, OnPacket: o.OnPacket, OnFate: o.OnFate,
+		TickRate:         o.TickRate,
+		FilterKernels:    o.Kernels.Filter,
+		PriorityKernels:  o.Kernels.Priority,
+		QuantizeKernels:  o.Kernels.Quantize,
+		SerializeKernels: o.Kernels.Serialize,
+		CustomKernels:    o.CustomKernels,
+		Workers:          o.Workers,
+		Hysteresis:       o.Hysteresis,
+		CallRate:         o.CallRate,
+		MinVersion:       o.MinVersion,
+		PlainDeltas:      o.PlainDeltas,
+		Design:           o.Design,
+		CheckDirty:       o.CheckDirty,
+		OnCall:           s.table.run,
+		OnError:          o.OnError,
+		OnClose:          o.OnClose,
+		OnStage:          o.OnStage,
+		OnEvent:          o.OnEvent,
+		OnPacket:         o.OnPacket,
+		OnFate:           o.OnFate,
 	})
 	if err != nil {
 		return nil, err
