@@ -4,7 +4,9 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"time"
 
+	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netsim"
 	"github.com/replbench/replbench/replication/predict"
 	"github.com/replbench/replbench/replication/replicationtest"
@@ -111,6 +113,28 @@ func TestFarProjectileIsDrawnToItsEndUnderLoss(t *testing.T) {
 		last := s.frames[len(s.frames)-1].At.Y
 		if s.shown.Get(s.handle) != nil || math.Abs(float64(last)-float64(flight-60)) > 1 {
 			t.Errorf("the projectile ended at %d, and was last drawn at %v", flight-60, last)
+		}
+	}
+}
+
+func TestADefaultClockFollowsTheServersTickRate(t *testing.T) {
+	for _, rate := range []float64{10, 60, 128} {
+		var r replication.Registry
+		game := replicationtest.New(t, &r, replication.ServerOptions{TickRate: rate})
+		client := game.Join(replicationtest.JoinOptions{Link: lossy}).Client
+		clock := must(predict.NewClock(client, predict.ClockOptions{}))
+		for n := range 1000 {
+			game.Step()
+			before := clock.Render()
+			clock.Update(time.Duration(float64(n) / rate * float64(time.Second)))
+			if clock.Render() < before {
+				t.Fatalf("at %v Hz the clock went back from %v to %v", rate, before, clock.Render())
+			}
+			if n > 100 {
+				// The picture is half a round trip and the buffer of two ticks behind the server.
+				late := float64(game.Server.Stats().Tick) - clock.Render()
+				near(t, "the picture's delay", late, lossy.RTT.Seconds()/2*rate+2, 1)
+			}
 		}
 	}
 }

@@ -48,6 +48,7 @@ type Player struct {
 	trips []trip
 }
 
+// firstWithWorlds is the first version of the format in which the handles of placed objects differ from world to world.
 const firstWithWorlds = 2
 
 type heldCall struct {
@@ -156,7 +157,6 @@ func (p *Player) arrive() {
 }
 
 func (p *Player) travel(world string, travels uint32) {
-	// The placed objects of version 1 have the same handles in every world.
 	if p.cursor.rec.file.Version >= firstWithWorlds {
 		p.feed.SetWorld(travels)
 	}
