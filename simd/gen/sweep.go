@@ -33,7 +33,6 @@ var sweepKernels = []vecKernel{
 		"take", "(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int)",
 		(*sweep).take,
 	},
-	{"markSent", "(chunks *Chunk, n int, chosen *uint16, now uint32)", (*sweep).markSent},
 }
 
 // sweep emits the kernels that walk a send queue. A chunk is a whole number of vectors, so no loop has a tail.

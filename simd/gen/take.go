@@ -88,6 +88,7 @@ func (s *sweep) take() {
 	zero, one, lowByte := s.constant(0), s.kept(1), s.kept(gapMask)
 	span, bias, longestGap := s.kept(flightTicks), s.kept(127), s.kept(gapMask-1)
 	lowHalf, notOwned := s.kept(1<<16-1), s.kept(owned-1)
+	sentNow := s.kept(1 << gapBits)
 	// sentAt returns the tick of the lowest of some bits of a flight, which is the exponent of that bit as a float.
 	sentAt := func(sent, bits vector) vector {
 		lowest := s.do(and, bits, s.minus(zero, bits))
@@ -113,7 +114,6 @@ func (s *sweep) take() {
 		c.Comment("This is Acks.Refresh.")
 		acknowledged := s.narrow(chosen, sent, equalInt, base)
 		fresh = s.greatest(fresh, s.keep(acknowledged, s.minus(s.read("Since"), one)))
-		s.write("Flight", flight)
 		s.write("Base", base)
 		s.write("Fresh", fresh)
 
@@ -128,25 +128,19 @@ func (s *sweep) take() {
 		}
 		put("Baseline", baseline)
 		put("Slot", s.do(and, s.read("Slot"), notOwned))
-		for _, column := range []string{"Object", "Mask", "Since", "Priority"} {
+		for _, column := range []string{"Object", "Mask", "Since", "Priority", "Sent"} {
 			put(column, s.read(column))
 		}
+
+		c.Comment("This is Acks.Send.")
+		aged := s.op(c.VPSLLVD, s.minus(now, sent), s.without(flight, lowByte))
+		s.write("Flight", s.choose(chosen, s.or(s.or(aged, sentNow), s.do(and, flight, lowByte)), flight))
+		s.write("Sent", s.choose(chosen, now, sent))
+		s.write("Since", s.choose(chosen, zero, s.read("Since")))
+		s.write("Priority", s.choose(chosen, zero, s.read("Priority")))
 		c.POPCNTL(flags.As32(), flags.As32())
 		c.ADDQ(flags, count)
 		c.LEAQ(operand.Mem{Base: out, Index: flags, Scale: 4}, out)
 	})
 	c.MOVQ(count, c.result("count"))
-}
-
-func (s *sweep) markSent() {
-	now, zero := s.argument("now"), s.constant(0)
-	lowByte, newest := s.constant(gapMask), s.constant(1<<gapBits)
-	s.eachChosen(func(_ reg.GPVirtual, chosen mask) {
-		sent, flight := s.read("Sent"), s.read("Flight")
-		aged := s.op(s.cpu.VPSLLVD, s.minus(now, sent), s.without(flight, lowByte))
-		s.write("Flight", s.choose(chosen, s.or(s.or(aged, newest), s.do(and, flight, lowByte)), flight))
-		s.write("Sent", s.choose(chosen, now, sent))
-		s.write("Since", s.choose(chosen, zero, s.read("Since")))
-		s.write("Priority", s.choose(chosen, zero, s.read("Priority")))
-	})
 }

@@ -1,14 +1,12 @@
 package delta
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/slots"
 	"github.com/replbench/replbench/replication/internal/vec"
-	"github.com/replbench/replbench/replication/internal/world"
 )
 
 // Batch is the encoded updates of one connection. Each list is in order of slot.
@@ -19,27 +17,57 @@ type Batch struct {
 	// Bodies holds the updates that are longer than core.InlineBits, and then at least 8 spare bytes.
 	Bodies []byte
 
-	member     *member
-	priorities []float32
+	table  *slots.Table
+	chosen slots.Chosen
+	// places holds by slot the place of each update in chosen. It is empty until it is needed.
+	places []uint32
 }
 
-// Priorities returns, by slot, the accumulators of the updates.
-func (b *Batch) Priorities() []float32 {
-	chosen := b.member.chosen
-	b.priorities = mem.Sized(b.priorities, b.member.table.Len())
-	for i, n := range chosen.Slots {
-		b.priorities[n&vec.Number] = chosen.Priority[i]
+func (b *Batch) place(n core.Slot) int {
+	if len(b.places) == 0 {
+		b.places = mem.Sized(b.places, b.table.Len())
+		for i, chosen := range b.chosen.Slots {
+			b.places[chosen&vec.Number] = uint32(i)
+		}
 	}
-	return b.priorities
+	return int(b.places[n])
 }
 
-// Batch returns the updates of the i'th connection of a group that has been encoded. It lasts until the next Batch.
-func (e *Encoder) Batch(i int) *Batch {
-	b, m := &e.batch, &e.members[i]
-	b.member = m
-	items := e.items[m.items.from:m.items.to]
-	b.Deltas = mem.Sized(b.Deltas, len(items))
-	b.Bits, b.Largest = e.order.place(b.Deltas, items, e.codes, m.table.Len())
+// Priority returns the accumulator with which a slot of the batch was chosen.
+func (b *Batch) Priority(n core.Slot) float32 { return b.chosen.Priority[b.place(n)] }
+
+// Unsend makes a slot of the batch pending again, since its update has found no room.
+func (b *Batch) Unsend(n core.Slot) { b.table.Unsend(&b.chosen, b.place(n)) }
+
+// FetchLists is the first step toward the Batch of a connection.
+func (e *Encoder) FetchLists(number int) {
+	m := &e.members[number]
+	m.table.FetchUnsent(e.fetcher, m.deltas().len())
+	objects := e.fullObjects[m.fulls.from:m.fulls.to]
+	mem.FetchAt(e.fetcher, e.world.Objects, objects[:min(len(objects), 128)])
+}
+
+// FetchFulls is the second step.
+func (e *Encoder) FetchFulls(number int) {
+	m := &e.members[number]
+	m.table.FetchSlots(e.fetcher, e.fulls[m.fulls.from:m.fulls.to])
+	for _, object := range e.fullObjects[m.fulls.from:min(m.fulls.to, m.fulls.from+128)] {
+		o := &e.world.Objects[object]
+		e.world.Rows.Fetch(e.fetcher, o.Row, e.classes[o.Class].layout.Words)
+	}
+}
+
+// Batch returns the updates of a connection. It lasts until the next Batch.
+func (e *Encoder) Batch(number int) *Batch {
+	b, m := &e.batch, &e.members[number]
+	e.encodeUpTo(m.wanted)
+	b.table = m.table
+	b.chosen = e.Chosen(number)
+	b.places = b.places[:0]
+	deltas := m.deltas()
+	b.Deltas = mem.Sized(b.Deltas, deltas.len())
+	e.order.add(e.chosen.Slots[deltas.from:deltas.to], e.codeOf[deltas.from:deltas.to], m.table.Len())
+	b.Bits, b.Largest = e.order.take(b.Deltas, e.codes)
 
 	b.Fulls = b.Fulls[:0]
 	fulls := e.fulls[m.fulls.from:m.fulls.to]
@@ -55,55 +83,4 @@ func (e *Encoder) Batch(i int) *Batch {
 	}
 	b.Bodies = e.bodies
 	return b
-}
-
-// order sorts items with no comparison. The place of each is the number of lower slots in a set of them all.
-type order struct {
-	words []word // They are all zero between uses.
-}
-
-type word struct {
-	slots uint64
-	below int // This counts the slots in the earlier words.
-}
-
-func (o *order) reserve() { o.words = mem.Room(o.words, len(o.words)) }
-
-// place fills dst with the deltas of some items, whose slots are below limit. It returns the sum of their sizes,
-// and a bound on the largest.
-func (o *order) place(dst []core.Update, items []item, codes []core.Update, limit int) (total, largest int) {
-	if len(items) == 0 {
-		return 0, 0
-	}
-	o.words = mem.Extended(o.words, limit/64)
-	words := o.words[:limit/64]
-	for _, it := range items {
-		words[it.slot/64].slots |= 1 << (it.slot % 64)
-	}
-	below := 0
-	for i := range words {
-		words[i].below = below
-		below += bits.OnesCount64(words[i].slots)
-	}
-	for _, it := range items {
-		w, code := &words[it.slot/64], &codes[it.code]
-		dst[w.below+bits.OnesCount64(w.slots&(1<<(it.slot%64)-1))] = core.Update{Code: code.Code, Bits: code.Bits, Slot: it.slot}
-		total += int(code.Bits)
-		largest |= int(code.Bits)
-	}
-	clear(words)
-	return total, largest
-}
-
-// Commit records as sent the entries of the last Batch that are still chosen. They must be those left in its lists.
-func (e *Encoder) Commit() {
-	b, m, now := &e.batch, e.batch.member, e.world.Tick
-	t := m.table
-	t.MarkRepeats(m.chosen.Slots, m.chosen.Since)
-	t.Sent(e.sweeper, b.Fulls, b.Deltas, now)
-	for _, entry := range e.irregular[m.irregular.from:m.irregular.to] {
-		if s := t.Slot(entry.slot); !s.Is(slots.Held) && !t.Pending(s) {
-			t.SentIrregular(s, e.world.Objects[entry.object].Is(world.Dynamic))
-		}
-	}
 }

@@ -16,7 +16,6 @@ type Codec struct {
 	world     *world.World
 	relations *relations.Relations
 	classes   []class
-	sweeper   vec.Sweeper
 	gapMask   uint8 // It is zero for plain deltas, which makes every slope zero.
 	shares    bool
 }
@@ -42,7 +41,7 @@ type Options struct {
 
 // NewCodec compiles the classes of a world.
 func NewCodec(w *world.World, ties *relations.Relations, o Options) *Codec {
-	c := &Codec{world: w, relations: ties, sweeper: vec.Sweeper{Tier: o.Tier}, shares: !o.Unshared}
+	c := &Codec{world: w, relations: ties, shares: !o.Unshared}
 	if !o.Plain {
 		c.gapMask = 0xFF
 	}

@@ -1,6 +1,7 @@
 package delta
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
@@ -13,35 +14,34 @@ import (
 	"github.com/replbench/replbench/replication/internal/wire"
 )
 
-// Encode encodes the deltas that the group has listed.
-func (e *Encoder) Encode() {
-	e.fetcher.Flush()
-	for i := range e.members {
-		e.listIrregular(&e.members[i])
-	}
-	e.codes = mem.Extended(e.codes, len(e.codes)+len(e.wanted))
-	e.makeJobs()
-	for id := range e.jobs {
-		if jobs := &e.jobs[id]; jobs.count > 0 {
-			e.encodeJobs(&e.classes[id], jobs)
-			jobs.count = 0
+// encodeAhead is how many deltas are encoded at once. Their rows and their codes fit in the L2 cache.
+const encodeAhead = 512
+
+// encodeUpTo encodes at least the first so many of the deltas that have been listed.
+func (e *Encoder) encodeUpTo(count int) {
+	for len(e.codes) < count {
+		from := len(e.codes)
+		e.codes = mem.Extended(e.codes, min(from+encodeAhead, len(e.wanted)))
+		e.makeJobs(from, len(e.codes))
+		for id := range e.jobs {
+			if jobs := &e.jobs[id]; jobs.count > 0 {
+				e.encodeJobs(&e.classes[id], jobs)
+				jobs.count = 0
+			}
 		}
 	}
 }
 
 // jobList is the jobs of one class.
 type jobList struct {
-	runs  []vec.Run
+	runs  *[encodeAhead / vec.RunLen]vec.Run
 	count int
 }
 
-func (l *jobList) add(job *vec.Job) {
-	run := uint(l.count) / vec.RunLen
-	if run == uint(len(l.runs)) {
-		l.runs = append(l.runs, vec.Run{})
+func (l *jobList) prepare() {
+	if l.runs == nil {
+		l.runs = new([encodeAhead / vec.RunLen]vec.Run)
 	}
-	l.runs[run].SetJob(l.count, job)
-	l.count++
 }
 
 // ticks returns those of a delta's two baselines, and its slope.
@@ -49,51 +49,61 @@ func (c *Codec) ticks(b vec.Baseline) (base, older core.Tick, slope int32) {
 	slope = wire.Slope(b.Age(), b.Gap()&uint32(c.gapMask))
 	base = c.world.Tick - b.FreshAge()
 	older = c.world.Tick - core.Tick(b.Age()+b.Gap())
-	if slope == 0 {
-		older = base
-	}
-	return base, older, slope
+	predicts := core.Tick(-slope >> 31)
+	return base, base ^ (base^older)&predicts, slope
 }
 
-// makeJobs finds the rows of the wanted deltas, and sorts them by class.
-func (e *Encoder) makeJobs() {
+// makeJobs finds the rows of a span of the wanted deltas, and sorts them by class.
+func (e *Encoder) makeJobs(from, to int) {
+	objects, history := e.world.Objects, e.world.History()
+	for _, want := range e.wanted[from:to] {
+		mem.Fetch(e.fetcher, &objects[want.object])
+	}
+	e.fetcher.Flush()
+	// No branch here depends on the rows that it loads, so its cache misses overlap.
+	for code := from; code < to; code++ {
+		want := &e.wanted[code]
+		o := &objects[want.object]
+		jobs := &e.jobs[o.Class]
+		jobs.prepare()
+		run, i := &jobs.runs[uint(jobs.count)%encodeAhead/vec.RunLen], uint(jobs.count)%vec.RunLen
+		jobs.count++
+		base, older, slope := e.ticks(want.key.baseline())
+		run.Row[i] = o.Row
+		run.Slope[i] = slope
+		run.Mask[i] = want.key.mask()
+		run.Index[i] = uint32(code)
+		run.Base[i] = history.Row(o, base)
+		run.Older[i] = history.Row(o, older)
+	}
+}
+
+// completeRun finds the baselines that the history lacks, for the first so many jobs of a run.
+func (e *Encoder) completeRun(run *vec.Run, count int) {
 	w := e.world
-	e.found = mem.Sized(e.found, len(e.wanted))
-	// This loop has no branch on what it loads, so its cache misses overlap.
-	history := w.History()
-	for i := range e.wanted {
-		want, job := &e.wanted[i], &e.found[i]
-		o := &w.Objects[want.object]
-		base, older, slope := e.ticks(want.baseline)
-		job.Row = o.Row
-		job.Base = history.Row(o, base)
-		job.Older = history.Row(o, older)
-		job.Slope = slope
-		job.Mask = want.mask
-		job.Index = want.code
-	}
-	for _, c := range e.copies {
-		job := &e.found[c.code-e.wanted[0].code]
-		job.Base = c.base
-		job.Older = c.base
-	}
-	for i := range e.wanted {
-		want, job := &e.wanted[i], &e.found[i]
-		o := &w.Objects[want.object]
-		if job.Base == 0 || job.Older == 0 {
-			base, older, _ := e.ticks(want.baseline)
-			job.Base = w.RowAt(o, base)
-			job.Older = w.RowAt(o, older)
+	for i := range min(count, vec.RunLen) {
+		if run.Base[i] != 0 && run.Older[i] != 0 {
+			continue
 		}
-		e.jobs[o.Class].add(job)
+		want := e.wanted[run.Index[i]]
+		if want.key.baseline().Gap() == vec.Copied {
+			at, _ := slices.BinarySearchFunc(e.copies, run.Index[i], func(c copied, code uint32) int { return cmp.Compare(c.code, code) })
+			run.Base[i] = e.copies[at].base
+			run.Older[i] = e.copies[at].base
+			continue
+		}
+		base, older, _ := e.ticks(want.key.baseline())
+		run.Base[i] = w.RowAt(&w.Objects[want.object], base)
+		run.Older[i] = w.RowAt(&w.Objects[want.object], older)
 	}
-	e.wanted = e.wanted[:0]
-	e.copies = e.copies[:0]
 }
 
 // encodeJobs encodes a run of jobs at a time, while it fetches the rows of the next.
 func (e *Encoder) encodeJobs(class *class, jobs *jobList) {
 	runs := jobs.runs[:(jobs.count+vec.RunLen-1)/vec.RunLen]
+	for i := range runs {
+		e.completeRun(&runs[i], jobs.count-i*vec.RunLen)
+	}
 	e.fetchRows(class, &runs[0], jobs.count)
 	for i := range runs {
 		run, next := &runs[i], &runs[min(i+1, len(runs)-1)]
@@ -129,17 +139,19 @@ func (e *Encoder) keepRun(class *class, run *vec.Run, count int) {
 	const bytes = vec.RunBits / 8
 	room, start := e.room(vec.RunLen*bytes), len(e.bodies)
 	used, unfit := 0, uint16(0)
-	for i := range count {
+	codes := e.codes
+	for i := range min(count, vec.RunLen) {
 		low, high := e.wide.Words(i)
 		size := e.wide.Bits[i]
-		binary.LittleEndian.PutUint64(room[used:], low)
-		binary.LittleEndian.PutUint64(room[used+8:], high)
-		long := uint64(start + used)
-		if size > core.InlineBits {
-			low = long
-		}
-		used += bytes & int((core.InlineBits-int64(size))>>63)
-		e.codes[run.Index[i]] = core.Update{Code: low, Bits: size}
+		body := (*[bytes]byte)(room[used:])
+		binary.LittleEndian.PutUint64(body[:], low)
+		binary.LittleEndian.PutUint64(body[8:], high)
+		isLong := (core.InlineBits - int64(size)) >> 63
+		low ^= (low ^ uint64(start+used)) & uint64(isLong)
+		used += bytes & int(isLong)
+		u := &codes[run.Index[i]]
+		u.Code = low
+		u.Bits = size
 		if size > vec.RunBits || run.Mask[i]&class.planned == 0 {
 			unfit |= 1 << i
 		}

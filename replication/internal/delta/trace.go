@@ -18,10 +18,10 @@ func (c *Codec) About(spans *trace.Spans, t *slots.Table, n core.Slot, cause obs
 	}
 }
 
-// Cause returns why a slot is being sent an update, which has not yet been recorded as sent.
-func Cause(s *slots.Slot, full bool) observe.Cause {
+// Cause returns why a slot is being sent an update.
+func Cause(s *slots.Slot, resent, full bool) observe.Cause {
 	switch {
-	case s.Is(slots.Lost | slots.Repeat):
+	case resent:
 		return observe.CauseResend
 	case s.Life != slots.Live:
 		return observe.CauseSpawn
@@ -31,10 +31,15 @@ func Cause(s *slots.Slot, full bool) observe.Cause {
 	return observe.CauseDelta
 }
 
+// resent reports whether the update of a slot in the batch is for one that was lost, or may be.
+func (b *Batch) resent(n core.Slot) bool {
+	return b.chosen.Slots[b.place(n)]&(slots.WasLost|slots.WasRepeat) != 0
+}
+
 // AccountFull adds the spans of a full state that has been packed. It encodes it again to find where each field ends.
 func (e *Encoder) AccountFull(spans *trace.Spans, t *slots.Table, n core.Slot) {
 	var own trace.Spans
-	e.About(&own, t, n, Cause(t.Slot(n), true))
+	e.About(&own, t, n, Cause(t.Slot(n), e.batch.resent(n), true))
 	e.scratch.Reset()
 	e.writeFullEntry(&e.scratch, t, n, &own)
 	for _, span := range own.List {
@@ -47,7 +52,7 @@ func (e *Encoder) AccountDelta(spans *trace.Spans, t *slots.Table, n core.Slot, 
 	s, w := t.Slot(n), e.world
 	o := &w.Objects[t.Detail(n).Object]
 	l := e.classes[o.Class].layout
-	base := t.Baseline(s, w)
+	base := t.Baseline(n, w)
 	job := vec.Job{Row: o.Row, Base: base, Older: base, Mask: s.Mask}
 	if acks := t.Acks(s); acks.Gap() != vec.Copied {
 		_, older, slope := e.ticks(acks.Baseline(w.Tick))
@@ -55,7 +60,7 @@ func (e *Encoder) AccountDelta(spans *trace.Spans, t *slots.Table, n core.Slot, 
 		job.Slope = slope
 	}
 	var own trace.Spans
-	e.About(&own, t, n, Cause(s, false))
+	e.About(&own, t, n, Cause(s, e.batch.resent(n), false))
 	e.scratch.Reset()
 	e.scratch.WriteBits(0, idBits)
 	own.UpTo(idBits, observe.BitsID, "", "")

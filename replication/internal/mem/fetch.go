@@ -23,6 +23,8 @@ const (
 	inFlight = 20
 
 	lineBytes = 64
+	// longestRange is how much of a slice is fetched. The hardware follows a longer one by itself.
+	longestRange = ringLen / 4 * lineBytes
 )
 
 func (f *Fetcher) add(p unsafe.Pointer) {
@@ -62,7 +64,7 @@ func Fetch[T any](f *Fetcher, p *T) { f.add(unsafe.Pointer(p)) }
 // FetchValue adds all of *p.
 func FetchValue[T any](f *Fetcher, p *T) { f.addRange(unsafe.Pointer(p), unsafe.Sizeof(*p)) }
 
-// FetchSlice adds all of s.
+// FetchSlice adds all of s, or the start of a long one.
 func FetchSlice[T any](f *Fetcher, s []T) {
 	f.addRange(unsafe.Pointer(unsafe.SliceData(s)), uintptr(len(s))*unsafe.Sizeof(s[0]))
 }
@@ -72,11 +74,14 @@ func (f *Fetcher) addRange(p unsafe.Pointer, bytes uintptr) {
 		return
 	}
 	f.makeRoom()
-	f.add(p)
-	for offset := lineBytes - uintptr(p)%lineBytes; offset < bytes; offset += lineBytes {
-		f.add(unsafe.Add(p, offset))
-		f.makeRoom()
+	added := f.added
+	f.ring[added%ringLen] = p
+	added++
+	for offset := lineBytes - uintptr(p)%lineBytes; offset < min(bytes, longestRange); offset += lineBytes {
+		f.ring[added%ringLen] = unsafe.Add(p, offset)
+		added++
 	}
+	f.added = added
 }
 
 // FetchAt adds the line at which each of some elements of s starts. It skips any index that s does not have.

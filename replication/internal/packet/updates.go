@@ -1,9 +1,7 @@
 package packet
 
 import (
-	"cmp"
 	"math/bits"
-	"slices"
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/rank"
@@ -31,7 +29,7 @@ func (w *Writer) keep(test func(u *core.Update, full bool) bool) {
 				kept = append(kept, *u)
 			} else {
 				b.Bits -= int(u.Bits)
-				w.table.Unchoose(u.Slot)
+				b.Unsend(u.Slot)
 			}
 		}
 		*list = kept
@@ -79,8 +77,7 @@ func (w *Writer) trim() (used int) {
 		return used
 	}
 	w.costs = w.costs[:0]
-	priorities := b.Priorities()
-	keyOf := func(u *core.Update) uint64 { return rank.Key(priorities[u.Slot], uint32(u.Slot)) }
+	keyOf := func(u *core.Update) uint64 { return rank.Key(b.Priority(u.Slot), uint32(u.Slot)) }
 	for i := range b.Fulls {
 		u := &b.Fulls[i]
 		w.costs = append(w.costs, cost{keyOf(u), int32(u.Bits), int32(u.Bits)})
@@ -89,19 +86,38 @@ func (w *Writer) trim() (used int) {
 		u := &b.Deltas[i]
 		w.costs = append(w.costs, cost{keyOf(u), int32(u.Bits) + int32(l.gapBits), int32(aloneBits(u, false))})
 	}
-	slices.SortFunc(w.costs, func(a, b cost) int { return cmp.Compare(b.key, a.key) })
-	used = 0
+	// Usually only a few must go, so a heap finds them sooner than a sort.
+	costs := w.costs
+	for i := len(costs)/2 - 1; i >= 0; i-- {
+		siftDown(costs, i)
+	}
+	// The last one left may take the whole share, so that backing off cannot hold it up for ever.
+	for len(costs) > 0 && used > room && (len(costs) > 1 || int(costs[0].alone) > l.forUpdates) {
+		used -= int(costs[0].bits)
+		costs[0] = costs[len(costs)-1]
+		costs = costs[:len(costs)-1]
+		siftDown(costs, 0)
+	}
 	least := ^uint64(0)
-	for i, c := range w.costs {
-		// The first may take the whole share, so that backing off cannot hold it up for ever.
-		if used+int(c.bits) > room && (i > 0 || int(c.alone) > l.forUpdates) {
-			break
-		}
-		used += int(c.bits)
-		least = c.key
+	if len(costs) > 0 {
+		least = costs[0].key
 	}
 	w.keep(func(u *core.Update, _ bool) bool { return keyOf(u) >= least })
 	return min(used, l.forUpdates)
+}
+
+// siftDown moves the i'th of a heap to its place, with the least key on top. Package container/heap would allocate.
+func siftDown(heap []cost, i int) {
+	for child := 2*i + 1; child < len(heap); child = 2*i + 1 {
+		if child+1 < len(heap) && heap[child+1].key < heap[child].key {
+			child++
+		}
+		if heap[i].key < heap[child].key {
+			return
+		}
+		heap[i], heap[child] = heap[child], heap[i]
+		i = child
+	}
 }
 
 // writeUpdates writes the full states as entries, and then the deltas. The ends of packets waste some room, so it may
@@ -112,7 +128,7 @@ func (w *Writer) writeUpdates() {
 	sent := b.Fulls[:0]
 	for _, u := range b.Fulls {
 		if !w.fit(int(u.Bits)) {
-			w.table.Unchoose(u.Slot)
+			b.Unsend(u.Slot)
 			continue
 		}
 		if u.Bits <= core.InlineBits {
@@ -127,7 +143,7 @@ func (w *Writer) writeUpdates() {
 	if len(b.Deltas) > 0 {
 		count := w.writeDeltas(b.Deltas)
 		for _, u := range b.Deltas[count:] {
-			w.table.Unchoose(u.Slot)
+			b.Unsend(u.Slot)
 		}
 		b.Deltas = b.Deltas[:count]
 	}

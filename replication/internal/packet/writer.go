@@ -101,8 +101,9 @@ func (w *Writer) Write(l *Link, t *slots.Table, c *reliable.Channel, batch *delt
 	return result
 }
 
-// Commit tells the table and the channel what Write has sent. It follows the Commit of the encoder.
+// Commit tells the table and the channel what Write has sent.
 func (w *Writer) Commit() {
+	w.table.Sent(w.batch.Fulls, w.batch.Deltas)
 	if w.link.lossy() {
 		w.table.PlanRepeats(w.batch.Fulls, w.removals, w.tick)
 	}

@@ -54,7 +54,7 @@ func (r *Ranker) flag(least float32) (count int) {
 		q := &r.table.Queues[i]
 		for from := 0; from < len(q.Chosen); from += vec.Strip {
 			strip := q.Chunks[from:min(from+vec.Strip, len(q.Chosen))]
-			count += r.sweeper.Select(strip, least, q.Chosen[from:])
+			count += r.Sweeper.Select(strip, least, q.Chosen[from:])
 		}
 	}
 	general := &r.table.Queues[slots.General]

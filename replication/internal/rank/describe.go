@@ -33,7 +33,7 @@ func (r *Ranker) describe(members []member, all bool) {
 		b.Sent[j] = *sentAt
 		if all {
 			b.Handles[j] = r.world.Objects[m.leader].Handle
-			b.Acked[j] = r.ackedPosition(s, m)
+			b.Acked[j] = r.ackedPosition(m)
 		}
 		switch {
 		case s.Is(slots.Subobject):
@@ -49,10 +49,10 @@ func (r *Ranker) describe(members []member, all bool) {
 }
 
 // ackedPosition returns the position in a slot's baseline, if the store still has it.
-func (r *Ranker) ackedPosition(s *slots.Slot, m member) (at netid.Vec3) {
+func (r *Ranker) ackedPosition(m member) (at netid.Vec3) {
 	w, e := r.world, r.entry(m.place)
 	o := &w.Objects[e.Object()]
-	base := r.table.Baseline(s, w)
+	base := r.table.Baseline(m.slot, w)
 	if base == 0 {
 		return nowhere
 	}

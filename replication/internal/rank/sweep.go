@@ -18,11 +18,12 @@ import (
 type Ranker struct {
 	// Waiters lists the slots of this tick's connections whose baselines must be renewed.
 	Waiters []slots.Waiter
+	// Sweeper has the kernels of the stage.
+	Sweeper vec.Sweeper
 
 	policy    *Policy
 	world     *world.World
 	relations *relations.Relations
-	sweeper   vec.Sweeper
 	table     *slots.Table
 	state     *State
 
@@ -37,7 +38,7 @@ type Ranker struct {
 // NewRanker returns a ranker for a policy that has all its classes.
 // With sortAll it sorts every eligible slot when the budget binds, as the rival designs do.
 func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels kernel.Set, sortAll bool) *Ranker {
-	r := &Ranker{policy: p, world: w, relations: ties, sweeper: vec.Sweeper{Tier: kernels.Tier}}
+	r := &Ranker{policy: p, world: w, relations: ties, Sweeper: vec.Sweeper{Tier: kernels.Tier}}
 	r.batch.Kernels = kernels.Tier
 	r.batch.CustomKernels = kernels.Custom
 	r.general.groups = make([]group, len(p.rules))
@@ -112,13 +113,13 @@ func (r *Ranker) sweepQueue(chunks []vec.Chunk, rule *rule, constant *[vec.Strip
 			rule.Prioritize(b)
 			priorities = &c.Priority
 		}
-		eligible += r.sweeper.Accumulate(strip, priorities, &rule.gains)
+		eligible += r.Sweeper.Accumulate(strip, priorities, &rule.gains)
 	}
 	return eligible
 }
 
 func (r *Ranker) gather(strip []vec.Chunk) {
-	if !r.sweeper.Gather(strip, r.world.Spots, r.world.Tick, &r.columns) {
+	if !r.Sweeper.Gather(strip, r.world.Spots, r.world.Tick, &r.columns) {
 		return
 	}
 	for k := range strip {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/replbench/replbench/replication/internal/core"
-	"github.com/replbench/replbench/replication/internal/delta"
 	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/packet"
@@ -31,10 +30,11 @@ type conn struct {
 	changes    scope.Changes
 	table      slots.Table
 	rank       rank.State
-	chosen     delta.Chosen // The serialize stage makes this, and those below.
+	listed     int // This is its number in its worker's encoder.
+	chosen     slots.Chosen
 	link       packet.Link
 	writer     *packet.Writer // This holds the packets of written.
-	written    packet.Result
+	written    packet.Result  // The serialize stage makes this.
 	uplink     uplink
 	channel    reliable.Channel
 

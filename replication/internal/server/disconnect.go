@@ -6,8 +6,8 @@ import (
 
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/core"
-	"github.com/replbench/replbench/replication/internal/delta"
 	"github.com/replbench/replbench/replication/internal/packet"
+	"github.com/replbench/replbench/replication/internal/slots"
 	"github.com/replbench/replbench/replication/internal/wire"
 	"github.com/replbench/replbench/replication/netid"
 	"github.com/replbench/replbench/replication/observe"
@@ -104,7 +104,7 @@ func (s *Server) dropScope(c *conn) {
 	s.rules.Free(&c.viewer)
 	s.policy.Free(&c.rank)
 	c.table.Free()
-	c.chosen = delta.Chosen{}
+	c.chosen = slots.Chosen{}
 }
 
 // close frees a connection that has departed. The next packet for it is the last.

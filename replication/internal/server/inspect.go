@@ -76,7 +76,8 @@ func (s *Server) AppendUpdates(dst []observe.Update, id netid.ConnID) ([]observe
 	list := t.Waiting(s.scratch.choices[:0])
 	for i, n := range c.chosen.Slots {
 		choice := core.Choice{Slot: n & vec.Number, Since: c.chosen.Since[i], Priority: c.chosen.Priority[i]}
-		if choice.Since != 0 && t.Acks(t.Slot(choice.Slot)).Sent == now {
+		// A repeat carries no change, so it must not count in how long changes wait.
+		if n&slots.WasRepeat == 0 && t.Acks(t.Slot(choice.Slot)).Sent == now {
 			list = append(list, choice)
 		}
 	}

@@ -4,7 +4,9 @@ package server
 func (w *worker) prioritize() {
 	w.messages.Begin()
 	w.ranker.Begin()
+	w.encoder.Begin()
 	w.pass(&choose)
+	w.encoder.EndLists()
 }
 
 var choose = step{
@@ -14,6 +16,7 @@ var choose = step{
 	},
 	late: func(w *worker, c *conn) {
 		fulls, removals := c.link.Resolved()
+		c.table.FetchChanges(w.fetcher, w.server.world, c.changes.Opened, c.changes.Leaving)
 		c.table.FetchNews(w.fetcher, fulls, removals, w.server.holders.Notices(c.index()))
 	},
 	serve: func(w *worker, c *conn) {
@@ -48,4 +51,5 @@ func (w *worker) choose(c *conn) {
 	w.fetcher.Advance(20)
 	eligible, limit := c.link.Plan(&c.table, &c.channel, w.messages, eligible, w.server.world.Tick)
 	w.ranker.Choose(eligible, limit)
+	c.listed = w.encoder.List(&c.table, w.ranker.Sweeper)
 }

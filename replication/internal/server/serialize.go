@@ -1,60 +1,45 @@
 package server
 
 import (
-	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/observe"
 )
 
 // serialize is a worker's part in the serialize stage.
 func (w *worker) serialize() {
 	w.stats = observe.Stats{}
-	w.encoder.Begin()
 	w.packets.Begin(w.server.world.Tick)
-	w.pass(&list)
-	w.sendGroup()
+	w.pass(&send)
 }
 
-// list gathers connections into a group, whose deltas are encoded together.
-var list = step{
-	early: func(w *worker, c *conn) { mem.FetchSlice(w.fetcher, c.table.Queues) },
-	late:  func(w *worker, c *conn) { c.table.FetchChosen(w.fetcher) },
+var send = step{
+	early: func(w *worker, c *conn) {
+		w.encoder.FetchLists(c.listed)
+		c.link.FetchRecords(w.fetcher)
+	},
+	late: func(w *worker, c *conn) { w.encoder.FetchFulls(c.listed) },
 	serve: func(w *worker, c *conn) {
-		w.list(c)
-		if w.encoder.GroupIsFull() {
-			w.sendGroup()
+		w.write(c)
+		w.ranker.NoteSent(&c.table, &c.rank, c.chosen.Slots)
+		w.stats.Updates += c.written.Updates
+		w.stats.Relevant += c.table.InScope
+		if c.written.Limited {
+			w.stats.Limited++
 		}
 	},
 }
 
-func (w *worker) list(c *conn) {
-	c.chosen = w.encoder.List(&c.table)
-	w.group = append(w.group, c)
-}
-
-// sendGroup writes the packets of the connections that have been listed, and records what they carry.
-func (w *worker) sendGroup() {
-	w.encoder.Encode()
-	for i, c := range w.group {
-		c.writer = w.packets
-		c.written = w.packets.Write(&c.link, &c.table, &c.channel, w.encoder.Batch(i))
-		if hook := w.server.opt.OnPacket; hook != nil {
-			w.tracer.Trace(c.written, func(p observe.PacketTrace) {
-				p.Conn = c.id
-				hook(&p)
-			})
-		}
-		w.encoder.Commit()
-		w.packets.Commit()
-		w.ranker.NoteSent(&c.table, &c.rank, c.chosen.Slots)
-		w.stats.Updates += c.written.Updates
-		w.stats.Relevant += c.table.InScope
-		if c.written.Limited && c.state != draining {
-			w.stats.Limited++
-		}
+// write writes a connection's packets, and records what they carry.
+func (w *worker) write(c *conn) {
+	c.chosen = w.encoder.Chosen(c.listed)
+	c.writer = w.packets
+	c.written = w.packets.Write(&c.link, &c.table, &c.channel, w.encoder.Batch(c.listed))
+	if hook := w.server.opt.OnPacket; hook != nil {
+		w.tracer.Trace(c.written, func(p observe.PacketTrace) {
+			p.Conn = c.id
+			hook(&p)
+		})
 	}
-	clear(w.group)
-	w.group = w.group[:0]
-	w.encoder.BeginGroup()
+	w.packets.Commit()
 }
 
 // drain is the whole tick of a connection that has been disconnected, and has only its reliable calls left to send.
@@ -62,6 +47,7 @@ func (w *worker) drain(c *conn) {
 	now := w.server.world.Tick
 	c.link.Apply(&c.table, &c.channel, now)
 	c.link.Plan(&c.table, &c.channel, w.messages, 0, now)
-	w.list(c)
-	w.sendGroup()
+	c.listed = w.encoder.List(&c.table, w.ranker.Sweeper)
+	w.encoder.EndLists()
+	w.write(c)
 }

@@ -25,7 +25,6 @@ type worker struct {
 	encoder   *delta.Encoder
 	packets   *packet.Writer
 	tracer    packet.Tracer
-	group     []*conn // These are the connections that the encoder has listed.
 	link      design.Link
 	stats     observe.Stats
 	fetcher   *mem.Fetcher
@@ -126,7 +125,6 @@ func (w *worker) pass(st *step) {
 }
 
 func (w *worker) reserve(connections int) {
-	w.group = mem.Room(w.group, connections)
 	w.evaluator.Reserve()
 	w.ranker.Reserve()
 	w.messages.Reserve(connections)

@@ -31,18 +31,27 @@ func (t *Table) InFlight(s *Slot) bool { return !t.Acks(s).Acknowledged() && !s.
 // Known returns the newest tick for all of whose packets the table has been given the delivery status.
 func (t *Table) Known() core.Tick { return t.known }
 
-// Baseline returns the row that the client of a pending slot is known to hold, or zero if the store has none.
-func (t *Table) Baseline(s *Slot, w *world.World) core.Row {
-	e, _ := t.Entry(s)
+// refreshed returns the Acks of a slot, with the newest Fresh that they can have.
+func (t *Table) refreshed(s *Slot) vec.Acks {
 	acks := t.Acks(s)
-	acks.Refresh(*e.Since())
-	switch {
+	if e, queued := t.Entry(s); queued && *e.Since() != 0 {
+		acks.Refresh(*e.Since())
+	}
+	return acks
+}
+
+// Baseline returns the row that the client is known to hold for a slot that is pending or has just been chosen.
+// It returns zero if the store has none.
+func (t *Table) Baseline(n core.Slot, w *world.World) core.Row {
+	s := t.Slot(n)
+	switch acks := t.refreshed(s); {
 	case acks.Base == 0 || w.Tick-acks.Fresh > w.Rows.Keep:
 		return 0
 	case acks.Gap() == vec.Copied:
 		return s.copied
+	default:
+		return w.RowAt(&w.Objects[t.Object(n)], acks.Fresh)
 	}
-	return w.RowAt(&w.Objects[e.Object()], acks.Fresh)
 }
 
 // Waiter is a slot that has been pending for a multiple of vec.RenewTicks.
@@ -56,14 +65,12 @@ type Waiter struct {
 func (waiter Waiter) Renew(w *world.World) {
 	t := waiter.Table
 	s := t.Slot(waiter.Slot)
-	e, _ := t.Entry(s)
-	acks := t.Acks(s)
-	acks.Refresh(*e.Since())
+	acks := t.refreshed(s)
 	if s.Is(NeedsFull) || w.Tick-acks.Fresh+vec.RenewTicks <= w.Rows.Keep {
 		return
 	}
-	if row := t.Baseline(s, w); row != 0 {
-		s.copied = w.Rows.Renew(int(w.Objects[e.Object()].Class), row, w.Tick)
+	if row := t.Baseline(waiter.Slot, w); row != 0 {
+		s.copied = w.Rows.Renew(int(t.Detail(waiter.Slot).Class), row, w.Tick)
 		acks.Fresh = w.Tick
 		acks.SetGap(vec.Copied)
 		t.setAcks(s, acks)

@@ -5,15 +5,13 @@ import (
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/world"
 )
 
 // These methods ask for memory that a stage is about to use. Where one miss leads to another, each step has a method.
 
 // mostFetched bounds what is fetched of one list. A longer one is dense or new, and the hardware keeps up with it.
 const mostFetched = 192
-
-// mostChunks bounds the same of a send queue.
-const mostChunks = 24
 
 func head[T any](s []T) []T { return s[:min(len(s), mostFetched)] }
 
@@ -61,9 +59,12 @@ func (t *Table) fetchWhole(f *mem.Fetcher, n core.Slot) {
 // FetchLog is the first step toward the prioritize stage.
 func (t *Table) FetchLog(f *mem.Fetcher) {
 	mem.FetchSlice(f, t.slots)
+	mem.FetchSlice(f, t.details)
+	mem.FetchSlice(f, t.used)
+	mem.FetchSlice(f, t.Forced)
 	mem.FetchSlice(f, t.Queues)
-	mem.FetchSlice(f, t.log.fulls.Run(0, min(t.log.fulls.Len(), 8)))
-	mem.FetchSlice(f, t.log.removals.Run(0, min(t.log.removals.Len(), 8)))
+	mem.FetchSlice(f, t.log.fulls.Run(0, min(t.log.fulls.Len(), 32)))
+	mem.FetchSlice(f, t.log.removals.Run(0, min(t.log.removals.Len(), 16)))
 }
 
 // FetchNews is the second step. It asks for the slots of the oldest so many full states and removals in flight,
@@ -84,22 +85,39 @@ func (t *Table) FetchNews(f *mem.Fetcher, fulls, removals int, notices []Notice)
 		}
 	}
 	for i := range t.Queues {
-		chunks := t.Queues[i].Chunks
-		for k := range chunks[:min(len(chunks), mostChunks)] {
-			mem.FetchSlice(f, chunks[k].Swept())
-		}
+		mem.FetchSlice(f, t.Queues[i].Chunks)
 	}
 }
 
-// FetchChosen asks for the entries that have been chosen, and for the memory in which they will be recorded as sent.
-func (t *Table) FetchChosen(f *mem.Fetcher) {
-	for i := range t.Queues {
-		q := &t.Queues[i]
-		for k, flags := range q.Chosen[:min(len(q.Chosen), mostChunks)] {
-			if flags != 0 {
-				mem.FetchValue(f, &q.Chunks[k])
-			}
-		}
+// FetchUnsent is the first step toward writing packets.
+func (t *Table) FetchUnsent(f *mem.Fetcher, deltas int) {
+	mem.FetchSlice(f, t.log.deltas.Run(t.log.deltas.Len(), min(deltas, mostFetched)))
+	mem.FetchSlice(f, t.log.fulls.Run(t.log.fulls.Len(), 2))
+	if t.log.unsent.Len() > 0 {
+		mem.FetchSlice(f, t.log.unsent.Run(0, t.log.unsent.Len()))
+		mem.FetchSlice(f, t.log.removals.Run(t.log.removals.Len(), t.log.unsent.Len()))
 	}
-	mem.FetchSlice(f, t.log.deltas.Run(t.log.deltas.Len(), 32))
+	mem.FetchSlice(f, t.slots)
+	mem.FetchSlice(f, t.details)
+}
+
+// FetchSlots is the second step. It asks for the slots of some full states, and of the removals that wait.
+func (t *Table) FetchSlots(f *mem.Fetcher, fulls []core.Slot) {
+	for _, n := range head(fulls) {
+		t.fetchWhole(f, n)
+	}
+	for i := range min(t.log.unsent.Len(), mostFetched) {
+		t.fetchWhole(f, *t.log.unsent.At(i))
+	}
+}
+
+// FetchChanges asks for the slots that the filter stage opened or marked as leaving, and for their objects.
+func (t *Table) FetchChanges(f *mem.Fetcher, w *world.World, opened []Opened, leaving []core.Slot) {
+	for _, o := range head(opened) {
+		mem.Fetch(f, t.Slot(o.Slot))
+		mem.Fetch(f, &w.Objects[o.Object])
+	}
+	for _, n := range head(leaving) {
+		t.fetchWhole(f, n)
+	}
 }

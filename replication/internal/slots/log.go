@@ -37,16 +37,8 @@ func (l *log) free(m *Memory) {
 // Unresolved returns how many updates await their delivery status.
 func (t *Table) Unresolved() int { return t.log.fulls.Len() + t.log.deltas.Len() }
 
-// Sent records the updates that this tick's packets carry, in their order. They are those of the chosen entries.
-// SentIrregular must follow for each that is irregular.
-func (t *Table) Sent(sweeper vec.Sweeper, fulls, deltas []core.Update, now core.Tick) {
-	for i := range t.Queues {
-		q := &t.Queues[i]
-		for from := 0; from < len(q.Chosen); from += vec.Strip {
-			sweeper.MarkSent(q.Chunks[from:min(from+vec.Strip, len(q.Chosen))], q.Chosen[from:], now)
-		}
-		q.Chosen = nil
-	}
+// Sent records the updates that this tick's packets carry, in their order.
+func (t *Table) Sent(fulls, deltas []core.Update) {
 	for _, u := range fulls {
 		t.log.fulls.Push(&t.memory.numbers, u.Slot)
 		t.Slot(u.Slot).Mention()
@@ -61,17 +53,6 @@ func (t *Table) Sent(sweeper vec.Sweeper, fulls, deltas []core.Update, now core.
 	}
 }
 
-// SentIrregular finishes with a slot that has just been sent. Only that of a dynamic object keeps its entry.
-func (t *Table) SentIrregular(s *Slot, dynamic bool) {
-	s.Flags &^= Lost | Repeat
-	switch e, _ := t.Entry(s); {
-	case !dynamic:
-		t.dequeue(s)
-	case !s.Is(NeedsFull):
-		e.Chunk.Slot[e.Index] &^= vec.Irregular
-	}
-}
-
 // SentInStream notes that the present state of a pending slot has been added to the stream of fragmented states.
 func (t *Table) SentInStream(n core.Slot, dynamic bool, now core.Tick) {
 	s := t.Slot(n)
@@ -83,7 +64,7 @@ func (t *Table) SentInStream(n core.Slot, dynamic bool, now core.Tick) {
 	e, _ := t.Entry(s)
 	*e.Since() = 0
 	*e.Priority() = 0
-	t.SentIrregular(s, dynamic)
+	t.TakeIrregular(s, dynamic)
 	t.Hold(n, InStream)
 }
 

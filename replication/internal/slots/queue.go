@@ -12,7 +12,7 @@ const General = 0
 type Queue struct {
 	Chunks []vec.Chunk
 	// Chosen has a word for each chunk, with a bit for each entry that the prioritize stage has chosen to send.
-	// It is nil if there are none, and means nothing after the serialize stage.
+	// It is nil if there are none, and means nothing once they have been taken.
 	Chosen []uint16
 	// Len counts the entries in use.
 	Len uint32
@@ -188,8 +188,10 @@ func (t *Table) MarkPending(n core.Slot, object core.Object, now core.Tick) Entr
 }
 
 // Force gives an open slot something to send, and makes it eligible at once.
-func (t *Table) Force(n core.Slot, now core.Tick) {
-	priority := t.MarkPending(n, t.Object(n), now).Priority()
+func (t *Table) Force(n core.Slot, now core.Tick) { t.force(n, t.Object(n), now) }
+
+func (t *Table) force(n core.Slot, object core.Object, now core.Tick) {
+	priority := t.MarkPending(n, object, now).Priority()
 	*priority = max(*priority, 1)
 }
 
@@ -243,13 +245,6 @@ func (t *Table) Backlog() (n int) {
 		}
 	}
 	return n
-}
-
-// Unchoose keeps a chosen slot from being recorded as sent.
-func (t *Table) Unchoose(n core.Slot) {
-	s := t.Slot(n)
-	place := s.entry - 1
-	t.Queues[s.queue].Chosen[place/vec.ChunkLen] &^= 1 << (place % vec.ChunkLen)
 }
 
 // Object returns the object in a slot. It reads the entry if there is one, which is more likely to be in the cache.

@@ -80,16 +80,3 @@ func (t *Table) Withdraw(n core.Slot) {
 		t.dequeue(s)
 	}
 }
-
-// MarkRepeats clears since for each repeat among some slots that are about to be recorded as sent.
-// A repeat carries no change, so it must not count in how long changes wait.
-func (t *Table) MarkRepeats(chosen []core.Slot, since []core.Tick) {
-	if !t.log.offered {
-		return
-	}
-	for i, n := range chosen {
-		if n&vec.Irregular != 0 && t.Slot(n&vec.Number).Is(Repeat) {
-			since[i] = 0
-		}
-	}
-}

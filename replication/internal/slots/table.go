@@ -262,7 +262,7 @@ func (t *Table) Admit(opened Opened, w *world.World) {
 	s, d := t.Slot(n), t.Detail(n)
 	o := &w.Objects[opened.Object]
 	if o.Level == 0 || s.Is(Owned|Subobject) || o.Touched&(s.Mask|d.Initial) != 0 {
-		t.Force(n, w.Tick)
+		t.force(n, opened.Object, w.Tick)
 		return
 	}
 	d.Marks |= Loaded

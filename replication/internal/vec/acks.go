@@ -78,6 +78,12 @@ func (a *Acks) Send(now core.Tick) {
 	a.Sent = now
 }
 
+// Unsend undoes Send, given what Sent was before. It cannot restore the bits that had grown too old for Flight.
+func (a *Acks) Unsend(before core.Tick) {
+	a.Flight = a.Flight>>gapBits>>(a.Sent-before)<<gapBits | a.Gap()
+	a.Sent = before
+}
+
 // Baseline is all of Acks on which the bits of a delta depend, in one word.
 type Baseline uint32
 
@@ -85,6 +91,9 @@ type Baseline uint32
 func (a Acks) Baseline(now core.Tick) Baseline {
 	return Baseline(uint32(min(now-a.Fresh, 1<<16-1))<<16 | uint32(min(now-a.Base, 1<<8-1))<<8 | a.Gap())
 }
+
+// CopiedBaseline stands for any baseline that is a copy. It names no tick of which there is a row.
+const CopiedBaseline Baseline = 1<<32 - 1
 
 // FreshAge returns the ticks since Acks.Fresh, up to 65,535.
 func (b Baseline) FreshAge() core.Tick { return core.Tick(b >> 16) }

@@ -61,7 +61,7 @@ func (s Sweeper) Select(strip []Chunk, least float32, chosen []uint16) (count in
 }
 
 // Take copies to out the pending entries that are chosen, which has a word for each chunk, and returns their number.
-// It first folds their Acks up to the tick known, and refreshes them.
+// It first folds their Acks up to the tick known, and refreshes them. It leaves the entries as sent.
 func (s Sweeper) Take(strip []Chunk, chosen []uint16, now, known core.Tick, out *Taken) (count int) {
 	chosen = chosen[:len(strip)]
 	switch s.tier(strip) {
@@ -71,18 +71,5 @@ func (s Sweeper) Take(strip []Chunk, chosen []uint16, now, known core.Tick, out 
 		return takeAVX2(&strip[0], len(strip), &chosen[0], uint32(now), uint32(known), out, &packing)
 	default:
 		return takeScalar(strip, chosen, now, known, out)
-	}
-}
-
-// MarkSent notes in their Acks that the chosen entries have been sent, and leaves them nothing pending.
-func (s Sweeper) MarkSent(strip []Chunk, chosen []uint16, now core.Tick) {
-	chosen = chosen[:len(strip)]
-	switch s.tier(strip) {
-	case simd.AVX512:
-		markSentAVX512(&strip[0], len(strip), &chosen[0], uint32(now))
-	case simd.AVX2:
-		markSentAVX2(&strip[0], len(strip), &chosen[0], uint32(now))
-	default:
-		markSentScalar(strip, chosen, now)
 	}
 }

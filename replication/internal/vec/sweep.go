@@ -3,7 +3,6 @@ package vec
 import (
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/netid"
@@ -29,18 +28,14 @@ type Chunk struct {
 	Flight            [ChunkLen]uint32
 }
 
-// Swept returns the columns that a sweep reads.
-func (c *Chunk) Swept() []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(c)), unsafe.Offsetof(c.Sent))
-}
-
 // The parts of Chunk.Slot.
 const (
 	// Owned says that the connection owns the object.
 	Owned core.Slot = 1 << 31
 	// Irregular says that the entry may need more than a delta, or may have to leave its queue once it is sent.
 	Irregular core.Slot = 1 << 30
-	Number              = Irregular - 1
+	// Number leaves some bits below those for package slots.
+	Number core.Slot = 1<<28 - 1
 )
 
 // Spot is all that a sweep reads of an object.

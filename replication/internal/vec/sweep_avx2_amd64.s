@@ -247,7 +247,7 @@ chunk:
 
 // func takeAVX2(chunks *byte, n int, chosen *byte, now uint32, known uint32, out *byte, packing *byte) (count int)
 // Requires: AVX, AVX2, POPCNT
-TEXT ·takeAVX2(SB), NOSPLIT, $352-56
+TEXT ·takeAVX2(SB), NOSPLIT, $384-56
 	MOVQ         out+32(FP), AX
 	MOVQ         packing+40(FP), CX
 	VBROADCASTSS now+24(FP), Y0
@@ -287,12 +287,16 @@ TEXT ·takeAVX2(SB), NOSPLIT, $352-56
 	VMOVD        BX, X1
 	VBROADCASTSS X1, Y1
 	VMOVAPS      Y1, 256(DX)
+	MOVL         $0x00000100, BX
+	VMOVD        BX, X1
+	VBROADCASTSS X1, Y1
+	VMOVAPS      Y1, 288(DX)
 	XORL         BX, BX
 	MOVQ         chosen+16(FP), SI
 	MOVQ         $0x8040201008040201, DI
 	VMOVQ        DI, X1
 	VPMOVZXBD    X1, Y1
-	VMOVAPS      Y1, 288(DX)
+	VMOVAPS      Y1, 320(DX)
 	MOVQ         chunks+0(FP), DI
 	MOVQ         n+8(FP), R8
 
@@ -302,8 +306,8 @@ chunk:
 	JEQ          none0
 	VMOVD        R9, X1
 	VBROADCASTSS X1, Y1
-	VANDPS       288(DX), Y1, Y1
-	VPCMPEQD     288(DX), Y1, Y1
+	VANDPS       320(DX), Y1, Y1
+	VPCMPEQD     320(DX), Y1, Y1
 
 	// This is Acks.Fold.
 	VMOVUPS   Chunk_Sent+0(DI), Y2
@@ -346,47 +350,69 @@ chunk:
 	VBLENDVPS Y5, Y6, Y7, Y5
 
 	// This is Acks.Refresh.
-	VPCMPEQD Y4, Y2, Y2
-	VANDPS   Y2, Y1, Y1
-	VMOVUPS  Chunk_Since+0(DI), Y2
-	VPSUBD   64(DX), Y2, Y2
-	VANDPS   Y2, Y1, Y1
-	VPMAXUD  Y1, Y5, Y1
-	VMOVUPS  Y3, Chunk_Flight+0(DI)
+	VPCMPEQD Y4, Y2, Y6
+	VANDPS   Y6, Y1, Y6
+	VMOVUPS  Chunk_Since+0(DI), Y7
+	VPSUBD   64(DX), Y7, Y7
+	VANDPS   Y7, Y6, Y6
+	VPMAXUD  Y6, Y5, Y5
 	VMOVUPS  Y4, Chunk_Base+0(DI)
-	VMOVUPS  Y1, Chunk_Fresh+0(DI)
+	VMOVUPS  Y5, Chunk_Fresh+0(DI)
 
 	// This is Acks.Baseline.
-	VMOVUPS   (DX), Y2
-	VPSUBD    Y1, Y2, Y1
-	VPMINUD   224(DX), Y1, Y1
-	VPSLLD    $0x10, Y1, Y1
-	VANDPS    96(DX), Y3, Y2
-	VORPS     Y2, Y1, Y1
-	VMOVUPS   (DX), Y2
-	VPSUBD    Y4, Y2, Y2
-	VPMINUD   96(DX), Y2, Y2
-	VPSLLD    $0x08, Y2, Y2
-	VORPS     Y2, Y1, Y1
-	VPMOVZXBD (CX)(R9*8), Y2
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Baseline+0(AX)
-	VMOVUPS   Chunk_Slot+0(DI), Y1
-	VANDPS    256(DX), Y1, Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Slot+0(AX)
-	VMOVUPS   Chunk_Object+0(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Object+0(AX)
-	VMOVUPS   Chunk_Mask+0(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Mask+0(AX)
-	VMOVUPS   Chunk_Since+0(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Since+0(AX)
-	VMOVUPS   Chunk_Priority+0(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Priority+0(AX)
+	VMOVUPS   (DX), Y6
+	VPSUBD    Y5, Y6, Y5
+	VPMINUD   224(DX), Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VANDPS    96(DX), Y3, Y6
+	VORPS     Y6, Y5, Y5
+	VMOVUPS   (DX), Y6
+	VPSUBD    Y4, Y6, Y4
+	VPMINUD   96(DX), Y4, Y4
+	VPSLLD    $0x08, Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VPMOVZXBD (CX)(R9*8), Y5
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Baseline+0(AX)
+	VMOVUPS   Chunk_Slot+0(DI), Y4
+	VANDPS    256(DX), Y4, Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Slot+0(AX)
+	VMOVUPS   Chunk_Object+0(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Object+0(AX)
+	VMOVUPS   Chunk_Mask+0(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Mask+0(AX)
+	VMOVUPS   Chunk_Since+0(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Since+0(AX)
+	VMOVUPS   Chunk_Priority+0(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Priority+0(AX)
+	VMOVUPS   Chunk_Sent+0(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Sent+0(AX)
+
+	// This is Acks.Send.
+	VMOVUPS   (DX), Y4
+	VPSUBD    Y2, Y4, Y4
+	VMOVUPS   96(DX), Y5
+	VANDNPS   Y3, Y5, Y5
+	VPSLLVD   Y4, Y5, Y4
+	VORPS     288(DX), Y4, Y4
+	VANDPS    96(DX), Y3, Y5
+	VORPS     Y5, Y4, Y4
+	VBLENDVPS Y1, Y4, Y3, Y3
+	VMOVUPS   Y3, Chunk_Flight+0(DI)
+	VBLENDVPS Y1, (DX), Y2, Y2
+	VMOVUPS   Y2, Chunk_Sent+0(DI)
+	VMOVUPS   Chunk_Since+0(DI), Y2
+	VBLENDVPS Y1, Y0, Y2, Y2
+	VMOVUPS   Y2, Chunk_Since+0(DI)
+	VMOVUPS   Chunk_Priority+0(DI), Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, Chunk_Priority+0(DI)
 	POPCNTL   R9, R9
 	ADDQ      R9, BX
 	LEAQ      (AX)(R9*4), AX
@@ -397,8 +423,8 @@ none0:
 	JEQ          none1
 	VMOVD        R9, X1
 	VBROADCASTSS X1, Y1
-	VANDPS       288(DX), Y1, Y1
-	VPCMPEQD     288(DX), Y1, Y1
+	VANDPS       320(DX), Y1, Y1
+	VPCMPEQD     320(DX), Y1, Y1
 
 	// This is Acks.Fold.
 	VMOVUPS   Chunk_Sent+32(DI), Y2
@@ -441,47 +467,69 @@ none0:
 	VBLENDVPS Y5, Y6, Y7, Y5
 
 	// This is Acks.Refresh.
-	VPCMPEQD Y4, Y2, Y2
-	VANDPS   Y2, Y1, Y1
-	VMOVUPS  Chunk_Since+32(DI), Y2
-	VPSUBD   64(DX), Y2, Y2
-	VANDPS   Y2, Y1, Y1
-	VPMAXUD  Y1, Y5, Y1
-	VMOVUPS  Y3, Chunk_Flight+32(DI)
+	VPCMPEQD Y4, Y2, Y6
+	VANDPS   Y6, Y1, Y6
+	VMOVUPS  Chunk_Since+32(DI), Y7
+	VPSUBD   64(DX), Y7, Y7
+	VANDPS   Y7, Y6, Y6
+	VPMAXUD  Y6, Y5, Y5
 	VMOVUPS  Y4, Chunk_Base+32(DI)
-	VMOVUPS  Y1, Chunk_Fresh+32(DI)
+	VMOVUPS  Y5, Chunk_Fresh+32(DI)
 
 	// This is Acks.Baseline.
-	VMOVUPS   (DX), Y2
-	VPSUBD    Y1, Y2, Y1
-	VPMINUD   224(DX), Y1, Y1
-	VPSLLD    $0x10, Y1, Y1
-	VANDPS    96(DX), Y3, Y2
-	VORPS     Y2, Y1, Y1
-	VMOVUPS   (DX), Y2
-	VPSUBD    Y4, Y2, Y2
-	VPMINUD   96(DX), Y2, Y2
-	VPSLLD    $0x08, Y2, Y2
-	VORPS     Y2, Y1, Y1
-	VPMOVZXBD (CX)(R9*8), Y2
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Baseline+0(AX)
-	VMOVUPS   Chunk_Slot+32(DI), Y1
-	VANDPS    256(DX), Y1, Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Slot+0(AX)
-	VMOVUPS   Chunk_Object+32(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Object+0(AX)
-	VMOVUPS   Chunk_Mask+32(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Mask+0(AX)
-	VMOVUPS   Chunk_Since+32(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Since+0(AX)
-	VMOVUPS   Chunk_Priority+32(DI), Y1
-	VPERMD    Y1, Y2, Y1
-	VMOVUPS   Y1, Taken_Priority+0(AX)
+	VMOVUPS   (DX), Y6
+	VPSUBD    Y5, Y6, Y5
+	VPMINUD   224(DX), Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VANDPS    96(DX), Y3, Y6
+	VORPS     Y6, Y5, Y5
+	VMOVUPS   (DX), Y6
+	VPSUBD    Y4, Y6, Y4
+	VPMINUD   96(DX), Y4, Y4
+	VPSLLD    $0x08, Y4, Y4
+	VORPS     Y4, Y5, Y4
+	VPMOVZXBD (CX)(R9*8), Y5
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Baseline+0(AX)
+	VMOVUPS   Chunk_Slot+32(DI), Y4
+	VANDPS    256(DX), Y4, Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Slot+0(AX)
+	VMOVUPS   Chunk_Object+32(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Object+0(AX)
+	VMOVUPS   Chunk_Mask+32(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Mask+0(AX)
+	VMOVUPS   Chunk_Since+32(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Since+0(AX)
+	VMOVUPS   Chunk_Priority+32(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Priority+0(AX)
+	VMOVUPS   Chunk_Sent+32(DI), Y4
+	VPERMD    Y4, Y5, Y4
+	VMOVUPS   Y4, Taken_Sent+0(AX)
+
+	// This is Acks.Send.
+	VMOVUPS   (DX), Y4
+	VPSUBD    Y2, Y4, Y4
+	VMOVUPS   96(DX), Y5
+	VANDNPS   Y3, Y5, Y5
+	VPSLLVD   Y4, Y5, Y4
+	VORPS     288(DX), Y4, Y4
+	VANDPS    96(DX), Y3, Y5
+	VORPS     Y5, Y4, Y4
+	VBLENDVPS Y1, Y4, Y3, Y3
+	VMOVUPS   Y3, Chunk_Flight+32(DI)
+	VBLENDVPS Y1, (DX), Y2, Y2
+	VMOVUPS   Y2, Chunk_Sent+32(DI)
+	VMOVUPS   Chunk_Since+32(DI), Y2
+	VBLENDVPS Y1, Y0, Y2, Y2
+	VMOVUPS   Y2, Chunk_Since+32(DI)
+	VMOVUPS   Chunk_Priority+32(DI), Y2
+	VBLENDVPS Y1, Y0, Y2, Y1
+	VMOVUPS   Y1, Chunk_Priority+32(DI)
 	POPCNTL   R9, R9
 	ADDQ      R9, BX
 	LEAQ      (AX)(R9*4), AX
@@ -492,90 +540,5 @@ none1:
 	DECQ R8
 	JNE  chunk
 	MOVQ BX, count+48(FP)
-	VZEROUPPER
-	RET
-
-// func markSentAVX2(chunks *byte, n int, chosen *byte, now uint32)
-// Requires: AVX, AVX2
-TEXT ·markSentAVX2(SB), NOSPLIT, $64-28
-	VBROADCASTSS now+24(FP), Y0
-	MOVL         $0x00000000, AX
-	VMOVD        AX, X1
-	VBROADCASTSS X1, Y1
-	MOVL         $0x000000ff, AX
-	VMOVD        AX, X2
-	VBROADCASTSS X2, Y2
-	MOVL         $0x00000100, AX
-	VMOVD        AX, X3
-	VBROADCASTSS X3, Y3
-	MOVQ         chosen+16(FP), AX
-	MOVQ         $0x8040201008040201, CX
-	VMOVQ        CX, X4
-	VPMOVZXBD    X4, Y4
-	LEAQ         31(SP), CX
-	ANDQ         $-32, CX
-	VMOVAPS      Y4, (CX)
-	MOVQ         chunks+0(FP), DX
-	MOVQ         n+8(FP), BX
-
-chunk:
-	MOVBLZX      (AX), SI
-	TESTL        SI, SI
-	JEQ          none0
-	VMOVD        SI, X4
-	VBROADCASTSS X4, Y4
-	VANDPS       (CX), Y4, Y4
-	VPCMPEQD     (CX), Y4, Y4
-	VMOVUPS      Chunk_Sent+0(DX), Y5
-	VMOVUPS      Chunk_Flight+0(DX), Y6
-	VPSUBD       Y5, Y0, Y7
-	VANDNPS      Y6, Y2, Y8
-	VPSLLVD      Y7, Y8, Y7
-	VORPS        Y3, Y7, Y7
-	VANDPS       Y2, Y6, Y8
-	VORPS        Y8, Y7, Y7
-	VBLENDVPS    Y4, Y7, Y6, Y6
-	VMOVUPS      Y6, Chunk_Flight+0(DX)
-	VBLENDVPS    Y4, Y0, Y5, Y5
-	VMOVUPS      Y5, Chunk_Sent+0(DX)
-	VMOVUPS      Chunk_Since+0(DX), Y5
-	VBLENDVPS    Y4, Y1, Y5, Y5
-	VMOVUPS      Y5, Chunk_Since+0(DX)
-	VMOVUPS      Chunk_Priority+0(DX), Y5
-	VBLENDVPS    Y4, Y1, Y5, Y4
-	VMOVUPS      Y4, Chunk_Priority+0(DX)
-
-none0:
-	MOVBLZX      1(AX), SI
-	TESTL        SI, SI
-	JEQ          none1
-	VMOVD        SI, X4
-	VBROADCASTSS X4, Y4
-	VANDPS       (CX), Y4, Y4
-	VPCMPEQD     (CX), Y4, Y4
-	VMOVUPS      Chunk_Sent+32(DX), Y5
-	VMOVUPS      Chunk_Flight+32(DX), Y6
-	VPSUBD       Y5, Y0, Y7
-	VANDNPS      Y6, Y2, Y8
-	VPSLLVD      Y7, Y8, Y7
-	VORPS        Y3, Y7, Y7
-	VANDPS       Y2, Y6, Y8
-	VORPS        Y8, Y7, Y7
-	VBLENDVPS    Y4, Y7, Y6, Y6
-	VMOVUPS      Y6, Chunk_Flight+32(DX)
-	VBLENDVPS    Y4, Y0, Y5, Y5
-	VMOVUPS      Y5, Chunk_Sent+32(DX)
-	VMOVUPS      Chunk_Since+32(DX), Y5
-	VBLENDVPS    Y4, Y1, Y5, Y5
-	VMOVUPS      Y5, Chunk_Since+32(DX)
-	VMOVUPS      Chunk_Priority+32(DX), Y5
-	VBLENDVPS    Y4, Y1, Y5, Y4
-	VMOVUPS      Y4, Chunk_Priority+32(DX)
-
-none1:
-	LEAQ Chunk__size+0(DX), DX
-	ADDQ $0x02, AX
-	DECQ BX
-	JNE  chunk
 	VZEROUPPER
 	RET

@@ -19,7 +19,3 @@ func selectAVX2(chunks *Chunk, n int, least float32, chosen *uint16) (count int)
 func takeAVX2(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int) {
 	panic("vec: this build has no AVX2")
 }
-
-func markSentAVX2(chunks *Chunk, n int, chosen *uint16, now uint32) {
-	panic("vec: this build has no AVX2")
-}

@@ -40,7 +40,7 @@ func TestFoldingEqualsAcknowledgingInTurn(t *testing.T) {
 	}
 }
 
-func TestEveryTierTakesAndMarksAsTheScalarTierDoes(t *testing.T) {
+func TestEveryTierTakesAsTheScalarTierDoes(t *testing.T) {
 	for _, tier := range simd.Tiers() {
 		r := rand.New(rand.NewPCG(7, 8))
 		for range 300 {
@@ -66,15 +66,10 @@ func TestEveryTierTakesAndMarksAsTheScalarTierDoes(t *testing.T) {
 				t.Fatalf("%v: Take counts %d, or leaves other entries", tier, n)
 			}
 			for i := range n {
-				if a.Object[i] != b.Object[i] || a.Mask[i] != b.Mask[i] || a.Since[i] != b.Since[i] ||
+				if a.Object[i] != b.Object[i] || a.Mask[i] != b.Mask[i] || a.Since[i] != b.Since[i] || a.Sent[i] != b.Sent[i] ||
 					a.Priority[i] != b.Priority[i] || a.Slot[i] != b.Slot[i] || a.Baseline[i] != b.Baseline[i] {
 					t.Fatalf("%v: Take differs in entry %d, with the baseline %#x, want %#x", tier, i, a.Baseline[i], b.Baseline[i])
 				}
-			}
-			Sweeper{tier}.MarkSent(got, chosen, now)
-			markSentScalar(want, chosen, now)
-			if !slices.Equal(got, want) {
-				t.Fatalf("%v: MarkSent leaves other entries", tier)
 			}
 		}
 	}

@@ -75,15 +75,9 @@ func (w *World) History() History { return History{w.tracks.rows, w.tracks.strid
 
 // Row is World.RowAt in one look, or else zero.
 func (h *History) Row(o *Object, tick core.Tick) core.Row {
-	track := o.track
-	if h.now-tick >= historyTicks {
-		track = 0
-	}
-	at := int(tick%historyTicks)*h.stride + int(track)
-	if track == 0 {
-		at = 0
-	}
-	return h.rows[at]
+	// The sign is set if the object has a track and the tick is recent. Any other look goes to element 0, with no branch.
+	found := -int64(o.track) & (int64(h.now-tick) - historyTicks) >> 63
+	return h.rows[(int(tick%historyTicks)*h.stride+int(o.track))&int(found)]
 }
 
 // RowAt returns the row that an object had at the end of a tick, which is at most Rows.Keep ticks ago.

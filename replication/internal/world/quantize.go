@@ -75,21 +75,29 @@ func (w *World) commit(class *Class) {
 	b := &class.batch
 	w.Rows.Expect(class.ID, len(b.objects))
 	w.fetchRows(class, b.objects, 0)
-	for j, object := range b.objects {
-		if j%fetchRun == 0 {
-			w.options.Fetcher.Flush()
-			w.fetchRows(class, b.objects[min(j+fetchRun, len(b.objects)):], fetchRun)
-		}
-		if j%4 == 0 {
+	for from := 0; from < len(b.objects); from += fetchRun {
+		to := min(from+fetchRun, len(b.objects))
+		w.options.Fetcher.Flush()
+		w.fetchRows(class, b.objects[to:], fetchRun)
+		w.commitRun(class, from, to)
+	}
+}
+
+func (w *World) commitRun(class *Class, from, to int) {
+	b := &class.batch
+	hasBlocks := len(class.Blocks) > 0
+	for j := from; j < to; j++ {
+		if j%8 == 0 {
 			w.options.Fetcher.Advance(16)
 		}
+		object := b.objects[j]
 		o := &w.Objects[object]
 		draft := w.Rows.Draft(class.ID, w.Tick)
 		old := class.Defaults
 		if o.Row != 0 {
-			old = w.Rows.Get(o.Row, class.Words)
+			old = w.Rows.Get(o.Row, len(draft))
 		}
-		if len(class.Blocks) > 0 {
+		if hasBlocks {
 			w.findBlocks(class, j, old)
 		}
 		changed := b.copyRow(draft, j, old)
@@ -106,10 +114,10 @@ func (w *World) commit(class *Class) {
 		o.Previous = o.Row
 		o.Row = w.Rows.Publish(class.ID, o.Row, w.Tick)
 		o.Changed = w.Tick
+		o.Touched |= changed
 		if o.track != 0 {
 			w.tracks.in(w.Tick)[o.track] = o.Row
 		}
-		o.Touched |= changed
 		w.Spots[object].Changed = changed
 		w.Changed = append(w.Changed, object)
 	}
