@@ -33,6 +33,7 @@ var sweepKernels = []vecKernel{
 		"take", "(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int)",
 		(*sweep).take,
 	},
+	{"cross", "(mask *uint64, x, y, radiusSq, oldX, oldY, oldRadiusSq *float32, n int, eyes *Eyes)", (*sweep).cross},
 }
 
 // sweep emits the kernels that walk a send queue. A chunk is a whole number of vectors, so no loop has a tail.
@@ -222,4 +223,27 @@ func (s *sweep) selectAtLeast() {
 		c.ADDL(flags, count.As32())
 	}, cursor{chosen, 2})
 	c.MOVQ(count, c.result("count"))
+}
+
+func (s *sweep) cross() {
+	c := s.cpu
+	eyes := s.address("eyes")
+	inRange := func(x, y, radiusSq string, eye int) func() mask {
+		xs, ys, radii := s.pointer(x), s.pointer(y), s.pointer(radiusSq)
+		eyeX, eyeY := c.broadcast(operand.Mem{Base: eyes, Disp: eye}), c.broadcast(operand.Mem{Base: eyes, Disp: eye + 4})
+		return func() mask {
+			dx, dy := s.do(sub, s.load(xs), eyeX), s.do(sub, s.load(ys), eyeY)
+			return s.test(s.do(add, s.do(mul, dx, dx), s.do(mul, dy, dy)), atMost, s.load(radii))
+		}
+	}
+	now, was := inRange("x", "y", "radiusSq", 0), inRange("oldX", "oldY", "oldRadiusSq", 8)
+	s.eachBit(s.pointer("mask"), func() mask {
+		a, b := now(), was()
+		if c.lanes != chunkLen {
+			return s.do(xor, a, b)
+		}
+		differs := c.K()
+		c.KXORW(a, b, differs)
+		return differs
+	})
 }

@@ -44,7 +44,7 @@ func (e *Encoder) FetchLists(number int) {
 	m := &e.members[number]
 	m.table.FetchUnsent(e.fetcher, m.deltas().len())
 	objects := e.fullObjects[m.fulls.from:m.fulls.to]
-	mem.FetchAt(e.fetcher, e.world.Objects, objects[:min(len(objects), 128)])
+	mem.FetchAt(e.world.Objects, objects[:min(len(objects), 128)])
 }
 
 // FetchFulls is the second step.

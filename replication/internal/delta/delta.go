@@ -72,7 +72,7 @@ func (e *Encoder) Begin() {
 	e.codes = e.codes[:0]
 	e.bodies = e.bodies[:0]
 	e.last = mem.Extended(e.last, len(e.world.Objects))
-	mem.FetchAt(e.fetcher, e.last, e.world.Changed[:min(len(e.world.Changed), 4096)])
+	mem.FetchAt(e.last, e.world.Changed[:min(len(e.world.Changed), 4096)])
 }
 
 // Reserve sets memory aside for busier ticks.

@@ -108,7 +108,6 @@ func (e *Encoder) encodeJobs(class *class, jobs *jobList) {
 	for i := range runs {
 		run, next := &runs[i], &runs[min(i+1, len(runs)-1)]
 		left := jobs.count - i*vec.RunLen
-		e.fetcher.Flush()
 		if class.delta != nil && class.delta.EncodesRuns() && left >= fewJobs {
 			class.delta.EncodeRun(&e.wide, e.world.Rows.Words(), run, next)
 			e.keepRun(class, run, min(left, vec.RunLen))
@@ -116,7 +115,6 @@ func (e *Encoder) encodeJobs(class *class, jobs *jobList) {
 		}
 		e.fetchRows(class, next, left-vec.RunLen)
 		for j := range min(left, vec.RunLen) {
-			e.fetcher.Advance(6)
 			e.encodeJob(class, run.Job(j))
 		}
 	}
@@ -126,11 +124,9 @@ func (e *Encoder) encodeJobs(class *class, jobs *jobList) {
 const fewJobs = 3
 
 func (e *Encoder) fetchRows(class *class, run *vec.Run, count int) {
-	rows, words := e.world.Rows, class.layout.Words
-	for i := range min(count, vec.RunLen) {
-		rows.Fetch(e.fetcher, run.Row[i], words)
-		rows.Fetch(e.fetcher, run.Base[i], words)
-		rows.Fetch(e.fetcher, run.Older[i], words)
+	count = min(max(count, 0), vec.RunLen)
+	for _, rows := range [...][]core.Row{run.Row[:count], run.Base[:count], run.Older[:count]} {
+		e.world.Rows.FetchAll(rows, class.layout.Words)
 	}
 }
 

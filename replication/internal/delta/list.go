@@ -78,6 +78,7 @@ func (e *Encoder) List(t *slots.Table, sweeper vec.Sweeper) (number int) {
 		mem.Fetch(e.fetcher, &e.world.Objects[entry.object])
 		mem.Fetch(e.fetcher, &e.last[entry.object])
 	}
+	e.fetcher.Flush()
 	e.members = append(e.members, m)
 	return len(e.members) - 1
 }

@@ -94,8 +94,8 @@ func (d *graph) Track() {
 		}
 	}
 	d.touched = d.touched[:0]
-	mem.FetchAt(d.Fetchers[0], d.nodes, edited)
-	mem.FetchAt(d.Fetchers[0], d.where, edited)
+	mem.FetchAt(d.nodes, edited)
+	mem.FetchAt(d.where, edited)
 	d.Fetchers[0].Flush()
 	for _, i := range edited {
 		d.update(i)

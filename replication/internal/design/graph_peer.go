@@ -36,7 +36,7 @@ func (*graphPeer) Settled(*scope.Viewer) bool { return true }
 
 func (p *graphPeer) Fetch(f *mem.Fetcher, late bool) {
 	if late {
-		mem.FetchSlice(f, p.awake)
+		mem.FetchSlice(p.awake)
 	}
 }
 
@@ -113,8 +113,8 @@ func (p *graphPeer) await(l *Link, sleepers []sleeper) {
 	d := p.d
 	f := d.Fetchers[l.Worker]
 	for _, s := range sleepers {
-		mem.FetchValue(f, &d.nodes[s.object].epoch)
-		mem.FetchValue(f, &d.where[s.object])
+		mem.FetchValue(&d.nodes[s.object].epoch)
+		mem.FetchValue(&d.where[s.object])
 	}
 	f.Flush()
 	for _, s := range sleepers {

@@ -78,7 +78,7 @@ func (d *legacy) Track() {
 	d.all = mem.Extended(d.all, words)
 	d.considered, d.placeless = d.considered[:0], d.placeless[:0]
 	clear(d.dirty)
-	mem.FetchAt(d.Fetchers[0], d.places, edited)
+	mem.FetchAt(d.places, edited)
 	d.Fetchers[0].Flush()
 	tick := uint32(d.World.Tick)
 	for _, i := range edited {
@@ -166,7 +166,7 @@ func (p *legacyPeer) Settled(v *scope.Viewer) bool {
 
 func (p *legacyPeer) Fetch(f *mem.Fetcher, late bool) {
 	if late {
-		mem.FetchSlice(f, p.relevant)
+		mem.FetchSlice(p.relevant)
 	}
 }
 
@@ -214,10 +214,10 @@ func (p *legacyPeer) Compare(l *Link) {
 	s.found = found[:0]
 	objects, slots := d.find(l, found)
 	f := d.Fetchers[l.Worker]
-	mem.FetchAt(f, p.shadows, slots)
+	mem.FetchAt(p.shadows, slots)
 	f.Flush()
 	for _, n := range slots {
-		mem.FetchSlice(f, p.shadows[n])
+		mem.FetchSlice(p.shadows[n])
 	}
 	f.Flush()
 	for j, n := range slots {

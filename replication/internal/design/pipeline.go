@@ -34,7 +34,6 @@ func newPipeline(h Host) *pipeline {
 	}
 	for i := range d.scanners {
 		d.scanners[i].Kernels = h.Kernels
-		d.scanners[i].Fetcher = h.Fetchers[i]
 	}
 	return d
 }
@@ -108,11 +107,11 @@ type pipelinePeer struct {
 	started bool
 }
 
-func (p *pipelinePeer) Fetch(f *mem.Fetcher, late bool) {
+func (p *pipelinePeer) Fetch(_ *mem.Fetcher, late bool) {
 	if late {
-		p.watcher.FetchBands(f)
+		p.watcher.FetchBands()
 	} else {
-		p.watcher.FetchIndex(f)
+		p.watcher.FetchIndex()
 	}
 }
 

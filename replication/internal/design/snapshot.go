@@ -52,7 +52,7 @@ type home struct {
 func (d *snapshot) Track() {
 	edited := d.listEdited()
 	d.homes = mem.Extended(d.homes, len(d.World.Objects))
-	mem.FetchAt(d.Fetchers[0], d.homes, edited)
+	mem.FetchAt(d.homes, edited)
 	d.Fetchers[0].Flush()
 	for _, i := range edited {
 		d.update(i)
@@ -127,7 +127,7 @@ func (*snapshotPeer) Settled(*scope.Viewer) bool { return true }
 
 func (p *snapshotPeer) Fetch(f *mem.Fetcher, late bool) {
 	if late {
-		mem.FetchSlice(f, p.visible)
+		mem.FetchSlice(p.visible)
 	}
 }
 

@@ -31,11 +31,13 @@ func (s *Scanner) scanResting(m *memory, l *layer, b *band, from, to netid.Vec3,
 	if identical(from, to) {
 		return
 	}
+	var f frame
+	f.X = b.column(columnX)
+	f.Y = b.column(columnY)
+	f.RadiusSq = b.column(columnRadiusSq)
+	f.z = b.heights(l.threeD)
 	for r := (run{0, b.n}); r.from < r.to; r.from += stripPoints {
-		radiusSq := b.column(columnRadiusSq)[r.from:]
-		now := s.cullPoints(&s.first, l, &b.points, r.cut(), radiusSq, to)
-		was := s.cullPoints(&s.other, l, &b.points, r.cut(), radiusSq, from)
-		s.appendMasked(b.objects()[r.from:], differ(now, was))
+		s.appendMasked(b.objects()[r.from:], s.cross(&f, &f, r.cut(), from, to))
 	}
 }
 
@@ -49,11 +51,10 @@ func (s *Scanner) build(m *memory, l *layer, b *band, eye netid.Vec3, step float
 	s.cells = l.appendCells(s.cells[:0], eye.X, eye.Y, l.furthest+b.skin)
 	most := uint32(0)
 	for _, c := range s.cells {
-		mem.FetchSlice(s.Fetcher, c.column(columnX))
-		mem.FetchSlice(s.Fetcher, c.column(columnY))
+		mem.FetchSlice(c.column(columnX))
+		mem.FetchSlice(c.column(columnY))
 		most = max(most, c.n)
 	}
-	s.Fetcher.Flush()
 	fill(s.inner[:min(most, stripPoints)], b.innerSq(l))
 	fill(s.outer[:min(most, stripPoints)], b.outerSq(l))
 	for _, c := range s.cells {

@@ -154,10 +154,10 @@ func (l *layer) flatten(at netid.Vec3) netid.Vec3 {
 
 // Fetch brings into the cache what Move reads of some objects, and Remove of others.
 func (g *Grid) Fetch(f *mem.Fetcher, moved, removed []core.Object) {
-	mem.FetchAt(f, g.places, removed)
-	mem.FetchAt(f, g.places, moved)
+	mem.FetchAt(g.places, removed)
+	mem.FetchAt(g.places, moved)
 	for _, l := range g.layers {
-		mem.FetchSlice(f, l.list[:min(len(l.list), 2*len(moved))])
+		mem.FetchSlice(l.list[:min(len(l.list), 2*len(moved))])
 	}
 	for _, object := range removed[:min(len(removed), 128)] {
 		if g.has(object) && g.places[object].cell != moving {

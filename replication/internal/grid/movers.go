@@ -6,6 +6,7 @@ import (
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -40,13 +41,14 @@ type movers struct {
 
 // frame is the positions of the movers in one tick.
 type frame struct {
-	x, y, z, radiusSq []float32
+	vec.Ground
+	z []float32
 }
 
 func (f *frame) resize(n int, threeD bool) {
-	f.x = mem.Sized(f.x, n)
-	f.y = mem.Sized(f.y, n)
-	f.radiusSq = mem.Sized(f.radiusSq, n)
+	f.X = mem.Sized(f.X, n)
+	f.Y = mem.Sized(f.Y, n)
+	f.RadiusSq = mem.Sized(f.RadiusSq, n)
 	if threeD {
 		f.z = mem.Sized(f.z, n)
 	}
@@ -58,9 +60,9 @@ func (m *movers) reserve() {
 	m.objects = mem.Spare(m.objects)
 	m.starts = mem.Room(m.starts, 4*len(m.starts))
 	for _, f := range [...]*frame{&m.now, &m.was} {
-		f.x = mem.Spare(f.x)
-		f.y = mem.Spare(f.y)
-		f.radiusSq = mem.Spare(f.radiusSq)
+		f.X = mem.Spare(f.X)
+		f.Y = mem.Spare(f.Y)
+		f.RadiusSq = mem.Spare(f.RadiusSq)
 		if f.z != nil {
 			f.z = mem.Spare(f.z)
 		}
@@ -87,27 +89,41 @@ func (g *Grid) sortMovers(l *layer) {
 	l.now.resize(n, l.threeD)
 	l.was.resize(n, l.threeD)
 	l.objects = mem.Sized(l.objects, n)
-	next := l.starts[1:]
-	for i := range l.list {
-		m := &l.list[i]
-		k := next[l.cellOf[i]]
-		next[l.cellOf[i]]++
-		l.objects[k] = m.object
-		l.now.x[k] = m.at.X
-		l.now.y[k] = m.at.Y
-		l.now.radiusSq[k] = m.radiusSq
-		l.was.x[k] = m.was.X
-		l.was.y[k] = m.was.Y
-		l.was.radiusSq[k] = m.radiusSq
-		if l.threeD {
-			l.now.z[k] = m.at.Z
-			l.was.z[k] = m.was.Z
+	// The first loop turns each mover's cell into its place, and the others are then free of each other.
+	next, places := l.starts[1:], l.cellOf[:n]
+	for i, cell := range places {
+		places[i] = next[cell]
+		next[cell]++
+	}
+	if l.threeD {
+		for i, k := range places {
+			l.now.z[k] = l.list[i].at.Z
+			l.was.z[k] = l.list[i].was.Z
 		}
+	}
+	placeMovers(l.list, places, l.objects, &l.now.Ground, &l.was.Ground)
+}
+
+func placeMovers(list []mover, places []uint32, objects []core.Object, now, was *vec.Ground) {
+	n := len(list)
+	objects = objects[:n]
+	x, y := now.X[:n], now.Y[:n]
+	oldX, oldY := was.X[:n], was.Y[:n]
+	radiusSq, oldRadiusSq := now.RadiusSq[:n], was.RadiusSq[:n]
+	for i, k := range places[:n] {
+		m := &list[i]
+		objects[k] = m.object
+		x[k] = m.at.X
+		y[k] = m.at.Y
+		oldX[k] = m.was.X
+		oldY[k] = m.was.Y
+		radiusSq[k] = m.radiusSq
+		oldRadiusSq[k] = m.radiusSq
 		if m.appeared {
-			l.was.radiusSq[k] = -1
+			oldRadiusSq[k] = -1
+			m.appeared = false
 		}
 		m.was = m.at
-		m.appeared = false
 	}
 }
 
@@ -118,10 +134,10 @@ func (g *Grid) countMovers(l *layer) {
 	l.starts = mem.Sized(l.starts, int(l.side*l.side)+2)
 	clear(l.starts)
 	l.cellOf = mem.Sized(l.cellOf, len(l.list))
-	l.changed = false
 	jumpSq := l.width * l.width / 16
 	wrap := l.side - 1
 	var stepSq float32
+	var newest core.Tick
 	for i := 0; i < len(l.list); {
 		m := &l.list[i]
 		if g.tick-m.moved > restTicks {
@@ -130,22 +146,23 @@ func (g *Grid) countMovers(l *layer) {
 			g.addResting(l, p)
 			continue
 		}
-		if m.moved == g.tick {
-			l.changed = true
-			// A step that is not a number counts as a jump.
-			dx, dy := m.at.X-m.was.X, m.at.Y-m.was.Y
-			if d := dx*dx + dy*dy; !(d <= jumpSq) {
-				m.appeared = true
-				g.Jumped = append(g.Jumped, m.object)
-			} else if d > stepSq {
-				stepSq = d
-			}
+		newest = max(newest, m.moved)
+		dx, dy := m.at.X-m.was.X, m.at.Y-m.was.Y
+		switch d := dx*dx + dy*dy; {
+		case d <= stepSq:
+		case d <= jumpSq:
+			stepSq = d
+		case m.moved == g.tick:
+			// A step that is not a number also counts as a jump.
+			m.appeared = true
+			g.Jumped = append(g.Jumped, m.object)
 		}
 		cell := l.coordinate(float64(m.at.Y))&wrap*l.side + l.coordinate(float64(m.at.X))&wrap
 		l.cellOf[i] = uint32(cell)
 		l.starts[cell+2]++
 		i++
 	}
+	l.changed = newest == g.tick
 	l.step = float32(math.Sqrt(float64(stepSq)))
 	for c := 2; c < len(l.starts); c++ {
 		l.starts[c] += l.starts[c-1]

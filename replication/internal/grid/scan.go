@@ -7,6 +7,7 @@ import (
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/kernel"
 	"github.com/replbench/replbench/replication/internal/mem"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -19,7 +20,6 @@ type Watcher struct {
 // Scanner is one goroutine's means to scan.
 type Scanner struct {
 	Kernels kernel.Set
-	Fetcher *mem.Fetcher
 
 	found        []core.Object
 	runs         []run
@@ -49,7 +49,6 @@ func (g *Grid) Scan(dst []core.Object, w *Watcher, views []netid.View, s *Scanne
 	}
 	for v := range max(len(views), len(w.eyes)) {
 		for i, l := range g.layers {
-			s.Fetcher.Advance(8)
 			switch {
 			case v >= len(views):
 				s.appendSeenBefore(l, w.eyes[v])
@@ -115,7 +114,7 @@ func (s *Scanner) cullFrame(mask *[stripPoints / 64]uint64, f *frame, r run, eye
 		z = f.z[r.from:r.to]
 	}
 	words := mask[:(r.to-r.from+63)/64]
-	s.Kernels.Cull(words, f.x[r.from:r.to], f.y[r.from:r.to], z, f.radiusSq[r.from:r.to], array(eye))
+	s.Kernels.Cull(words, f.X[r.from:r.to], f.Y[r.from:r.to], z, f.RadiusSq[r.from:r.to], array(eye))
 	return words
 }
 
@@ -149,13 +148,21 @@ func differ(a, b []uint64) []uint64 {
 	return a
 }
 
+// cross returns a bit for each point of a strip that a view sees in just one of two frames.
+func (s *Scanner) cross(now, was *frame, r run, from, to netid.Vec3) []uint64 {
+	if now.z != nil || s.Kernels.Custom != nil || !vec.CanCross(s.Kernels.Tier) {
+		return differ(s.cullFrame(&s.first, now, r, to), s.cullFrame(&s.other, was, r, from))
+	}
+	mask := s.first[:(r.to-r.from+63)/64]
+	vec.Cross(s.Kernels.Tier, mask, &now.Ground, &was.Ground, r.from, r.to, &vec.Eyes{to.X, to.Y, from.X, from.Y})
+	return mask
+}
+
 func (s *Scanner) scanMovers(l *layer, from, to netid.Vec3, step float32) {
 	s.runs = l.appendRuns(s.runs[:0], to.X, to.Y, l.furthest+l.step+step)
 	for _, r := range s.runs {
 		for ; r.from < r.to; r.from += stripPoints {
-			now := s.cullFrame(&s.first, &l.now, r.cut(), to)
-			was := s.cullFrame(&s.other, &l.was, r.cut(), from)
-			s.appendMasked(l.objects[r.from:], differ(now, was))
+			s.appendMasked(l.objects[r.from:], s.cross(&l.now, &l.was, r.cut(), from, to))
 		}
 	}
 }
@@ -185,17 +192,17 @@ func (s *Scanner) appendVisible(l *layer, f *frame, eye netid.Vec3, reach float3
 }
 
 // FetchIndex is the first step toward the next Scan of w.
-func (w *Watcher) FetchIndex(f *mem.Fetcher) {
-	mem.FetchSlice(f, w.eyes)
-	mem.FetchSlice(f, w.bands)
+func (w *Watcher) FetchIndex() {
+	mem.FetchSlice(w.eyes)
+	mem.FetchSlice(w.bands)
 }
 
 // FetchBands is the second step.
-func (w *Watcher) FetchBands(f *mem.Fetcher) {
+func (w *Watcher) FetchBands() {
 	for i := range w.bands {
 		if b := &w.bands[i]; b.n > 0 {
 			for c := range uint32(columnZ) {
-				mem.FetchSlice(f, b.column(c))
+				mem.FetchSlice(b.column(c))
 			}
 		}
 	}

@@ -1,28 +1,58 @@
 //go:build !purego
 
-#include "go_asm.h"
 #include "textflag.h"
 
-// func fetch(ring *[ringLen]unsafe.Pointer, from, n uint)
-TEXT ·fetch(SB), NOSPLIT, $0-24
-	MOVQ ring+0(FP), SI
-	MOVQ from+8(FP), BX
-	MOVQ n+16(FP), CX
+// func fetchEach(addresses *unsafe.Pointer, n uint)
+TEXT ·fetchEach(SB), NOSPLIT, $0-16
+	MOVQ addresses+0(FP), SI
+	MOVQ n+8(FP), CX
+	LEAQ (SI)(CX*8), SI
+	NEGQ CX
+	JEQ  done
 
 next:
-	// DX becomes a zero that is not ready until the earlier line has arrived.
-	LEAQ    -const_inFlight(BX), DX
-	ANDL    $(const_ringLen-1), DX
-	MOVQ    (SI)(DX*8), DX
-	TESTQ   DX, DX
-	CMOVQEQ SI, DX
-	MOVBLZX (DX), DX
-	SHRL    $8, DX
-
-	ANDL       $(const_ringLen-1), BX
-	MOVQ       (SI)(BX*8), AX
-	PREFETCHT0 (AX)(DX*1)
-	INCQ       BX
-	DECQ       CX
+	MOVQ       (SI)(CX*8), AX
+	PREFETCHT0 (AX)
+	INCQ       CX
 	JNE        next
+
+done:
+	RET
+
+// func fetchRange(p unsafe.Pointer, bytes uintptr)
+TEXT ·fetchRange(SB), NOSPLIT, $0-16
+	MOVQ  p+0(FP), AX
+	MOVQ  bytes+8(FP), CX
+	TESTQ CX, CX
+	JEQ   done
+	ADDQ  AX, CX
+	ANDQ  $-64, AX
+
+next:
+	PREFETCHT0 (AX)
+	ADDQ       $64, AX
+	CMPQ       AX, CX
+	JCS        next
+
+done:
+	RET
+
+// func fetchIndexed(first unsafe.Pointer, size uintptr, indexes unsafe.Pointer, n int)
+TEXT ·fetchIndexed(SB), NOSPLIT, $0-32
+	MOVQ first+0(FP), DI
+	MOVQ size+8(FP), DX
+	MOVQ indexes+16(FP), SI
+	MOVQ n+24(FP), CX
+	LEAQ (SI)(CX*4), SI
+	NEGQ CX
+	JEQ  done
+
+next:
+	MOVL       (SI)(CX*4), AX
+	IMULQ      DX, AX
+	PREFETCHT0 (DI)(AX*1)
+	INCQ       CX
+	JNE        next
+
+done:
 	RET

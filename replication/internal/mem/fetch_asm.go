@@ -4,8 +4,17 @@ package mem
 
 import "unsafe"
 
-// fetch prefetches n addresses of a ring from an index on, n being at least 1.
-// Before each it reads the byte at the address inFlight places earlier, unless that is nil, and so waits for it.
+// fetchEach prefetches n addresses.
 //
 //go:noescape
-func fetch(ring *[ringLen]unsafe.Pointer, from, n uint)
+func fetchEach(addresses *unsafe.Pointer, n uint)
+
+// fetchRange prefetches every line of so many bytes.
+//
+//go:noescape
+func fetchRange(p unsafe.Pointer, bytes uintptr)
+
+// fetchIndexed prefetches the elements of an array that n indexes of 32 bits name.
+//
+//go:noescape
+func fetchIndexed(first unsafe.Pointer, size uintptr, indexes unsafe.Pointer, n int)

@@ -4,4 +4,6 @@ package mem
 
 import "unsafe"
 
-func fetch(*[ringLen]unsafe.Pointer, uint, uint) {}
+func fetchEach(*unsafe.Pointer, uint)                           {}
+func fetchRange(unsafe.Pointer, uintptr)                        {}
+func fetchIndexed(unsafe.Pointer, uintptr, unsafe.Pointer, int) {}

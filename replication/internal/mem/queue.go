@@ -24,6 +24,11 @@ func (q *Queue[T]) Push(a *Arena[T], v T) {
 	if q.Len() == len(q.ring) {
 		q.Reserve(a, 1)
 	}
+	q.PushReserved(v)
+}
+
+// PushReserved adds an element for which there is room.
+func (q *Queue[T]) PushReserved(v T) {
 	q.ring[q.tail&uint32(len(q.ring)-1)] = v
 	q.tail++
 }

@@ -184,7 +184,7 @@ func (l *Link) ForgetSlots() {
 
 // FetchRecords asks for the memory that Resolve and Apply read.
 func (l *Link) FetchRecords(f *mem.Fetcher) {
-	mem.FetchSlice(f, l.records.Run(0, min(l.records.Len()+1, 8)))
+	mem.FetchSlice(l.records.Run(0, min(l.records.Len()+1, 8)))
 }
 
 // Check returns an error unless the records agree with the window and with a table's log. It is for tests.

@@ -101,8 +101,8 @@ func (e *Evaluator) Take() []core.Object {
 // FetchObjects asks for what Evaluate reads of the first of some candidates.
 func (e *Evaluator) FetchObjects(f *mem.Fetcher, candidates []core.Object) {
 	candidates = candidates[:min(len(candidates), 192)]
-	mem.FetchAt(f, e.rules.World.Objects, candidates)
-	mem.FetchAt(f, e.rules.World.Spots, candidates)
+	mem.FetchAt(e.rules.World.Objects, candidates)
+	mem.FetchAt(e.rules.World.Spots, candidates)
 }
 
 // Evaluate makes a connection's slots for some candidates from Take agree with the filters.

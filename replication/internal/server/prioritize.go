@@ -21,7 +21,6 @@ var choose = step{
 	},
 	serve: func(w *worker, c *conn) {
 		w.collect(c)
-		w.fetcher.Advance(20)
 		w.choose(c)
 	},
 }
@@ -33,7 +32,6 @@ func (w *worker) collect(c *conn) {
 	for _, opened := range c.changes.Opened {
 		t.Admit(opened, s.world)
 	}
-	w.fetcher.Advance(20)
 	notices := s.holders.Notices(c.index())
 	t.Notify(notices, s.world.Tick)
 	c.peer.Compare(w.linkTo(c))
@@ -48,7 +46,6 @@ func (w *worker) choose(c *conn) {
 	} else {
 		w.ranker.Watch(&c.table)
 	}
-	w.fetcher.Advance(20)
 	eligible, limit := c.link.Plan(&c.table, &c.channel, w.messages, eligible, w.server.world.Tick)
 	w.ranker.Choose(eligible, limit)
 	c.listed = w.encoder.List(&c.table, w.ranker.Sweeper)

@@ -123,7 +123,6 @@ func New(set *layout.Set, classes []ClassOptions, o Options) (*Server, error) {
 		TickRate:  o.TickRate,
 		Kernels:   o.kernels(o.QuantizeKernels),
 		AllStatic: traits.AllStatic,
-		Fetcher:   s.fetchers[0],
 	})
 	s.relations = relations.New(s.world, s.Connected)
 	s.holders = slots.NewHolders(s.world, s.fetchers[0])

@@ -108,7 +108,7 @@ func (w *worker) pass(st *step) {
 	conns, stride := w.server.conns, len(w.server.workers)
 	for n := w.index - 3*stride; n < len(conns); n += stride {
 		if i := n + 3*stride; i < len(conns) {
-			mem.FetchValue(w.fetcher, conns[i])
+			mem.FetchValue(conns[i])
 		}
 		if i := n + 2*stride; i >= 0 && i < len(conns) {
 			st.early(w, conns[i])
@@ -116,11 +116,10 @@ func (w *worker) pass(st *step) {
 		if i := n + stride; i >= 0 && i < len(conns) {
 			st.late(w, conns[i])
 		}
-		w.fetcher.Advance(16)
+		w.fetcher.Flush()
 		if n >= 0 {
 			st.serve(w, conns[n])
 		}
-		w.fetcher.Flush()
 	}
 }
 

@@ -17,11 +17,11 @@ func head[T any](s []T) []T { return s[:min(len(s), mostFetched)] }
 
 // FetchDirectory is the first step toward evaluating some objects.
 func (t *Table) FetchDirectory(f *mem.Fetcher, objects []core.Object) {
-	mem.FetchSlice(f, t.slots)
-	mem.FetchSlice(f, t.details)
-	mem.FetchSlice(f, t.used)
-	mem.FetchSlice(f, t.Forced)
-	mem.FetchSlice(f, t.dormant)
+	mem.FetchSlice(t.slots)
+	mem.FetchSlice(t.details)
+	mem.FetchSlice(t.used)
+	mem.FetchSlice(t.Forced)
+	mem.FetchSlice(t.dormant)
 	for _, object := range head(objects) {
 		t.byObject.Fetch(f, uint32(object))
 	}
@@ -53,18 +53,20 @@ func (t *Table) FetchFound(f *mem.Fetcher, objects []core.Object) {
 
 func (t *Table) fetchWhole(f *mem.Fetcher, n core.Slot) {
 	mem.Fetch(f, t.Slot(n))
-	mem.FetchValue(f, t.Detail(n))
+	d := t.Detail(n)
+	mem.Fetch(f, d)
+	mem.Fetch(f, &d.Marks)
 }
 
 // FetchLog is the first step toward the prioritize stage.
 func (t *Table) FetchLog(f *mem.Fetcher) {
-	mem.FetchSlice(f, t.slots)
-	mem.FetchSlice(f, t.details)
-	mem.FetchSlice(f, t.used)
-	mem.FetchSlice(f, t.Forced)
-	mem.FetchSlice(f, t.Queues)
-	mem.FetchSlice(f, t.log.fulls.Run(0, min(t.log.fulls.Len(), 32)))
-	mem.FetchSlice(f, t.log.removals.Run(0, min(t.log.removals.Len(), 16)))
+	mem.FetchSlice(t.slots)
+	mem.FetchSlice(t.details)
+	mem.FetchSlice(t.used)
+	mem.FetchSlice(t.Forced)
+	mem.FetchSlice(t.Queues)
+	mem.FetchSlice(t.log.fulls.Run(0, min(t.log.fulls.Len(), 32)))
+	mem.FetchSlice(t.log.removals.Run(0, min(t.log.removals.Len(), 16)))
 }
 
 // FetchNews is the second step. It asks for the slots of the oldest so many full states and removals in flight,
@@ -81,24 +83,24 @@ func (t *Table) FetchNews(f *mem.Fetcher, fulls, removals int, notices []Notice)
 	for _, notice := range head(notices) {
 		mem.Fetch(f, t.Slot(notice.Slot))
 		if notice.Urgent {
-			mem.FetchValue(f, t.Detail(notice.Slot))
+			mem.FetchValue(t.Detail(notice.Slot))
 		}
 	}
 	for i := range t.Queues {
-		mem.FetchSlice(f, t.Queues[i].Chunks)
+		mem.FetchSlice(t.Queues[i].Chunks)
 	}
 }
 
 // FetchUnsent is the first step toward writing packets.
 func (t *Table) FetchUnsent(f *mem.Fetcher, deltas int) {
-	mem.FetchSlice(f, t.log.deltas.Run(t.log.deltas.Len(), min(deltas, mostFetched)))
-	mem.FetchSlice(f, t.log.fulls.Run(t.log.fulls.Len(), 2))
+	mem.FetchSlice(t.log.deltas.Run(t.log.deltas.Len(), min(deltas, mostFetched)))
+	mem.FetchSlice(t.log.fulls.Run(t.log.fulls.Len(), 2))
 	if t.log.unsent.Len() > 0 {
-		mem.FetchSlice(f, t.log.unsent.Run(0, t.log.unsent.Len()))
-		mem.FetchSlice(f, t.log.removals.Run(t.log.removals.Len(), t.log.unsent.Len()))
+		mem.FetchSlice(t.log.unsent.Run(0, t.log.unsent.Len()))
+		mem.FetchSlice(t.log.removals.Run(t.log.removals.Len(), t.log.unsent.Len()))
 	}
-	mem.FetchSlice(f, t.slots)
-	mem.FetchSlice(f, t.details)
+	mem.FetchSlice(t.slots)
+	mem.FetchSlice(t.details)
 }
 
 // FetchSlots is the second step. It asks for the slots of some full states, and of the removals that wait.

@@ -140,10 +140,10 @@ func (h *Holders) post(objects []core.Object, urgent bool) {
 
 // fetchLists brings the lists of some objects into the cache.
 func (h *Holders) fetchLists(objects []core.Object) {
-	mem.FetchAt(h.fetcher, h.lists, objects)
+	mem.FetchAt(h.lists, objects)
 	h.fetcher.Flush()
 	for _, object := range objects[:min(len(objects), 512)] {
-		mem.FetchSlice(h.fetcher, h.lists[object])
+		mem.FetchSlice(h.lists[object])
 	}
 	h.fetcher.Flush()
 }

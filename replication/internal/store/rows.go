@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/mem"
@@ -28,7 +30,8 @@ const (
 
 type rowClass struct {
 	layout *layout.Layout
-	draft  core.Row
+	// spare holds rows that are free, and have not been published. They are used from the end.
+	spare []core.Row
 	// retired is oldest first. Reusing rows in that order walks memory in the order
 	// in which it was handed out, which the hardware prefetches.
 	retired mem.Queue[retired]
@@ -48,10 +51,10 @@ func NewRows(classes []*layout.Layout, keep core.Tick) *Rows {
 	return r
 }
 
-// Get returns the n words of a row. The slice lasts until the next Draft.
+// Get returns the n words of a row. The slice lasts until the next Drafts.
 func (r *Rows) Get(row core.Row, n int) []uint32 { return r.words[row : int(row)+n] }
 
-// Words returns all the rows, with the spare capacity that package vec needs. The slice lasts until the next Draft.
+// Words returns all the rows, with the spare capacity that package vec needs. The slice lasts until the next Drafts.
 func (r *Rows) Words() []uint32 { return r.words }
 
 // At returns the version that was current in a tick, given a later one. The tick must be at most Keep ticks ago.
@@ -62,41 +65,75 @@ func (r *Rows) At(row core.Row, tick core.Tick) core.Row {
 	return row
 }
 
-// Draft returns the words of the row that the next Publish for a class will return. They have no particular value.
-func (r *Rows) Draft(class int, now core.Tick) []uint32 {
+// MostDrafts is how many drafts a class can have at once with no allocation.
+const MostDrafts = 256
+
+// Drafts returns n free rows of a class, whose words have no particular value.
+// The caller must pass to Return those that it does not Publish.
+func (r *Rows) Drafts(class, n int, now core.Tick) []core.Row {
 	c := &r.classes[class]
-	if c.draft == 0 {
-		c.draft = r.take(c, now)
+	if len(c.spare) < n {
+		r.recycle(c, n, now)
 	}
-	return r.Get(c.draft, c.layout.Words)
+	if len(c.spare) < n {
+		r.add(c, n)
+	}
+	drafts := c.spare[len(c.spare)-n:]
+	c.spare = c.spare[:len(c.spare)-n]
+	return drafts
 }
 
-func (r *Rows) take(c *rowClass, now core.Tick) core.Row {
-	if c.retired.Len() > 0 && now-c.retired.At(0).tick > r.Keep {
-		row := c.retired.Pop().row
-		r.Blocks.ReleaseRow(c.layout, r.words[row:])
-		return row
+// recycle makes spare rows of those that have been retired long enough, until there are n.
+func (r *Rows) recycle(c *rowClass, n int, now core.Tick) {
+	from := len(c.spare)
+	for len(c.spare) < n && c.retired.Len() > 0 && now-c.retired.At(0).tick > r.Keep {
+		c.spare = append(c.spare, c.retired.Pop().row)
 	}
-	row := len(r.words) + headerWords
-	end := row + c.layout.Words
-	if end+vec.Slack > cap(r.words) {
-		r.words = append(make([]uint32, 0, end+end/2), r.words...)
+	if len(c.layout.Blocks) > 0 {
+		for _, row := range c.spare[from:] {
+			r.Blocks.ReleaseRow(c.layout, r.words[row:])
+		}
 	}
-	r.words = r.words[:end]
-	return core.Row(row)
 }
 
-// Publish makes a class's draft the version after previous, which it retires unless that is zero.
-// The new row takes over the references to its blocks.
-func (r *Rows) Publish(class int, previous core.Row, now core.Tick) core.Row {
-	c := &r.classes[class]
-	row := c.draft
-	c.draft = 0
-	r.words[row-tickWord] = uint32(now)
-	r.words[row-previousWord] = uint32(previous)
-	if previous != 0 {
-		c.retired.Push(&r.arena, retired{previous, now})
+// add makes new spare rows, until there are n.
+func (r *Rows) add(c *rowClass, n int) {
+	size := headerWords + c.layout.Words
+	if need := len(r.words) + (n-len(c.spare))*size + vec.Slack; need > cap(r.words) {
+		r.words = append(make([]uint32, 0, need+need/2), r.words...)
 	}
+	for len(c.spare) < n {
+		c.spare = append(c.spare, core.Row(len(r.words)+headerWords))
+		r.words = r.words[:len(r.words)+size]
+	}
+}
+
+// Return takes back drafts that were not needed.
+func (r *Rows) Return(class int, drafts []core.Row) {
+	c := &r.classes[class]
+	c.spare = append(c.spare, drafts...)
+}
+
+// Publish makes each of some drafts the version after one of previous, which it retires unless that is zero.
+// The new rows take over the references to their blocks.
+func (r *Rows) Publish(class int, drafts, previous []core.Row, now core.Tick) {
+	c, words := &r.classes[class], r.words
+	for i, row := range drafts {
+		words[row-tickWord] = uint32(now)
+		words[row-previousWord] = uint32(previous[i])
+	}
+	c.retired.Reserve(&r.arena, len(previous))
+	for _, row := range previous {
+		if row != 0 {
+			c.retired.PushReserved(retired{row, now})
+		}
+	}
+}
+
+// Add publishes a row that has no earlier version, and returns it for the caller to fill.
+func (r *Rows) Add(class int, now core.Tick) core.Row {
+	row := r.Drafts(class, 1, now)[0]
+	r.Publish(class, []core.Row{row}, []core.Row{0}, now)
 	return row
 }
 
@@ -107,23 +144,17 @@ func (r *Rows) Retire(class int, row core.Row, now core.Tick) {
 
 // Renew returns a copy of a row that stays readable as if it had been retired in this tick.
 func (r *Rows) Renew(class int, old core.Row, now core.Tick) core.Row {
-	words := r.Draft(class, now)
-	copy(words, r.Get(old, len(words)))
-	r.Blocks.RetainRow(r.classes[class].layout, words)
-	row := r.Publish(class, 0, now)
+	row, l := r.Add(class, now), r.classes[class].layout
+	copy(r.Get(row, l.Words), r.Get(old, l.Words))
+	r.Blocks.RetainRow(l, r.Get(row, l.Words))
 	r.Retire(class, row, now)
 	return row
 }
 
-// FetchDrafts asks for the rows that n drafts of a class will probably be, after the next so many.
-func (r *Rows) FetchDrafts(f *mem.Fetcher, class, ahead, n int) {
-	c := &r.classes[class]
-	mem.FetchSlice(f, c.retired.Run(c.retired.Len()+ahead, n))
-	mem.FetchSlice(f, c.retired.Run(ahead+n, n))
-	for _, next := range c.retired.Run(ahead, max(0, min(n, c.retired.Len()-ahead))) {
-		mem.Fetch(f, &r.words[next.row-headerWords])
-		mem.Fetch(f, &r.words[int(next.row)+c.layout.Words-1])
-	}
+// FetchAll asks at once for the first and last of the n words of some rows.
+func (r *Rows) FetchAll(rows []core.Row, n int) {
+	mem.FetchAt(r.words, rows)
+	mem.FetchAt(r.words[min(max(n-1, 0), len(r.words)):], rows)
 }
 
 // Fetch asks for the first and last of the n words of a row. The row may be zero.
@@ -134,21 +165,13 @@ func (r *Rows) Fetch(f *mem.Fetcher, row core.Row, n int) {
 	}
 }
 
-// Expect makes room for n more rows of a class at once.
-func (r *Rows) Expect(class, n int) {
-	c := &r.classes[class]
-	n -= c.retired.Len()
-	if need := len(r.words) + n*(headerWords+c.layout.Words) + vec.Slack; need > cap(r.words) {
-		r.words = append(make([]uint32, 0, need+need/2), r.words...)
-	}
-}
-
 // Reserve sets memory aside for growth, and for as many rows as the rate of change so far will keep at once.
 func (r *Rows) Reserve(now core.Tick) {
 	const sampleTicks = 8
 	more := 0
 	for i := range r.classes {
 		c := &r.classes[i]
+		c.spare = slices.Grow(c.spare, MostDrafts-min(len(c.spare), MostDrafts))
 		n := c.retired.Len()
 		if n == 0 {
 			continue

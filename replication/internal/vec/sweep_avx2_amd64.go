@@ -15,3 +15,6 @@ func selectAVX2(chunks *Chunk, n int, least float32, chosen *uint16) (count int)
 
 //go:noescape
 func takeAVX2(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int)
+
+//go:noescape
+func crossAVX2(mask *uint64, x, y, radiusSq, oldX, oldY, oldRadiusSq *float32, n int, eyes *Eyes)

@@ -19,3 +19,7 @@ func selectAVX2(chunks *Chunk, n int, least float32, chosen *uint16) (count int)
 func takeAVX2(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int) {
 	panic("vec: this build has no AVX2")
 }
+
+func crossAVX2(mask *uint64, x, y, radiusSq, oldX, oldY, oldRadiusSq *float32, n int, eyes *Eyes) {
+	panic("vec: this build has no AVX2")
+}

@@ -15,3 +15,6 @@ func selectAVX512(chunks *Chunk, n int, least float32, chosen *uint16) (count in
 
 //go:noescape
 func takeAVX512(chunks *Chunk, n int, chosen *uint16, now, known uint32, out *Taken, packing *[256][8]uint8) (count int)
+
+//go:noescape
+func crossAVX512(mask *uint64, x, y, radiusSq, oldX, oldY, oldRadiusSq *float32, n int, eyes *Eyes)

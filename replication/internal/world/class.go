@@ -97,5 +97,5 @@ func pollPeriod(pollRate, tickRate float64) core.Tick {
 
 func (c *Class) reserve() {
 	c.Members = mem.Room(c.Members, len(c.Members))
-	c.batch.reserve()
+	c.batch.reserve(c.Words)
 }

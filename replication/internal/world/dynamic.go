@@ -22,6 +22,7 @@ type tracks struct {
 	// rows has a run of stride for each tick. An element is zero if no object had that track then.
 	rows   []core.Row
 	stride int
+	now    []core.Row // These are the rows of the present tick.
 	// free holds the tracks that were given up, oldest first. Each rests until its past is all zeros.
 	free   mem.Queue[freeTrack]
 	memory mem.Arena[freeTrack]
@@ -45,12 +46,12 @@ func (t *tracks) add(object core.Object, now core.Tick) (track uint32) {
 		return track
 	}
 	t.objects = append(t.objects, object)
-	t.reserve(len(t.objects))
+	t.reserve(len(t.objects), now)
 	return uint32(len(t.objects) - 1)
 }
 
 // reserve makes room for n tracks.
-func (t *tracks) reserve(n int) {
+func (t *tracks) reserve(n int, now core.Tick) {
 	if n <= t.stride {
 		return
 	}
@@ -61,6 +62,7 @@ func (t *tracks) reserve(n int) {
 	for tick := range core.Tick(historyTicks) {
 		copy(t.in(tick), old.in(tick))
 	}
+	t.now = t.in(now)
 }
 
 // History is a view of the recent rows of the dynamic objects. It lasts until the next tick.
@@ -117,8 +119,8 @@ func (w *World) announce(object core.Object) {
 func (w *World) demote() {
 	const roundTicks = 16
 	t := &w.tracks
-	rows := t.in(w.Tick)
-	copy(rows[:len(t.objects)], t.in(w.Tick-1))
+	t.now = t.in(w.Tick)
+	copy(t.now[:len(t.objects)], t.in(w.Tick-1))
 	for range len(t.objects)/roundTicks + 1 {
 		t.next++
 		if t.next >= len(t.objects) {
@@ -136,7 +138,7 @@ func (w *World) demote() {
 			}
 		}
 		t.objects[track] = 0
-		rows[track] = 0
+		t.now[track] = 0
 		t.free.Push(&t.memory, freeTrack{track, w.Tick})
 	}
 }

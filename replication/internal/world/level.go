@@ -152,7 +152,8 @@ func (w *World) loadAgain(object core.Object, load func(unsafe.Pointer)) {
 // snapshot returns a new row with an object's state as it is now.
 func (w *World) snapshot(o *Object) core.Row {
 	class := &w.Classes[o.Class]
-	words := w.Rows.Draft(class.ID, w.Tick)
+	row := w.Rows.Add(class.ID, w.Tick)
+	words := w.Rows.Get(row, class.Words)
 	for i := range class.Fields {
 		f := &class.Fields[i]
 		value := w.quantizeField(class, f, o)
@@ -162,7 +163,7 @@ func (w *World) snapshot(o *Object) core.Row {
 			copy(words[f.Word:], value)
 		}
 	}
-	return w.Rows.Publish(class.ID, 0, w.Tick)
+	return row
 }
 
 // Travel starts a new world. The caller has ended every object that does not go with it.

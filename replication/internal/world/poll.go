@@ -19,10 +19,16 @@ type batch struct {
 	columns []uint32
 	flat    []uint32
 
-	copies   []wordCopy      // These words are copied as they are, and quantized later in columns.
-	others   []*layout.Field // These fields are quantized as they are read.
-	sections []core.Mask     // This is the condition group of each word of a row.
-	polled   int             // This is how many objects the last batch had.
+	copies []wordCopy      // These words are copied as they are, and quantized later in columns.
+	others []*layout.Field // These fields are quantized as they are read.
+	parts  []part
+	polled int // This is how many objects the last batch had.
+}
+
+// part is a stretch of a row whose words are in one condition group.
+type part struct {
+	from, to int
+	section  core.Mask
 }
 
 type wordCopy struct {
@@ -39,8 +45,11 @@ func newBatch(l *layout.Layout) batch {
 	var b batch
 	for i := range l.Fields {
 		f := &l.Fields[i]
+		if last := len(b.parts) - 1; last < 0 || b.parts[last].section != core.Mask(f.Section) {
+			b.parts = append(b.parts, part{from: f.Word, section: core.Mask(f.Section)})
+		}
+		b.parts[len(b.parts)-1].to = f.Word + f.Width()
 		for lane := range f.Width() {
-			b.sections = append(b.sections, core.Mask(f.Section))
 			if copied(f) {
 				b.copies = append(b.copies, wordCopy{f.Offset + 4*uintptr(lane), f.Word + lane})
 			}
@@ -58,11 +67,11 @@ func (b *batch) column(word int) []uint32 {
 	return b.columns[word*n:][:n]
 }
 
-func (b *batch) reserve() {
+func (b *batch) reserve(words int) {
 	busy := min(mem.Busy(b.polled), max(b.polled, 8192))
 	b.objects = mem.Room(b.objects, busy)
 	b.memory = mem.Room(b.memory, busy)
-	b.columns = mem.Room(b.columns, min(busy*len(b.sections), 1<<14))
+	b.columns = mem.Room(b.columns, min(busy*words, 1<<14))
 	b.flat = mem.Spare(b.flat)
 }
 
@@ -70,8 +79,7 @@ func (b *batch) reserve() {
 func (w *World) Locate() {
 	moved := mem.Sized(w.Moved, len(w.Dirty))
 	count := 0
-	mem.FetchAt(w.options.Fetcher, w.Spots, w.Dirty)
-	w.options.Fetcher.Flush()
+	mem.FetchAt(w.Spots, w.Dirty)
 	for _, object := range w.Dirty {
 		o := &w.Objects[object]
 		f := w.Classes[o.Class].Position
@@ -99,6 +107,7 @@ func (w *World) See(object core.Object) {
 
 // Poll copies the dirty objects that somebody sees.
 func (w *World) Poll() {
+	mem.FetchAt(w.Objects, w.Dirty[:min(len(w.Dirty), 4096)])
 	for _, object := range w.Dirty {
 		o := &w.Objects[object]
 		switch {

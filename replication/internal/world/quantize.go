@@ -5,7 +5,6 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/schema"
 )
@@ -68,105 +67,4 @@ func (w *World) quantizeColumns(f *layout.Field, b *batch) (clamped int) {
 		}
 	}
 	return clamped
-}
-
-// commit compares each object of a batch with its row, and publishes a new row for each that differs.
-func (w *World) commit(class *Class) {
-	b := &class.batch
-	w.Rows.Expect(class.ID, len(b.objects))
-	w.fetchRows(class, b.objects, 0)
-	for from := 0; from < len(b.objects); from += fetchRun {
-		to := min(from+fetchRun, len(b.objects))
-		w.options.Fetcher.Flush()
-		w.fetchRows(class, b.objects[to:], fetchRun)
-		w.commitRun(class, from, to)
-	}
-}
-
-func (w *World) commitRun(class *Class, from, to int) {
-	b := &class.batch
-	hasBlocks := len(class.Blocks) > 0
-	for j := from; j < to; j++ {
-		if j%8 == 0 {
-			w.options.Fetcher.Advance(16)
-		}
-		object := b.objects[j]
-		o := &w.Objects[object]
-		draft := w.Rows.Draft(class.ID, w.Tick)
-		old := class.Defaults
-		if o.Row != 0 {
-			old = w.Rows.Get(o.Row, len(draft))
-		}
-		if hasBlocks {
-			w.findBlocks(class, j, old)
-		}
-		changed := b.copyRow(draft, j, old)
-		if o.Row == 0 {
-			changed = ^core.Mask(0)
-		}
-		if changed == 0 {
-			w.Rows.Blocks.ReleaseRow(class.Layout, old)
-			continue
-		}
-		if !o.Is(Dynamic) {
-			w.announce(object)
-		}
-		o.Previous = o.Row
-		o.Row = w.Rows.Publish(class.ID, o.Row, w.Tick)
-		o.Changed = w.Tick
-		o.Touched |= changed
-		if o.track != 0 {
-			w.tracks.in(w.Tick)[o.track] = o.Row
-		}
-		w.Spots[object].Changed = changed
-		w.Changed = append(w.Changed, object)
-	}
-}
-
-// copyRow copies the j'th object of a batch to a row, and returns the condition groups in which it differs from old.
-func (b *batch) copyRow(row []uint32, j int, old []uint32) (changed core.Mask) {
-	columns, n := b.columns, len(b.objects)
-	sections := b.sections[:len(row)]
-	old = old[:len(row)]
-	for word := range row {
-		v := columns[j]
-		j += n
-		row[word] = v
-		// This is all ones if the two differ, with no branch to mispredict.
-		differs := core.Mask(-int64(v^old[word]) >> 63)
-		changed |= sections[word] & differs
-	}
-	return changed
-}
-
-// fetchRun is how many objects of a batch have their rows fetched together.
-const fetchRun = 64
-
-// fetchRows asks for the old and new rows of a run of objects, which is so many drafts ahead.
-func (w *World) fetchRows(class *Class, objects []core.Object, ahead int) {
-	objects = objects[:min(len(objects), fetchRun)]
-	w.Rows.FetchDrafts(w.options.Fetcher, class.ID, ahead, len(objects))
-	for _, object := range objects {
-		w.Rows.Fetch(w.options.Fetcher, w.Objects[object].Row, class.Words)
-	}
-}
-
-// findBlocks replaces each variable-length value of the j'th object of a batch with a reference to a block.
-// That is the block of its old row, unless the value has changed.
-func (w *World) findBlocks(class *Class, j int, old []uint32) {
-	blocks := &w.Rows.Blocks
-	for _, f := range class.batch.others {
-		if !f.Variable() {
-			continue
-		}
-		cell := &class.batch.column(f.Word)[j]
-		value := class.batch.flat[*cell:]
-		value = value[:f.Size(value)]
-		if sameValue(f, blocks.Get(old[f.Word]), value) {
-			*cell = old[f.Word]
-			blocks.Retain(*cell)
-		} else {
-			*cell = blocks.Add(value)
-		}
-	}
 }

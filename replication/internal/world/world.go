@@ -29,8 +29,6 @@ type Options struct {
 	Kernels kernel.Set
 	// AllStatic keeps every object from becoming Dynamic.
 	AllStatic bool
-	// Fetcher belongs to the goroutine that calls the world.
-	Fetcher *mem.Fetcher
 }
 
 // World is all the objects of a server.
@@ -67,6 +65,7 @@ type World struct {
 	tracks    tracks
 	turns     turns
 	overrides map[core.Object]netid.Overrides
+	run       commitRun
 	quantizer layout.Quantizer
 	lists     mem.Arena[core.Object]
 }
@@ -118,7 +117,7 @@ func (w *World) Finish() {
 func (w *World) Reserve() {
 	w.Rows.Reserve(w.Tick)
 	w.lists.Reserve()
-	w.tracks.reserve(len(w.tracks.objects) + len(w.tracks.objects)/4)
+	w.tracks.reserve(len(w.tracks.objects)+len(w.tracks.objects)/4, w.Tick)
 	w.tracks.free.Reserve(&w.tracks.memory, len(w.tracks.objects)/2)
 	w.tracks.memory.Reserve()
 	w.Objects = mem.Room(w.Objects, len(w.Objects))
