@@ -8,7 +8,10 @@ import (
 	"unsafe"
 )
 
-const minSlabBytes = 32 << 10
+const (
+	minSlabBytes  = 32 << 10
+	generousBytes = 256 << 10
+)
 
 // Arena hands out slices of power-of-two capacity from large slabs, and takes
 // them back. Thousands of slices that each grow now and then thus share one
@@ -92,12 +95,18 @@ func (a *Arena[T]) take(order int) []T {
 	n := 1 << order
 	if len(a.slab) < n {
 		if a.slab, a.next = a.next, nil; len(a.slab) < n {
-			a.slab = a.newSlab(max(n, a.total/4))
+			a.slab = a.newSlab(max(n, a.step()))
 		}
 	}
 	s := a.slab[:0:n]
 	a.slab = a.slab[n:]
 	return s
+}
+
+// step returns the length of the next slab. A large arena varies less for its size than a small one.
+func (a *Arena[T]) step() int {
+	var elem T
+	return min(a.total/4, a.total/32+generousBytes/int(unsafe.Sizeof(elem)))
 }
 
 func (a *Arena[T]) newSlab(n int) []T {
@@ -113,7 +122,7 @@ func (a *Arena[T]) Reserve() {
 		return
 	}
 	if a.nodes = Room(a.nodes, len(a.nodes)); a.next == nil {
-		a.next = a.newSlab(a.total / 4)
+		a.next = a.newSlab(a.step())
 	}
 }
 

@@ -22,4 +22,11 @@ func Extended[T any](s []T, n int) []T {
 func Busy(n int) int { return n + min(2*n, 4096) + n/8 + 256 }
 
 // Spare returns a list that is filled anew in each tick, with the capacity for a busier tick.
-func Spare[T any](s []T) []T { return Room(s, min(Busy(len(s)), max(len(s), 8192))) }
+// It lets go of a far larger capacity, such as the tick in which everyone joined leaves behind.
+func Spare[T any](s []T) []T {
+	needed := min(Busy(len(s)), max(len(s), 8192))
+	if cap(s) > 4*needed+16384 {
+		s = slices.Clip(s)
+	}
+	return Room(s, needed)
+}

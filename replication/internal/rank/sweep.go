@@ -65,7 +65,7 @@ func (r *Ranker) Begin() {
 
 // Reserve sets memory aside for busier ticks.
 func (r *Ranker) Reserve() {
-	r.Waiters = mem.Room(r.Waiters, mem.Busy(len(r.chooser.flags)/2))
+	r.Waiters = mem.Room(r.Waiters, mem.Busy(len(r.chooser.flags)/8))
 	r.chooser.reserve()
 	r.general.reserve()
 }

@@ -29,6 +29,7 @@ var choose = step{
 func (w *worker) collect(c *conn) {
 	s, t := w.server, &c.table
 	c.link.Apply(t, &c.channel, s.world.Tick)
+	t.ExpectSpawns(c.changes.Opened)
 	for _, opened := range c.changes.Opened {
 		t.Admit(opened, s.world)
 	}

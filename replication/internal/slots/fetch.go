@@ -13,6 +13,9 @@ import (
 // mostFetched bounds what is fetched of one list. A longer one is dense or new, and the hardware keeps up with it.
 const mostFetched = 192
 
+// mostChunks bounds the same of a send queue.
+const mostChunks = 16
+
 func head[T any](s []T) []T { return s[:min(len(s), mostFetched)] }
 
 // FetchDirectory is the first step toward evaluating some objects.
@@ -86,8 +89,8 @@ func (t *Table) FetchNews(f *mem.Fetcher, fulls, removals int, notices []Notice)
 			mem.FetchValue(t.Detail(notice.Slot))
 		}
 	}
-	for i := range t.Queues {
-		mem.FetchSlice(t.Queues[i].Chunks)
+	for _, q := range t.Queues {
+		mem.FetchSlice(q.Chunks[:min(len(q.Chunks), mostChunks)])
 	}
 }
 

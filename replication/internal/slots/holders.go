@@ -65,11 +65,31 @@ func (h *Holders) Of(object core.Object) []Holder {
 // FetchFor asks for what Add will use for some slots that have opened.
 func (h *Holders) FetchFor(opened []Opened) {
 	h.lists = mem.Extended(h.lists, len(h.world.Objects))
+	if len(opened) > len(h.lists)/4+mostListed {
+		h.expect(opened)
+		return
+	}
 	h.objects = h.objects[:0]
-	for _, o := range opened[:min(len(opened), 4096)] {
+	for _, o := range opened[:min(len(opened), mostListed)] {
 		h.objects = append(h.objects, o.Object)
 	}
 	h.fetchLists(h.objects)
+}
+
+// mostListed bounds how many lists are fetched at once.
+const mostListed = 4096
+
+// expect makes room for a great many slots, which spares the lists growing step by step.
+func (h *Holders) expect(opened []Opened) {
+	counts := make([]uint32, len(h.lists))
+	for _, o := range opened {
+		counts[o.Object]++
+	}
+	for object, count := range counts {
+		if list := h.lists[object]; count > 0 {
+			h.lists[object] = h.memory.Resize(list, len(list)+int(count))[:len(list)]
+		}
+	}
 }
 
 // Add lists the slots that one connection opened in this tick. FetchFor must have run in this tick.
@@ -94,7 +114,7 @@ type Opened struct {
 // RemoveAll forgets slots that closed in this tick.
 func (h *Holders) RemoveAll(closed []Holder) {
 	h.objects = h.objects[:0]
-	for _, holder := range closed[:min(len(closed), 4096)] {
+	for _, holder := range closed[:min(len(closed), mostListed)] {
 		h.objects = append(h.objects, h.tables[holder.Conn].Detail(holder.Slot).Object)
 	}
 	h.fetchLists(h.objects)
@@ -157,7 +177,7 @@ func (h *Holders) Notices(conn uint32) []Notice { return h.notices.Of(conn) }
 // Reserve sets memory aside for growth.
 func (h *Holders) Reserve() {
 	h.lists = mem.Room(h.lists, len(h.lists))
-	h.objects = mem.Room(h.objects, 4096)
+	h.objects = mem.Room(h.objects, mostListed)
 	h.notices.Reserve(len(h.tables))
 	h.memory.Reserve()
 }

@@ -1,6 +1,8 @@
 package slots
 
 import (
+	"slices"
+
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/vec"
 )
@@ -18,6 +20,8 @@ type Queue struct {
 	Len uint32
 	// free is one more than the place of the first free entry, or zero. Each holds the next in its column Slot.
 	free uint32
+	// own says that the chunks were made for a burst of spawns, and are not from the arena, which would keep them.
+	own bool
 }
 
 // Entry points at one entry of a send queue, until an entry is added to that queue or it is compacted.
@@ -75,6 +79,9 @@ func (t *Table) enqueue(n core.Slot, object core.Object) Entry {
 		return e
 	}
 	if q.free == 0 {
+		if q.own && len(q.Chunks) == cap(q.Chunks) {
+			t.moveChunks(q, slices.Grow(q.Chunks, 1), true)
+		}
 		q.Chunks = t.memory.chunks.Resize(q.Chunks, len(q.Chunks)+1)
 		q.freeFrom(uint32(len(q.Chunks)-1) * vec.ChunkLen)
 	}
@@ -91,6 +98,35 @@ func (t *Table) enqueue(n core.Slot, object core.Object) Entry {
 	e.Chunk.Slot[i] = n | vec.Irregular
 	e.Chunk.SetAcks(i, s.acks)
 	return e
+}
+
+// burstLen is how many slots must open in one tick to count as a burst.
+const burstLen = 256
+
+// ExpectSpawns makes room in the queues for a burst of slots that have just opened.
+func (t *Table) ExpectSpawns(opened []Opened) {
+	if len(opened) < burstLen {
+		return
+	}
+	var counts [256]int
+	for _, o := range opened {
+		counts[t.Slot(o.Slot).queue]++
+	}
+	for i := range t.Queues {
+		q := &t.Queues[i]
+		if need := (int(q.Len)+counts[i])/vec.ChunkLen + 1; counts[i] >= burstLen && need > cap(q.Chunks) {
+			t.moveChunks(q, append(make([]vec.Chunk, 0, need+need/16+2), q.Chunks...), true)
+		}
+	}
+}
+
+// moveChunks gives a queue a copy of its chunks, and lets go of the old ones.
+func (t *Table) moveChunks(q *Queue, chunks []vec.Chunk, own bool) {
+	if !q.own {
+		t.memory.chunks.Free(q.Chunks)
+	}
+	q.Chunks = chunks
+	q.own = own
 }
 
 // freeFrom makes the entries from a place to the end the only free ones.
@@ -148,8 +184,13 @@ func (t *Table) requeue(n core.Slot) {
 // Compact closes the gaps in a queue if they would take much of a sweep.
 func (t *Table) Compact(q *Queue) {
 	places := uint32(len(q.Chunks)) * vec.ChunkLen
+	if q.own && 3*len(q.Chunks) < cap(q.Chunks) {
+		// The burst is nearly over.
+		t.moveChunks(q, t.memory.chunks.Copy(nil, q.Chunks), false)
+	}
 	if q.Len == 0 {
-		*q = Queue{Chunks: q.Chunks[:0]}
+		q.Chunks = q.Chunks[:0]
+		q.free = 0
 		return
 	}
 	if places-q.Len < q.Len/4+2*vec.ChunkLen {

@@ -77,7 +77,7 @@ func (t *Table) Init(m *Memory, queues int) {
 func (t *Table) Free() {
 	m := t.memory
 	for i := range t.Queues {
-		m.chunks.Free(t.Queues[i].Chunks)
+		t.moveChunks(&t.Queues[i], nil, false)
 	}
 	for page := range t.slots {
 		m.slots.Free(t.slots[page][:])

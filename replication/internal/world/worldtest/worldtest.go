@@ -52,7 +52,6 @@ func NewWith(o world.Options, classes ...world.ClassOptions) *World {
 	}
 	o.TickRate = TickRate
 	o.Kernels = Kernels()
-	o.Fetcher = w.Fetcher
 	w.World = world.New(w.Set.Classes, classes, o)
 	return w
 }
