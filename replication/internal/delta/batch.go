@@ -42,7 +42,7 @@ func (b *Batch) Unsend(n core.Slot) { b.table.Unsend(&b.chosen, b.place(n)) }
 // FetchLists is the first step toward the Batch of a connection.
 func (e *Encoder) FetchLists(number int) {
 	m := &e.members[number]
-	m.table.FetchUnsent(e.fetcher, m.deltas().len())
+	m.table.FetchUnsent(m.deltas().len())
 	objects := e.fullObjects[m.fulls.from:m.fulls.to]
 	mem.FetchAt(e.world.Objects, objects[:min(len(objects), 128)])
 }

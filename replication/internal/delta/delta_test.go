@@ -11,6 +11,7 @@ import (
 	"github.com/replbench/replbench/replication/internal/relations"
 	"github.com/replbench/replbench/replication/internal/server/stagetest"
 	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/internal/wire"
 	"github.com/replbench/replbench/replication/internal/world"
 	. "github.com/replbench/replbench/replication/internal/world/worldtest"
@@ -161,12 +162,13 @@ func TestEachConnectionGetsTheDeltaFromItsOwnBaselines(t *testing.T) {
 				c.resolve(r.IntN(6) > 0)
 				c.FindChanges()
 				c.Choose()
-				e.List(c.Table)
+				e.List(c.Table, vec.Sweeper{Tier: simd.Scalar})
 			}
-			e.Encode()
+			e.EndLists()
 			for i, c := range clients {
-				c.send(t, e.Batch(i), o.Plain)
-				e.Commit()
+				batch := e.Batch(i)
+				c.send(t, batch, o.Plain)
+				c.Table.Sent(batch.Fulls, batch.Deltas)
 			}
 			w.Finish()
 		}

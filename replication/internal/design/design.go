@@ -8,6 +8,7 @@ package design
 
 import (
 	"cmp"
+
 	"github.com/replbench/replbench/replication/internal/mem"
 
 	"github.com/replbench/replbench/replication/internal/kernel"
@@ -92,7 +93,7 @@ type Engine interface {
 // Peer is a design's state for one connection. Gather and Compare run concurrently with those of other peers.
 type Peer interface {
 	// Fetch asks for the memory that Gather will read. It is called twice, early and then late.
-	Fetch(f *mem.Fetcher, late bool)
+	Fetch(late bool)
 	// Gather names as candidates the objects that may have started or stopped passing their dynamic filters.
 	Gather(l *Link)
 	scope.Tester

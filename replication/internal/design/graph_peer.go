@@ -34,7 +34,7 @@ func (w *watch) sleeper() sleeper { return sleeper{w.object, w.epoch} }
 func (*graphPeer) Tests(core.Object) bool     { return true }
 func (*graphPeer) Settled(*scope.Viewer) bool { return true }
 
-func (p *graphPeer) Fetch(f *mem.Fetcher, late bool) {
+func (p *graphPeer) Fetch(late bool) {
 	if late {
 		mem.FetchSlice(p.awake)
 	}

@@ -164,7 +164,7 @@ func (p *legacyPeer) Settled(v *scope.Viewer) bool {
 	return p.d.World.Tick >= v.Moved+core.Tick(p.d.period)
 }
 
-func (p *legacyPeer) Fetch(f *mem.Fetcher, late bool) {
+func (p *legacyPeer) Fetch(late bool) {
 	if late {
 		mem.FetchSlice(p.relevant)
 	}

@@ -107,7 +107,7 @@ type pipelinePeer struct {
 	started bool
 }
 
-func (p *pipelinePeer) Fetch(_ *mem.Fetcher, late bool) {
+func (p *pipelinePeer) Fetch(late bool) {
 	if late {
 		p.watcher.FetchBands()
 	} else {

@@ -125,7 +125,7 @@ type snapshotPeer struct {
 func (*snapshotPeer) Tests(core.Object) bool     { return true }
 func (*snapshotPeer) Settled(*scope.Viewer) bool { return true }
 
-func (p *snapshotPeer) Fetch(f *mem.Fetcher, late bool) {
+func (p *snapshotPeer) Fetch(late bool) {
 	if late {
 		mem.FetchSlice(p.visible)
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/grid"
-	"github.com/replbench/replbench/replication/internal/mem"
 	. "github.com/replbench/replbench/replication/internal/world/worldtest"
 	"github.com/replbench/replbench/replication/netid"
 )
@@ -45,7 +44,6 @@ type field struct {
 func newField(t *testing.T, objects int) *field {
 	f := &field{Grid: grid.New(), t: t, things: make([]thing, objects), seen: make([]bool, objects)}
 	f.scanner.Kernels = Kernels()
-	f.scanner.Fetcher = new(mem.Fetcher)
 	return f
 }
 

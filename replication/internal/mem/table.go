@@ -47,14 +47,14 @@ func (t *Table) Add(a *Arena[uint64], key, value uint32) {
 
 // Expect makes room for n keys in all.
 func (t *Table) Expect(a *Arena[uint64], n int) {
-	if 4*n > 3*len(t.cells) {
+	if 6*n > 5*len(t.cells) {
 		t.grow(a, n)
 	}
 }
 
 func (t *Table) grow(a *Arena[uint64], n int) {
 	old := t.cells
-	t.cells = a.Resize(nil, 1<<bits.Len(uint(max(n+n/3, 8))))
+	t.cells = a.Resize(nil, 1<<bits.Len(uint(max(n+n/5, 8))))
 	for _, cell := range old {
 		if cell != 0 {
 			t.cells[t.find(uint32(cell>>32)-1)] = cell

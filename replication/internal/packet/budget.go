@@ -108,12 +108,11 @@ func (l *Link) limit() int {
 	if l.eligible <= least {
 		return least
 	}
-	meanBits := min(l.meanBits, largestMeanBits)
+	likely := l.forUpdates >> l.backOff / min(l.meanBits, largestMeanBits)
 	if !l.limited {
 		// The last tick is a poor guide to the first of a burst, so this one errs on the side of too many.
-		meanBits = meanBits/3 + 1
+		return max(2*likely, least)
 	}
-	likely := l.forUpdates >> l.backOff / meanBits
 	if l.eligible <= likely {
 		return likely
 	}

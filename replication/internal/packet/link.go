@@ -183,7 +183,7 @@ func (l *Link) ForgetSlots() {
 }
 
 // FetchRecords asks for the memory that Resolve and Apply read.
-func (l *Link) FetchRecords(f *mem.Fetcher) {
+func (l *Link) FetchRecords() {
 	mem.FetchSlice(l.records.Run(0, min(l.records.Len()+1, 8)))
 }
 

@@ -106,7 +106,6 @@ func (g *rig) tick(mostBits int) (packets []written, result packet.Result) {
 	g.writer.Begin(g.Tick)
 	batch := g.batch(mostBits)
 	result = g.writer.Write(&g.link, g.Table, &g.channel, batch)
-	g.Encoder.Commit()
 	g.writer.Commit()
 	var read, kept []core.Slot
 	for i := result.First; i < result.Last; i++ {

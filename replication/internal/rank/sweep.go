@@ -58,6 +58,10 @@ func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels ker
 
 // Begin starts a tick.
 func (r *Ranker) Begin() {
+	if cap(r.Waiters) > 4*mem.Busy(len(r.Waiters)+len(r.chooser.flags)) {
+		// The backlog of joining has left the list far longer than it needs to be.
+		r.Waiters = mem.Room([]slots.Waiter(nil), mem.Busy(len(r.Waiters)+len(r.chooser.flags)))
+	}
 	r.Waiters = r.Waiters[:0]
 	r.chooser.flags = r.chooser.flags[:0]
 	r.batch.Tick = uint32(r.world.Tick)

@@ -98,9 +98,12 @@ func (e *Evaluator) Take() []core.Object {
 	return e.taken[from:]
 }
 
+// fetchedObjects is how many candidates are fetched at once.
+const fetchedObjects = 64
+
 // FetchObjects asks for what Evaluate reads of the first of some candidates.
-func (e *Evaluator) FetchObjects(f *mem.Fetcher, candidates []core.Object) {
-	candidates = candidates[:min(len(candidates), 192)]
+func (e *Evaluator) FetchObjects(candidates []core.Object) {
+	candidates = candidates[:min(len(candidates), fetchedObjects)]
 	mem.FetchAt(e.rules.World.Objects, candidates)
 	mem.FetchAt(e.rules.World.Spots, candidates)
 }
@@ -112,7 +115,10 @@ func (e *Evaluator) Evaluate(v *Viewer, t *slots.Table, tester Tester, candidate
 	e.tester = tester
 	opened, leaving := len(e.opened), len(e.leaving)
 	t.Expect(len(candidates))
-	for _, object := range candidates {
+	for i, object := range candidates {
+		if i%fetchedObjects == fetchedObjects/2 {
+			e.FetchObjects(candidates[min(i+fetchedObjects/2, len(candidates)):])
+		}
 		e.evaluate(object)
 	}
 	// Only now is it known which slots stay. One that leaves keeps its role, so it learns nothing new as it goes.

@@ -69,7 +69,7 @@ func (v *Viewer) SetViews(views []netid.View, next core.Tick) {
 }
 
 // Fetch asks for the memory that starting and evaluating a viewer uses.
-func (v *Viewer) Fetch(f *mem.Fetcher) { mem.FetchSlice(v.expiries.Run(0, v.expiries.Len()+2)) }
+func (v *Viewer) Fetch() { mem.FetchSlice(v.expiries.Run(0, v.expiries.Len()+2)) }
 
 // Lingering reports whether an object may be in scope only through hysteresis.
 func (v *Viewer) Lingering() bool { return v.expiries.Len() > 0 }

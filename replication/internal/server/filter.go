@@ -36,10 +36,10 @@ func (w *worker) filter() {
 // gather finds the objects whose relevance may have changed.
 var gather = step{
 	early: func(w *worker, c *conn) {
-		c.peer.Fetch(w.fetcher, false)
-		c.viewer.Fetch(w.fetcher)
+		c.peer.Fetch(false)
+		c.viewer.Fetch()
 	},
-	late: func(w *worker, c *conn) { c.peer.Fetch(w.fetcher, true) },
+	late: func(w *worker, c *conn) { c.peer.Fetch(true) },
 	serve: func(w *worker, c *conn) {
 		s, e := w.server, w.evaluator
 		if c.awaitsVersion() {
@@ -63,7 +63,7 @@ var evaluate = step{
 	early: func(w *worker, c *conn) {
 		if len(c.candidates) > 0 {
 			c.table.FetchDirectory(w.fetcher, c.candidates)
-			w.evaluator.FetchObjects(w.fetcher, c.candidates)
+			w.evaluator.FetchObjects(c.candidates)
 		}
 	},
 	late: func(w *worker, c *conn) { c.table.FetchFound(w.fetcher, c.candidates) },

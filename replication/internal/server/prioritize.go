@@ -11,8 +11,8 @@ func (w *worker) prioritize() {
 
 var choose = step{
 	early: func(w *worker, c *conn) {
-		c.table.FetchLog(w.fetcher)
-		c.link.FetchRecords(w.fetcher)
+		c.table.FetchLog()
+		c.link.FetchRecords()
 	},
 	late: func(w *worker, c *conn) {
 		fulls, removals := c.link.Resolved()

@@ -64,8 +64,7 @@ func (s *Server) fetchAfter(c *conn) {
 	following := s.byIndex[c.index()+1:]
 	if len(following) >= 2 && following[0].conn != nil && following[1].conn != nil {
 		mem.FetchValue(following[1].conn)
-		following[0].conn.link.FetchRecords(s.fetchers[0])
-		s.fetchers[0].Flush()
+		following[0].conn.link.FetchRecords()
 	}
 }
 

@@ -14,7 +14,7 @@ func (w *worker) serialize() {
 var send = step{
 	early: func(w *worker, c *conn) {
 		w.encoder.FetchLists(c.listed)
-		c.link.FetchRecords(w.fetcher)
+		c.link.FetchRecords()
 	},
 	late: func(w *worker, c *conn) { w.encoder.FetchFulls(c.listed) },
 	serve: func(w *worker, c *conn) {

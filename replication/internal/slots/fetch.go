@@ -62,7 +62,7 @@ func (t *Table) fetchWhole(f *mem.Fetcher, n core.Slot) {
 }
 
 // FetchLog is the first step toward the prioritize stage.
-func (t *Table) FetchLog(f *mem.Fetcher) {
+func (t *Table) FetchLog() {
 	mem.FetchSlice(t.slots)
 	mem.FetchSlice(t.details)
 	mem.FetchSlice(t.used)
@@ -95,7 +95,7 @@ func (t *Table) FetchNews(f *mem.Fetcher, fulls, removals int, notices []Notice)
 }
 
 // FetchUnsent is the first step toward writing packets.
-func (t *Table) FetchUnsent(f *mem.Fetcher, deltas int) {
+func (t *Table) FetchUnsent(deltas int) {
 	mem.FetchSlice(t.log.deltas.Run(t.log.deltas.Len(), min(deltas, mostFetched)))
 	mem.FetchSlice(t.log.fulls.Run(t.log.fulls.Len(), 2))
 	if t.log.unsent.Len() > 0 {

@@ -97,9 +97,14 @@ func (h *Holders) Add(conn uint32, opened []Opened) {
 	t := h.tables[conn]
 	for _, o := range opened {
 		list := &h.lists[o.Object]
-		t.Detail(o.Slot).holder = uint16(len(*list))
-		*list = h.memory.Append(*list, Holder{conn, o.Slot})
-		if len(*list) == 1 {
+		place := len(*list)
+		t.Detail(o.Slot).holder = uint16(place)
+		if place == cap(*list) {
+			*list = h.memory.Resize(*list, place+1)
+		}
+		*list = (*list)[:place+1]
+		(*list)[place] = Holder{conn, o.Slot}
+		if place == 0 {
 			h.world.See(o.Object)
 		}
 	}
@@ -129,7 +134,7 @@ func (h *Holders) remove(holder Holder) {
 	last := list[len(list)-1]
 	list[d.holder] = last
 	h.tables[last.Conn].Detail(last.Slot).holder = d.holder
-	h.lists[d.Object] = list[:len(list)-1]
+	h.lists[d.Object] = h.lists[d.Object][:len(list)-1]
 	if len(list) == 1 {
 		h.world.Objects[d.Object].Set(world.Seen, false)
 	}

@@ -203,7 +203,7 @@ func TestBaselineLastsOnlyAsLongAsTheStoreOrItsCopy(t *testing.T) {
 			}
 			OK(t, s.Leave())
 		}
-		row := s.Table.Baseline(s.Table.Slot(0), s.World.World)
+		row := s.Table.Baseline(0, s.World.World)
 		Equal(t, "whether it has a baseline", row != 0, renews)
 		if renews {
 			Equal(t, "the baseline", s.Rows.Get(row, words), base)

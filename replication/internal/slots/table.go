@@ -261,7 +261,7 @@ func (t *Table) Admit(opened Opened, w *world.World) {
 	n := opened.Slot
 	s, d := t.Slot(n), t.Detail(n)
 	o := &w.Objects[opened.Object]
-	if o.Level == 0 || s.Is(Owned|Subobject) || o.Touched&(s.Mask|d.Initial) != 0 {
+	if !w.Level.HasPlaced() || o.Level == 0 || s.Is(Owned|Subobject) || o.Touched&(s.Mask|d.Initial) != 0 {
 		t.force(n, opened.Object, w.Tick)
 		return
 	}

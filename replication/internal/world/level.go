@@ -177,3 +177,6 @@ func (w *World) Travel(name string) {
 	w.Level.Ended = 0
 	w.Level.gone = w.Level.gone[:0]
 }
+
+// HasPlaced reports whether any object has been placed in this world.
+func (l *Level) HasPlaced() bool { return len(l.ids) > 0 }

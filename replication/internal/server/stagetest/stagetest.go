@@ -118,8 +118,8 @@ func (s *Scene) Choose() (choices []core.Choice) {
 // Encode returns the updates of the slots that have been chosen.
 func (s *Scene) Encode() *delta.Batch {
 	s.Encoder.Begin()
-	s.Encoder.List(s.Table)
-	s.Encoder.Encode()
+	s.Encoder.List(s.Table, vec.Sweeper{Tier: simd.Scalar})
+	s.Encoder.EndLists()
 	return s.Encoder.Batch(0)
 }
 
@@ -134,7 +134,7 @@ type Packet struct {
 func (s *Scene) Send() Packet {
 	s.Choose()
 	batch := s.Encode()
-	s.Encoder.Commit()
+	s.Table.Sent(batch.Fulls, batch.Deltas)
 	return Packet{Tick: s.Tick, Fulls: slices.Clone(batch.Fulls), Deltas: slices.Clone(batch.Deltas)}
 }
 
