@@ -111,7 +111,7 @@ func (l *Link) limit() int {
 	likely := l.forUpdates >> l.backOff / min(l.meanBits, largestMeanBits)
 	if !l.limited {
 		// The last tick is a poor guide to the first of a burst, so this one errs on the side of too many.
-		return max(2*likely, least)
+		return max(likely*8/3, least)
 	}
 	if l.eligible <= likely {
 		return likely
