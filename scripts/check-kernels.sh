@@ -44,11 +44,12 @@ scalar qemu64
 scalar max,-avx2
 scalar max,-avx
 scalar max,-xsave
-scalar,avx2 max,-fma,-bmi1,-bmi2,-popcnt,-abm
+scalar max,-popcnt
+scalar,avx2 max,-fma,-bmi1,-bmi2,-abm
 EOF
 
-echo "== the AVX2 kernels of vec need only AVX2"
-GOAMD64=v1 go test -exec "qemu-x86_64 -cpu max,-fma,-bmi1,-bmi2,-popcnt,-abm" $vec
+echo "== the AVX2 kernels of vec need only AVX2 and POPCNT"
+GOAMD64=v1 go test -exec "qemu-x86_64 -cpu max,-fma,-bmi1,-bmi2,-abm" $vec
 
 echo "== vec runs with no AVX2"
 GOAMD64=v1 go test -exec "qemu-x86_64 -cpu qemu64" $vec

@@ -17,22 +17,22 @@ type Tier uint8
 const (
 	Auto   Tier = iota // the best of this CPU
 	Scalar             // branch-free Go, on any CPU
-	AVX2               // amd64, 8 lanes
-	AVX512             // amd64, 16 lanes
+	AVX2               // amd64 with AVX2 and POPCNT, 8 lanes
+	AVX512             // amd64 with those, AVX-512F and AVX-512DQ, 16 lanes
 	NEON               // arm64, 4 lanes
 )
 
 var names = []string{Auto: "auto", Scalar: "scalar", AVX2: "avx2", AVX512: "avx512", NEON: "neon"}
 
-// needs lists every extension that a tier's assembly uses. cpuid reports AVX and
-// AVX-512 only if the operating system saves their registers. NEON is part of
-// every arm64 that Go supports.
+// needs lists every extension that a tier's assembly uses, here and in the engine's own kernels.
+// cpuid reports AVX and AVX-512 only if the operating system saves their registers.
+// NEON is part of every arm64 that Go supports.
 var needs = map[Tier]struct {
 	arch     string
 	features []cpuid.FeatureID
 }{
-	AVX2:   {"amd64", []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2}},
-	AVX512: {"amd64", []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.AVX512F, cpuid.AVX512DQ}},
+	AVX2:   {"amd64", []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.POPCNT}},
+	AVX512: {"amd64", []cpuid.FeatureID{cpuid.AVX, cpuid.AVX2, cpuid.POPCNT, cpuid.AVX512F, cpuid.AVX512DQ}},
 	NEON:   {"arm64", nil},
 }
 

@@ -12,22 +12,26 @@ import (
 )
 
 func machineWith(arch string, assembly bool, features string) machine {
-	return machine{arch, assembly, func(f cpuid.FeatureID) bool { return slices.Contains(strings.Fields(features), f.String()) }}
+	has := func(f cpuid.FeatureID) bool { return slices.Contains(strings.Fields(features), f.String()) }
+	return machine{arch, assembly, has}
 }
 
 func TestTierNeedsEveryExtension(t *testing.T) {
-	const all = "AVX AVX2 AVX512F AVX512DQ"
+	const avx2 = "AVX AVX2 POPCNT"
+	const all = avx2 + " AVX512F AVX512DQ"
 	for _, c := range []struct {
 		machine machine
 		tiers   string
 		refused Tier
 		because string
 	}{
-		{machineWith("amd64", true, ""), "scalar", AVX2, "lacks AVX, AVX2;"},
-		{machineWith("amd64", true, "AVX"), "scalar", AVX2, "lacks AVX2;"},
-		{machineWith("amd64", true, "AVX2"), "scalar", AVX2, "lacks AVX;"},
-		{machineWith("amd64", true, "AVX AVX2"), "scalar, avx2", AVX512, "lacks AVX512F, AVX512DQ; choose from auto, scalar, avx2"},
-		{machineWith("amd64", true, "AVX AVX2 AVX512F"), "scalar, avx2", AVX512, "lacks AVX512DQ;"},
+		{machineWith("amd64", true, ""), "scalar", AVX2, "lacks AVX, AVX2, POPCNT;"},
+		{machineWith("amd64", true, "AVX POPCNT"), "scalar", AVX2, "lacks AVX2;"},
+		{machineWith("amd64", true, "AVX2 POPCNT"), "scalar", AVX2, "lacks AVX;"},
+		{machineWith("amd64", true, "AVX AVX2 AVX512F AVX512DQ"), "scalar", AVX512, "lacks POPCNT;"},
+		{machineWith("amd64", true, avx2), "scalar, avx2", AVX512,
+			"lacks AVX512F, AVX512DQ; choose from auto, scalar, avx2"},
+		{machineWith("amd64", true, avx2+" AVX512F"), "scalar, avx2", AVX512, "lacks AVX512DQ;"},
 		{machineWith("amd64", true, all), "scalar, avx2, avx512", NEON, "needs arm64"},
 		{machineWith("amd64", false, all), "scalar", AVX2, "purego"},
 		{machineWith("arm64", true, ""), "scalar, neon", AVX2, "needs amd64"},
