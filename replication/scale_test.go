@@ -1,10 +1,12 @@
 package replication_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/replicationtest"
 )
 
 // The sizes here take a moment, where a cost that is quadratic in them would take minutes.
@@ -105,5 +107,52 @@ func TestFlushAndDestroyOfManyObjectsClosesNobody(t *testing.T) {
 		check(p.Client.Err())
 		equal(t, "objects that left with their last state", withLastState, objects)
 		between(t, "bytes sent", int(must(w.Server.ConnStats(p.Conn)).Bytes-before), 1<<20, 4<<20)
+	}
+}
+
+// BenchmarkChainOfDependents gives the time for one link, which should not grow with the length of the chain.
+func BenchmarkChainOfDependents(b *testing.B) {
+	for _, links := range []int{500, 5000} {
+		b.Run(fmt.Sprint("links=", links), func(b *testing.B) {
+			for b.Loop() {
+				w, counters := oneClass[counter](b, classOpt{}, servOpt{})
+				child := counters.spawn(counter{})
+				for range links {
+					parent := counters.spawn(counter{})
+					check(w.Server.AddDependent(parent, child))
+					child = parent
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*links), "ns/link")
+		})
+	}
+}
+
+// BenchmarkLostPacket loses one packet in each tick. The time for one object should not grow with their number.
+func BenchmarkLostPacket(b *testing.B) {
+	for _, objects := range []int{3000, 30_000} {
+		b.Run(fmt.Sprint("objects=", objects), func(b *testing.B) {
+			w, counters := oneClass[counter](b, classOpt{}, servOpt{})
+			p := w.join()
+			p.Up.Delay = 6
+			for range objects {
+				counters.spawn(counter{})
+			}
+			w.Settle()
+			fate := replicationtest.Deliver
+			p.Down.Rule = func([]byte) replicationtest.Fate {
+				chosen := fate
+				fate = replicationtest.Deliver
+				return chosen
+			}
+			for b.Loop() {
+				for _, c := range counters.EditAll(w.Server) {
+					c.N++
+				}
+				fate = replicationtest.Drop
+				w.Step()
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*objects), "ns/object")
+		})
 	}
 }
