@@ -14,6 +14,7 @@ import (
 	"github.com/replbench/replbench/internal/results"
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication/netid"
+	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/schema"
 )
 
@@ -91,10 +92,10 @@ func (c *remote) join(t *source.Tick, joining []*peer, applier *source.Applier) 
 	o := order{Tick: &source.Tick{Uplink: t.Uplink, Joined: t.Joined, Left: t.Left, Writes: t.Writes, Words: t.Words, Text: t.Text},
 		Spawned: map[source.Object]netid.Handle{}}
 	for _, op := range t.Ops {
-		if op.Code == source.OpSpawn {
+		if op.Code == observe.OpSpawn {
 			o.Spawned[op.Object] = applier.Handle(op.Object)
 		}
-		if op.Code != source.OpWrite {
+		if op.Code != observe.OpWrite {
 			o.Tick.Ops = append(o.Tick.Ops, op)
 		}
 	}
