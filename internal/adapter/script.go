@@ -69,6 +69,7 @@ func NewScript(info *source.Info, game *Game) (*Script, error) {
 func (s *Script) Handle(o source.Object) netid.Handle { return s.handle(s.objects[o].id) }
 
 // handle marks the ID of a placed object as such, since a client may hold one that is not in its scope.
+// An ID is never used again, so the handle needs no world or reload, and it is never given to an engine.
 func (s *Script) handle(id ID) netid.Handle {
 	if s.spawned[id].placed {
 		return netid.Placed(uint32(id))

@@ -196,6 +196,47 @@ func TestLateClientLoadsTheLevel(t *testing.T) {
 	checkFilled(t, loaded, netid.Placed(70))
 }
 
+func TestLateClientGetsALevelThatWasLoadedAgain(t *testing.T) {
+	for _, travels := range []bool{false, true} {
+		r := newRig(t, replication.ServerOptions{})
+		var level Level
+		play := func() {
+			r.apply()
+			level.Update(&r.tick)
+			r.tick.Reset()
+			r.Step()
+		}
+		place := func() {
+			r.tick.Add(Op{Code: observe.OpSpawn, On: true, Object: 1, Arg: 70})
+			r.tick.Add(Op{Code: observe.OpSpawn, On: true, Object: 2, Arg: 71})
+			r.fill()
+			play()
+		}
+		place()
+		if travels {
+			r.tick.Travel("next", nil)
+		} else {
+			r.tick.Add(Op{Code: observe.OpDestroy, Object: 1})
+			r.tick.Add(Op{Code: observe.OpDestroy, Object: 2})
+		}
+		play()
+		place()
+
+		client := r.Join(replicationtest.JoinOptions{Views: []netid.View{{}}}).Client
+		r.Harness.Run(5)
+		client.WorldLoaded()
+		if next, err := level.Load(client, 0); next != 2 || err != nil {
+			t.Fatal(travels, next, err)
+		}
+		r.Settle()
+		loaded, err := client.Get(r.Server.Placed(71))
+		if err != nil {
+			t.Fatal(travels, err)
+		}
+		checkFilled(t, loaded, r.Server.Placed(70))
+	}
+}
+
 func TestSteadyTickAllocatesNothing(t *testing.T) {
 	r := newRig(t, replication.ServerOptions{})
 	r.tick.Add(Op{Code: observe.OpConnect, Player: 1})

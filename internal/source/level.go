@@ -12,8 +12,10 @@ import (
 // a client loads for itself. Their references may name only placed objects. The
 // zero Level is ready for the first tick.
 type Level struct {
-	placed  Tick
-	handles []netid.Handle // by Object
+	placed Tick
+	// handles holds, by Object, the form in which a level refers to its own objects. Client.Load links it.
+	handles []netid.Handle
+	used    map[uint32]bool // the level ids of this world
 }
 
 // Update takes in the next tick.
@@ -22,16 +24,29 @@ func (l *Level) Update(t *Tick) {
 		switch op := &t.Ops[i]; op.Code {
 		case observe.OpTravel:
 			l.placed.Reset()
+			clear(l.used)
 		case observe.OpSpawn:
 			if !op.On {
 				*slot(&l.handles, op.Object) = 0
 				continue
 			}
-			*slot(&l.handles, op.Object) = netid.Placed(op.Arg)
-			l.placed.Add(*op)
-			l.placed.copyWrites(t, op.Span)
+			l.place(t, op)
 		}
 	}
+}
+
+// place keeps the first object under each id. The server sends a later one whole, so no client need load it.
+func (l *Level) place(t *Tick, op *Op) {
+	*slot(&l.handles, op.Object) = netid.Placed(op.Arg)
+	if l.used[op.Arg] {
+		return
+	}
+	if l.used == nil {
+		l.used = map[uint32]bool{}
+	}
+	l.used[op.Arg] = true
+	l.placed.Add(*op)
+	l.placed.copyWrites(t, op.Span)
 }
 
 // Load gives a client the placed objects from number from on, in order of
