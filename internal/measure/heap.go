@@ -3,6 +3,8 @@ package measure
 import (
 	"runtime"
 	"sync"
+
+	"github.com/replbench/replbench/internal/measure/heap"
 )
 
 // allocCounter counts what the server allocates in a tick. It stops the world on both sides
@@ -57,15 +59,7 @@ func (r *rig) weighAndClose() float64 {
 	r.audience = audience{}
 	r.applier = nil
 	r.audit = nil
-	with := liveHeap()
+	with := heap.Live()
 	r.close()
-	return max(with-liveHeap(), 0)
-}
-
-func liveHeap() float64 {
-	runtime.GC()
-	runtime.GC() // Pools and finalizers take a second cycle.
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return float64(m.HeapAlloc)
+	return max(with-heap.Live(), 0)
 }

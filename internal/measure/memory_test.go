@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/replbench/replbench/internal/measure/heap"
 )
 
 // If this fails after a change to the engine, fit the constants in memory.go to the figures that it logs.
@@ -18,12 +20,12 @@ func TestTheMemoryEstimateMatchesRealRuns(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		before := liveHeap()
+		before := heap.Live()
 		played, used := 0, 0.0
 		series := NewSeries(job, Options{Progress: func(_ string, n int) {
 			played += n
 			if played == ticks-1 {
-				used = liveHeap() - before
+				used = heap.Live() - before
 			}
 		}})
 		if err := series.Audit(t.Context()); err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/replbench/replbench/internal/adapter"
+	"github.com/replbench/replbench/internal/measure/heap"
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
@@ -168,15 +169,7 @@ func (e *Engine) send(reply *adapter.Reply) {
 func (e *Engine) weigh() float64 {
 	server := e.server
 	*e = Engine{schema: e.schema}
-	with := liveHeap()
+	with := heap.Live()
 	server.Close()
-	return max(with-liveHeap(), 0)
-}
-
-func liveHeap() float64 {
-	runtime.GC()
-	runtime.GC() // Pools and finalizers take a second cycle.
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return float64(m.HeapAlloc)
+	return max(with-heap.Live(), 0)
 }
