@@ -9,7 +9,7 @@ import (
 
 const module = "github.com/replbench/replbench/"
 
-// layers is the list in docs/architecture.md. A package imports only its own
+// layers is the order that docs/architecture.md outlines. A package imports only its own
 // subpackages and those of later lines. A name covers the packages under it that have no entry.
 var layers = [][]string{
 	{"cmd", "examples", "scripts", "internal/structure", "simd/internal/clang"},
