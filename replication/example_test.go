@@ -21,7 +21,8 @@ func Example() {
 	client := replication.NewClient(&registry, replication.ClientOptions{})
 
 	h, player, _ := players.Spawn(server, replication.SpawnOptions{Conn: conn})
-	player.Name, player.Health = "Red", 100
+	player.Name = "Red"
+	player.Health = 100
 
 	// Once a tick:
 	_ = server.Receive(conn, client.Packet())

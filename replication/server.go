@@ -42,7 +42,8 @@ type ServerOptions struct {
 	// Filters and Priorities replace those of ClassOptions on this server, by class name.
 	Filters    map[string]filter.Filter
 	Priorities map[string]priority.Prioritizer
-	// Design replaces the five stages with one of the designs of package rival.
+	// Design chooses one of the designs of package rival. It replaces how the server finds the objects
+	// that may be relevant and those that have changed. The rest of the tick is shared.
 	Design Design
 	// CheckDirty reports to OnError each field that changed without its object
 	// being marked dirty. It reads every object in scope in every tick, so use it only to debug.
@@ -67,7 +68,7 @@ type ServerOptions struct {
 // Kernels holds a tier for each stage that has kernels. The zero value is the best that the CPU runs.
 type Kernels struct{ Filter, Priority, Quantize, Serialize simd.Tier }
 
-// Design is a way to replicate. The zero Design is the five-stage pipeline.
+// Design is a way to replicate. The zero Design is the pipeline.
 type Design = server.Design
 
 // Server holds the true state of a game and sends it to its connections.

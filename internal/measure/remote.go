@@ -20,7 +20,7 @@ import (
 
 // A rig can keep its clients in another process, so that all this one's CPU time
 // but the harness's is the server's. Packets cross real sockets. The two also talk
-// over the other's standard input and output, in lockstep, so that every client
+// over the other's standard input and output, taking turns, so that every client
 // answers every tick however slow the machine is.
 
 // order asks the clients' process for one thing.

@@ -67,7 +67,7 @@ type Field struct {
 	Index   int
 	Word    int    // its first word in a row
 	Lanes   []Lane // empty for a variable-length field
-	Section uint32 // as an audience: one bit
+	Section uint32 // as a condition mask: one bit
 	HasRefs bool
 
 	Offset uintptr      // in the game object

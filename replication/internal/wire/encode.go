@@ -7,7 +7,7 @@ import (
 	"github.com/replbench/replbench/replication/schema"
 )
 
-// Encoder writes rows. For each field that the audience sees there is one bit
+// Encoder writes rows. For each field in the condition mask there is one bit
 // that says whether it differs from the baseline, and then its value if it does.
 type Encoder struct {
 	Blocks *store.Blocks
