@@ -51,7 +51,7 @@ const (
 	CausePacket     Cause = iota // the packet's own overhead
 	CauseSpawn                   // the client has not acknowledged the object
 	CauseDelta                   // a change against an acknowledged baseline
-	CauseNoBaseline              // the baseline is too old, the visible fields changed, or the change is larger than a packet
+	CauseNoBaseline              // the baseline is too old, other fields are visible, or no packet holds the change
 	CauseResend                  // an earlier packet was lost
 	CauseCall
 	CauseRemoval // the object left, with its last state if it was flushed
