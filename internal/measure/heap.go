@@ -4,7 +4,7 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/replbench/replbench/internal/measure/heap"
+	"github.com/replbench/replbench/internal/adapter/heap"
 )
 
 // allocCounter counts what the server allocates in a tick. It stops the world on both sides

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/replbench/replbench/internal/measure/heap"
+	"github.com/replbench/replbench/internal/adapter/heap"
 )
 
 // If this fails after a change to the engine, fit the constants in memory.go to the figures that it logs.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/replbench/replbench/internal/adapter"
-	"github.com/replbench/replbench/internal/measure/heap"
+	"github.com/replbench/replbench/internal/adapter/heap"
 	"github.com/replbench/replbench/internal/source"
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/netid"
