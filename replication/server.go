@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/internal/layout"
 	"github.com/replbench/replbench/replication/internal/server"
 	"github.com/replbench/replbench/replication/netid"
@@ -111,7 +112,7 @@ func NewServer(r *Registry, o ServerOptions) (*Server, error) {
 		CallRate:         o.CallRate,
 		MinVersion:       o.MinVersion,
 		PlainDeltas:      o.PlainDeltas,
-		Design:           o.Design,
+		Design:           design.Design(o.Design),
 		CheckDirty:       o.CheckDirty,
 		OnCall:           s.table.run,
 		OnError:          o.OnError,

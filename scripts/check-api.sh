@@ -12,8 +12,14 @@ module=$(go list -m)
 # A recorded copy must name no folder of this machine.
 GOFLAGS=${1:+-trimpath} "$tmp/apidiff" -m -w "$tmp/now" "$module"
 
-# apidiff exits 0 whatever it finds, so its output is the verdict.
-differences() { "$tmp/apidiff" -m "$@" api/exported.apidiff "$tmp/now" 2>"$tmp/log" || { cat "$tmp/log" >&2; return 1; }; }
+# No program can import a command, so what one exports is no part of the API. These start apidiff's lines about them.
+go list -f '{{if eq .Name "main"}}- {{.ImportPath}}.{{end}}' ./... | sed "s|$module|.|" >"$tmp/commands"
+
+# apidiff exits 0 whatever it finds, so its lines are the verdict.
+differences() {
+  "$tmp/apidiff" -m "$@" api/exported.apidiff "$tmp/now" >"$tmp/found" 2>"$tmp/log" || { cat "$tmp/log" >&2; return 1; }
+  sed '/ changes:$/d' "$tmp/found" | grep -vFf "$tmp/commands" || [[ $? == 1 ]]
+}
 breaks=$(differences -incompatible)
 [[ -z $breaks ]] || { printf 'check-api.sh: these changes would break users:\n%s\n' "$breaks" >&2; exit 1; }
 additions=$(differences)

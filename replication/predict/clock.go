@@ -45,6 +45,11 @@ type Clock struct {
 	render  float64 // below zero in the first ticks of a server
 	resetAt float64 // the client's tick at the last Reset, before which nothing is known
 
+	*drawing // It is a pointer so that a Clock stays comparable.
+}
+
+// drawing is what a Clock keeps for the interpolators that use it.
+type drawing struct {
 	layers    []layer
 	waiting   []waitingCall // in order of arrival
 	claimants []claimant
@@ -67,7 +72,7 @@ func NewClock(c *replication.Client, o ClockOptions) (*Clock, error) {
 		const advice = "give a tick rate of 1 to 1,000, and the others up to 100 ticks"
 		return nil, fmt.Errorf("the clock's options are %+v: %s", o, advice)
 	}
-	return &Clock{client: c, options: o}, nil
+	return &Clock{client: c, options: o, drawing: new(drawing)}, nil
 }
 
 // rate returns the ticks in a second.

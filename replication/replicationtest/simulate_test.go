@@ -31,7 +31,7 @@ func TestSimulate(t *testing.T) {
 		t.Fatalf("-sim.engine is %q: choose pipeline, legacy, graph or snapshot", *engine)
 	}
 	if *slow {
-		chosen = design.SlowPath(chosen)
+		chosen = replication.Design(design.SlowPath(design.Design(chosen)))
 	}
 	o := replicationtest.SimulateOptions{
 		Design:   chosen,

@@ -21,13 +21,13 @@ type LegacyOptions struct {
 
 // Legacy is the design of Unreal Engine 3 and 4. Each connection tests every object
 // that is due, and compares the relevant ones with its own copy of their state.
-func Legacy(o LegacyOptions) replication.Design { return design.Legacy(o.IdleRate) }
+func Legacy(o LegacyOptions) replication.Design { return replication.Design(design.Legacy(o.IdleRate)) }
 
 // Graph is the design of Unreal's Replication Graph. Persistent lists in the cells
 // of a grid give each connection its candidates, and changes are found once a tick.
-func Graph() replication.Design { return design.Graph() }
+func Graph() replication.Design { return replication.Design(design.Graph()) }
 
 // Snapshot is the design of Quake 3 and of Unity's Netcode for Entities. Each
 // client is sent how its visible set differs from what it has acknowledged, in
 // every tick until it acknowledges that too.
-func Snapshot() replication.Design { return design.Snapshot() }
+func Snapshot() replication.Design { return replication.Design(design.Snapshot()) }

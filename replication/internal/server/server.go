@@ -34,8 +34,11 @@ const (
 	maxHysteresis  = 1 << 16
 )
 
-// Design is replication.Design.
-type Design = design.Design
+// Design is replication.Design. It is declared here since the recorded API names it by this package.
+type Design design.Design
+
+// String returns "pipeline", "legacy", "graph" or "snapshot".
+func (d Design) String() string { return design.Design(d).String() }
 
 // Options is replication.ServerOptions, which documents it.
 type Options struct {
@@ -44,7 +47,7 @@ type Options struct {
 	CustomKernels                                                     *simd.Custom
 	Workers, Hysteresis, CallRate, MinVersion                         int
 	PlainDeltas, CheckDirty                                           bool
-	Design                                                            Design
+	Design                                                            design.Design
 
 	OnCall           func(call *layout.Call, h netid.Handle, from netid.ConnID, args unsafe.Pointer)
 	OnError, OnClose func(netid.ConnID, error)

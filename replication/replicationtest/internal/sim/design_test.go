@@ -17,7 +17,7 @@ func TestOtherMeansSendThePipelinesPackets(t *testing.T) {
 	}
 	designs := []replication.Design{
 		{},
-		design.SlowPath(replication.Design{}),
+		replication.Design(design.SlowPath(design.Design{})),
 		rival.Graph(),
 		rival.Legacy(rival.LegacyOptions{IdleRate: 60}),
 	}

@@ -157,9 +157,10 @@ func (r *run) play(steps []step) (failure *oracle.Violation) {
 
 func (r *run) start() {
 	d := newDice(r.seed, 2)
+	checked := replication.Design(design.Checked(design.Design(r.design)))
 	o := replication.ServerOptions{
 		TickRate: pick[float64](d, 30, 30, 20, 60), Hysteresis: pick(d, 0, -1, -1, 1, 20), PlainDeltas: d.chance(4),
-		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10), Design: design.Checked(r.design),
+		Workers: pick(d, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3), CheckDirty: d.chance(10), Design: checked,
 		Kernels: replication.Kernels{Filter: d.tier(), Priority: d.tier(), Quantize: d.tier()},
 	}
 	if o.Kernels.Serialize = o.Kernels.Quantize; r.twin {
