@@ -126,7 +126,7 @@ func TestAClientsRecordingPlaysAsItSawTheGameUnderLoss(t *testing.T) {
 		for tick := rec.Ticks(); tick > start; tick -= min(tick, 7) {
 			check(p.Seek(tick))
 			if want, ok := seen[tick]; ok && (v.moment().state != want.state || v.roles() != want.roles) {
-				t.Fatalf("seed %d: a seek to %d differs from what the client had", seed, tick)
+				t.Fatalf("seed %d: a seek to %d gives\n%v\nbut the client had\n%v", seed, tick, v.impression(), want)
 			}
 		}
 	}

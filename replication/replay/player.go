@@ -240,6 +240,7 @@ func (p *Player) show(o *object) {
 		s.Owned, s.Autonomous = r.viewer.Owner, r.viewer.Autonomous
 	case p.cursor.rec.header.Client:
 		s.Owned, s.Autonomous = o.conn != 0, o.autonomous
+		s.Orphan = o.rootHandle != 0 && p.cursor.world.objects[o.rootHandle] == nil
 	case !p.unfiltered && o.held != nil:
 		s.Words = o.held
 	}

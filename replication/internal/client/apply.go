@@ -64,7 +64,7 @@ func (c *Client) writeStates() {
 		return
 	}
 	for _, s := range c.touched {
-		if s.root != 0 && s.changed && (s.object != nil || s.ended || c.objects[s.root] != nil) {
+		if s.root != 0 && s.changed && (s.object != nil || s.ended || s.orphan || c.objects[s.root] != nil) {
 			c.write(s)
 		}
 	}

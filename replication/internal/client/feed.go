@@ -46,6 +46,7 @@ func (f *Feed) State(given State) {
 		f.stays[given.Handle] = s
 	}
 	s.owned, s.autonomous = given.Owned, given.Autonomous
+	s.orphan = given.Orphan
 	f.entry = append(f.entry[:0], make([]uint32, entryHead)...)
 	f.entry[entryTick] = c.tick
 	for i := range l.Fields {

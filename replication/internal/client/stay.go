@@ -28,6 +28,7 @@ type stay struct {
 	reason            netid.Reason
 
 	handle, root netid.Handle
+	orphan       bool // is as in State
 	calls        []heldCall
 }
 

@@ -30,6 +30,8 @@ type State struct {
 	Owned, Autonomous bool
 	// Words is the flat form of every field.
 	Words []uint32
+	// Orphan tells a Feed that a subobject has outlasted its root, and so must not wait for it.
+	Orphan bool
 }
 
 // AddTap gives a tap the last travel, the state of each object, roots first, and from then on whatever happens.
