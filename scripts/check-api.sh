@@ -12,13 +12,13 @@ module=$(go list -m)
 # A recorded copy must name no folder of this machine.
 GOFLAGS=${1:+-trimpath} "$tmp/apidiff" -m -w "$tmp/now" "$module"
 
-# No program can import a command, so what one exports is no part of the API. These start apidiff's lines about them.
-go list -f '{{if eq .Name "main"}}- {{.ImportPath}}.{{end}}' ./... | sed "s|$module|.|" >"$tmp/commands"
+# apidiff lists commands too, which no program can import. They and the examples are no part of the API.
+outside="^- (\.|package $module)/(cmd|examples|scripts)/"
 
 # apidiff exits 0 whatever it finds, so its lines are the verdict.
 differences() {
   "$tmp/apidiff" -m "$@" api/exported.apidiff "$tmp/now" >"$tmp/found" 2>"$tmp/log" || { cat "$tmp/log" >&2; return 1; }
-  sed '/ changes:$/d' "$tmp/found" | grep -vFf "$tmp/commands" || [[ $? == 1 ]]
+  grep -vE -e ' changes:$' -e "$outside" "$tmp/found" || [[ $? == 1 ]]
 }
 breaks=$(differences -incompatible)
 [[ -z $breaks ]] || { printf 'check-api.sh: these changes would break users:\n%s\n' "$breaks" >&2; exit 1; }
