@@ -146,10 +146,32 @@ func TestPawnsTurnStopAndClimb(t *testing.T) {
 	}
 }
 
+// digestCodes fixes the number of each operation in the digest. The second OpSpawn stands for placing.
+var digestCodes = []observe.Op{
+	observe.OpWrite, observe.OpSpawn, observe.OpSpawn, observe.OpDestroy, observe.OpFlushDestroy, observe.OpTearOff,
+	observe.OpDormant, observe.OpOwner, observe.OpAutonomous, observe.OpPhysics, observe.OpCondition,
+	observe.OpCullDistance, observe.OpHidden, observe.OpDependent, observe.OpNewGroup, observe.OpDeleteGroup,
+	observe.OpMember, observe.OpAllow, observe.OpConnect, observe.OpDisconnect, observe.OpViews, observe.OpCall,
+	observe.OpTravel, observe.OpOverrides,
+}
+
+// numbered returns some operations as the digest takes them.
+func numbered(ops []source.Op) (texts []string) {
+	for _, op := range ops {
+		code := slices.Index(digestCodes, op.Code)
+		if op.Code == observe.OpSpawn && op.On {
+			code++
+			op.On = false
+		}
+		texts = append(texts, fmt.Sprint("{", code, op.On, op.Index, op.Object, op.Other, op.Player, op.Arg, op.Span, "}"))
+	}
+	return texts
+}
+
 func digest(t *testing.T, s *scenario.Scenario) string {
 	h := fnv.New64a()
 	sourcetest.Play(t, New(s), 200, func(_ int, tick *source.Tick, _ *sourcetest.Truth) {
-		fmt.Fprint(h, tick.Ops, tick.Uplink, tick.Writes, tick.Views, tick.Text)
+		fmt.Fprint(h, numbered(tick.Ops), numbered(tick.Uplink), tick.Writes, tick.Views, tick.Text)
 	})
 	return fmt.Sprintf("%x", h.Sum64())
 }
