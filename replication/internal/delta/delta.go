@@ -11,6 +11,8 @@
 package delta
 
 import (
+	"slices"
+
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
@@ -87,6 +89,9 @@ func (e *Encoder) Reserve() {
 	e.copies = mem.Room(e.copies, updates)
 	e.last = mem.Room(e.last, len(e.last))
 	e.codes = mem.Room(e.codes, mem.Busy(len(e.codes)))
+	if cap(e.bodies) > 4*len(e.bodies)+64<<10 {
+		e.bodies = slices.Clip(e.bodies)
+	}
 	e.bodies = mem.Room(e.bodies, len(e.bodies)*3/2+16<<10)
 	e.irregular = mem.Room(e.irregular, updates)
 	for class := range e.jobs {

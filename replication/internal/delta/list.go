@@ -103,6 +103,15 @@ func (e *Encoder) Chosen(number int) slots.Chosen {
 	return e.chosen.Slice(chosen.from, chosen.to)
 }
 
+// Object returns the object of the i'th entry that was chosen for a connection.
+func (e *Encoder) Object(number, i int) core.Object {
+	m := &e.members[number]
+	if place := m.chosen.from + i; place < m.deltas().to {
+		return e.wanted[e.codeOf[place]].object
+	}
+	return m.table.Object(e.chosen.Slots[m.chosen.from+i] & vec.Number)
+}
+
 // strip is the scratch of listTaken. Its lengths are powers of two, so that a mask stands in for a bounds check.
 type strip struct {
 	vec.Taken

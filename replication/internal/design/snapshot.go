@@ -213,6 +213,7 @@ func (p *snapshotPeer) noteChange(n core.Slot) {
 // repeat offers a slot's state again, until the client has acknowledged a snapshot with its newest change.
 func (p *snapshotPeer) repeat(t *slots.Table, n core.Slot) {
 	s := t.Slot(n)
+	acks := t.Acks(s)
 	switch {
 	case !s.Life.Open():
 		p.unacked.Remove(n)
@@ -221,9 +222,9 @@ func (p *snapshotPeer) repeat(t *slots.Table, n core.Slot) {
 		p.first[n] = 0
 		return
 	case p.first[n] == 0:
-		p.first[n] = uint32(t.Acks(s).Sent)
+		p.first[n] = uint32(acks.Sent)
 	}
-	if t.Acks(s).Base >= core.Tick(p.first[n]) {
+	if acks.Base >= core.Tick(p.first[n]) {
 		t.Withdraw(n)
 		p.unacked.Remove(n)
 	} else if !s.Is(slots.Held) {

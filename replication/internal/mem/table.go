@@ -47,14 +47,17 @@ func (t *Table) Add(a *Arena[uint64], key, value uint32) {
 
 // Expect makes room for n keys in all.
 func (t *Table) Expect(a *Arena[uint64], n int) {
-	if 6*n > 5*len(t.cells) {
+	if cellsFor(n) > len(t.cells) {
 		t.grow(a, n)
 	}
 }
 
+// cellsFor returns the least number of cells for n keys. A large table gives up some speed to save memory.
+func cellsFor(n int) int { return n + min(n/2, 512+n/8) + 1 }
+
 func (t *Table) grow(a *Arena[uint64], n int) {
 	old := t.cells
-	t.cells = a.Resize(nil, 1<<bits.Len(uint(max(n+n/5, 8))))
+	t.cells = a.Resize(nil, 1<<bits.Len(uint(max(cellsFor(n)-1, 15))))
 	for _, cell := range old {
 		if cell != 0 {
 			t.cells[t.find(uint32(cell>>32)-1)] = cell

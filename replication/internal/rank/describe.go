@@ -5,6 +5,7 @@ import (
 
 	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/slots"
+	"github.com/replbench/replbench/replication/internal/vec"
 	"github.com/replbench/replbench/replication/netid"
 )
 
@@ -21,30 +22,37 @@ func (r *Ranker) describe(members []member, all bool) {
 	b.LastAcked = mem.Sized(b.LastAcked, n)
 	b.Sent = mem.Sized(b.Sent, n)
 	b.Acked = mem.Sized(b.Acked, n)
+	chunks, spots, sentAt := r.table.Queues[slots.General].Chunks, r.world.Spots, r.state.sentAt
 	for j, m := range members {
-		s, since := r.table.Slot(m.slot), *r.entry(m.place).Since()
-		acks := r.table.Acks(s)
-		at, sentAt := r.world.Spots[m.leader].Position, &r.state.sentAt[m.slot]
-		b.Owned[j] = s.Is(slots.Owned)
-		b.Waited[j] = uint32(now - since)
-		b.LastSent[j] = uint32(acks.Sent)
-		b.LastAcked[j] = uint32(acks.Base)
-		b.Moved[j] = at != *sentAt || acks.Sent == 0 && since == now
-		b.Sent[j] = *sentAt
+		chunk, i := &chunks[m.place/vec.ChunkLen], m.place%vec.ChunkLen
+		at, sent := spots[m.leader].Position, sentAt[m.slot]
+		b.Owned[j] = chunk.Slot[i]&vec.Owned != 0
+		b.Waited[j] = uint32(now - chunk.Since[i])
+		b.LastSent[j] = uint32(chunk.Sent[i])
+		b.Moved[j] = at != sent || chunk.Sent[i] == 0 && chunk.Since[i] == now
+		b.Sent[j] = sent
 		if all {
 			b.Handles[j] = r.world.Objects[m.leader].Handle
+			b.LastAcked[j] = uint32(r.table.Acks(r.table.Slot(m.slot)).Base)
 			b.Acked[j] = r.ackedPosition(m)
 		}
-		switch {
-		case s.Is(slots.Subobject):
-			// It stands in for its root, which is up to date.
-			b.Sent[j] = at
-			b.Acked[j] = at
-			b.Moved[j] = false
-		case s.Life != slots.Live && !r.table.InFlight(s):
-			b.Sent[j] = nowhere
-			*sentAt = at
+		if chunk.Slot[i]&vec.Irregular != 0 {
+			r.describeIrregular(j, m, at)
 		}
+	}
+}
+
+func (r *Ranker) describeIrregular(j int, m member, at netid.Vec3) {
+	b := &r.batch
+	switch s := r.table.Slot(m.slot); {
+	case s.Is(slots.Subobject):
+		// It stands in for its root, which is up to date.
+		b.Sent[j] = at
+		b.Acked[j] = at
+		b.Moved[j] = false
+	case s.Life != slots.Live && !r.table.InFlight(s):
+		b.Sent[j] = nowhere
+		r.state.sentAt[m.slot] = at
 	}
 }
 

@@ -17,6 +17,7 @@ type general struct {
 	active    []int              // These are the rules whose group is not empty.
 	followers []follower
 	columns   []float32
+	fetcher   mem.Fetcher
 }
 
 // group is the pending slots that one rule ranks.
@@ -92,8 +93,16 @@ func (r *Ranker) groupPending(chunks []vec.Chunk) {
 				n := chunks[k].Slot[i] & vec.Number
 				g.pending.Add(n)
 				g.places[n] = uint32(k*vec.ChunkLen + i)
+				if r.policy.keepsSent {
+					mem.Fetch(&g.fetcher, &r.state.sentAt[n])
+				}
+				if chunks[k].Slot[i]&vec.Irregular != 0 {
+					mem.Fetch(&g.fetcher, t.Slot(n))
+				}
 			}
 		}
+		mem.FetchAt(r.world.Objects, chunks[k].Object[:])
+		g.fetcher.Flush()
 	}
 	for page, word := range g.pending[:t.Len()/64] {
 		g.pending[page] = 0
@@ -105,12 +114,12 @@ func (r *Ranker) groupPending(chunks []vec.Chunk) {
 
 func (r *Ranker) addToGroup(n core.Slot) {
 	t, g := r.table, &r.general
-	s, own := t.Slot(n), r.entry(g.places[n])
-	if s.Is(slots.Held) {
+	own := r.entry(g.places[n])
+	if own.Irregular() && t.Slot(n).Is(slots.Held) {
 		return
 	}
 	leader := own.Object()
-	if s.Is(slots.Subobject) {
+	if own.Irregular() && t.Slot(n).Is(slots.Subobject) {
 		leader = r.relations.Root(leader)
 		if at, open := t.Find(leader); open && t.Pending(t.Slot(at)) && !t.Slot(at).Is(slots.Held) {
 			root, _ := t.Entry(t.Slot(at))

@@ -56,7 +56,7 @@ type reads uint8
 const (
 	readsNothing reads = iota
 	readsPositions
-	// readsHistory leaves out Batch.Handles and Batch.Acked, which cost two cache misses an object.
+	// readsHistory leaves out Batch.Handles, Batch.LastAcked and Batch.Acked, which cost some cache misses an object.
 	readsHistory
 	readsAll
 )

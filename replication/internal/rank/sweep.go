@@ -135,15 +135,16 @@ func (r *Ranker) gather(strip []vec.Chunk) {
 	}
 }
 
-// NoteSent is told what was chosen for a connection, once its packets are written.
-func (r *Ranker) NoteSent(t *slots.Table, state *State, chosen []core.Slot) {
+// NoteSent is told what was chosen for a connection, once its packets are written. objectAt gives the object of each.
+func (r *Ranker) NoteSent(t *slots.Table, state *State, chosen []core.Slot, objectAt func(i int) core.Object) {
 	if !r.policy.keepsSent {
 		return
 	}
-	for _, n := range chosen {
-		n &= vec.Number
-		if s := t.Slot(n); t.Acks(s).Sent == r.world.Tick || s.Is(slots.AwaitsStream) {
-			state.sentAt[n] = r.world.Spots[t.Object(n)].Position
+	for i, flagged := range chosen {
+		n := flagged & vec.Number
+		// One that was too large for a packet goes through the stream of fragmented states.
+		if flagged&slots.Unsent == 0 || t.Slot(n).Is(slots.AwaitsStream|slots.InStream) {
+			state.sentAt[n] = r.world.Spots[objectAt(i)].Position
 		}
 	}
 }

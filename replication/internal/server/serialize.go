@@ -1,6 +1,7 @@
 package server
 
 import (
+	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/observe"
 )
 
@@ -19,7 +20,7 @@ var send = step{
 	late: func(w *worker, c *conn) { w.encoder.FetchFulls(c.listed) },
 	serve: func(w *worker, c *conn) {
 		w.write(c)
-		w.ranker.NoteSent(&c.table, &c.rank, c.chosen.Slots)
+		w.ranker.NoteSent(&c.table, &c.rank, c.chosen.Slots, func(i int) core.Object { return w.encoder.Object(c.listed, i) })
 		w.stats.Updates += c.written.Updates
 		w.stats.Relevant += c.table.InScope
 		if c.written.Limited {

@@ -93,7 +93,7 @@ func (t *Table) checkOpen(n core.Slot, o *world.Object) (broken string) {
 		return "its entry is another's"
 	case e.Chunk.Mask[e.Index] != s.Mask || e.Owned() != s.Is(Owned):
 		return "its entry has an old role"
-	case !e.Irregular() && (s.Is(NeedsFull|Lost|Repeat) || !o.Is(world.Dynamic)):
+	case !e.Irregular() && (s.Is(NeedsFull|Lost|Repeat|Held|Subobject) || !o.Is(world.Dynamic)):
 		return "it would be sent as an ordinary update, and is none"
 	case *e.Since() == 0 && *e.Priority() != 0:
 		return "it has priority and nothing to send"

@@ -24,6 +24,9 @@ const (
 	WasRepeat
 )
 
+// Unsent is a flag in Chosen.Slots, which says that the entry has been made pending again.
+const Unsent core.Slot = 1 << 31
+
 // Append adds the first so many entries of a strip.
 func (c *Chosen) Append(taken *vec.Taken, count int) {
 	c.Slots = append(c.Slots, taken.Slot[:count]...)
@@ -67,7 +70,7 @@ func (t *Table) TakeIrregular(s *Slot, dynamic bool) (was core.Slot) {
 	switch e, _ := t.Entry(s); {
 	case !dynamic:
 		t.dequeue(s)
-	case !s.Is(NeedsFull):
+	case !s.Is(NeedsFull | Subobject):
 		e.Chunk.Slot[e.Index] &^= vec.Irregular
 	}
 	return was
@@ -76,6 +79,7 @@ func (t *Table) TakeIrregular(s *Slot, dynamic bool) (was core.Slot) {
 // Unsend makes the i'th of this tick's chosen entries pending again, as if it had not been chosen.
 func (t *Table) Unsend(c *Chosen, i int) {
 	n := c.Slots[i] & vec.Number
+	c.Slots[i] |= Unsent
 	s, e := t.Slot(n), t.enqueue(n, t.Object(n))
 	acks := e.Chunk.Acks(e.Index)
 	acks.Unsend(c.Sent[i])

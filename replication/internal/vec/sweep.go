@@ -32,7 +32,8 @@ type Chunk struct {
 const (
 	// Owned says that the connection owns the object.
 	Owned core.Slot = 1 << 31
-	// Irregular says that the entry may need more than a delta, or may have to leave its queue once it is sent.
+	// Irregular says that the entry may need more than a delta, may have to leave its queue once it is sent, or
+	// may be held or a subobject. Without it, the entry is all that ranking and sending need.
 	Irregular core.Slot = 1 << 30
 	// Number leaves some bits below those for package slots.
 	Number core.Slot = 1<<28 - 1
