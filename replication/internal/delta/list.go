@@ -115,9 +115,9 @@ func (e *Encoder) Object(number, i int) core.Object {
 // strip is the scratch of listTaken. Its lengths are powers of two, so that a mask stands in for a bounds check.
 type strip struct {
 	vec.Taken
-	codes     [stripLen]uint32
-	wanted    [stripLen]wanted
-	irregular [stripLen]uint16
+	codes           [stripLen]uint32
+	wanted          [stripLen]wanted
+	irregular, rest [stripLen]uint16
 }
 
 const stripLen = vec.Strip * vec.ChunkLen
@@ -125,7 +125,12 @@ const stripLen = vec.Strip * vec.ChunkLen
 // listTaken lists the deltas of a strip that has just been taken.
 func (e *Encoder) listTaken(count int) {
 	s := &e.strip
-	wanted, irregular := s.share(uint32(count), e.last, uint32(len(e.wanted)), e.world.Tick, e.world.Rows.Keep)
+	// Where most deltas have been shared so far, a short loop deals with those first. This affects only speed.
+	rest := everyPlace[:count]
+	if 4*len(e.wanted) < len(e.codeOf) {
+		rest = s.shareListed(count, e.last, e.world.Tick)
+	}
+	wanted, irregular := s.share(rest, e.last, uint32(len(e.wanted)), e.world.Tick, e.world.Rows.Keep)
 	e.wanted = append(e.wanted, s.wanted[:wanted]...)
 	for _, i := range s.irregular[:irregular] {
 		k := makeKey(s.Baseline[i], s.Mask[i])
@@ -135,14 +140,37 @@ func (e *Encoder) listTaken(count int) {
 	e.chosen.Append(&s.Taken, count)
 }
 
+// everyPlace lists the places of a strip.
+var everyPlace = func() (places [stripLen]uint16) {
+	for i := range places {
+		places[i] = uint16(i)
+	}
+	return places
+}()
+
+// shareListed gives its code to each ordinary update whose delta is listed already, and returns the places of the rest.
+func (s *strip) shareListed(count int, last []listed, now core.Tick) []uint16 {
+	rest := uint(0)
+	for i := range uint(min(count, stripLen)) {
+		i %= stripLen
+		l := &last[s.Object[i]]
+		s.codes[i] = l.code
+		if l.key != makeKey(s.Baseline[i], s.Mask[i]) || l.tick != now || s.Slot[i]&vec.Irregular != 0 {
+			s.rest[rest%stripLen] = uint16(i)
+			rest++
+		}
+	}
+	return s.rest[:rest]
+}
+
 // share is the path of an ordinary update. It reads neither the Slot nor the object, and calls nothing. Whether a delta
 // is new has no pattern, so there is no branch on that. New ones are numbered from first.
-func (s *strip) share(count uint32, last []listed, first uint32, now, keep core.Tick) (wanted, irregular uint32) {
-	for i := range count {
+func (s *strip) share(places []uint16, last []listed, first uint32, now, keep core.Tick) (wanted, irregular uint32) {
+	for _, i := range places {
 		i %= stripLen
 		b := s.Baseline[i]
 		if s.Slot[i]&vec.Irregular != 0 || b.FreshAge() > keep || b.Gap() == vec.Copied {
-			s.irregular[irregular%stripLen] = uint16(i)
+			s.irregular[irregular%stripLen] = i
 			irregular++
 			continue
 		}

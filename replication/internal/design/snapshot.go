@@ -213,7 +213,6 @@ func (p *snapshotPeer) noteChange(n core.Slot) {
 // repeat offers a slot's state again, until the client has acknowledged a snapshot with its newest change.
 func (p *snapshotPeer) repeat(t *slots.Table, n core.Slot) {
 	s := t.Slot(n)
-	acks := t.Acks(s)
 	switch {
 	case !s.Life.Open():
 		p.unacked.Remove(n)
@@ -222,9 +221,10 @@ func (p *snapshotPeer) repeat(t *slots.Table, n core.Slot) {
 		p.first[n] = 0
 		return
 	case p.first[n] == 0:
-		p.first[n] = uint32(acks.Sent)
+		p.first[n] = uint32(t.Acks(s).Sent)
 	}
-	if acks.Base >= core.Tick(p.first[n]) {
+	// No baseline is newer than the tick after the known one, which spares most slots a look at theirs.
+	if first := core.Tick(p.first[n]); first <= t.Known()+1 && t.Acks(s).Base >= first {
 		t.Withdraw(n)
 		p.unacked.Remove(n)
 	} else if !s.Is(slots.Held) {

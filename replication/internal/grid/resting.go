@@ -34,7 +34,10 @@ func (g *Grid) addResting(l *layer, p point) {
 	g.places[p.object].cell = id
 	g.places[p.object].index = c.n
 	c.add(&g.memory, p, l.threeD)
-	l.arrivals.add(&g.memory, p, l.threeD)
+	// In the first tick, which often loads a whole level, every view is new and looks at the cells themselves.
+	if g.tick > 1 {
+		l.arrivals.add(&g.memory, p, l.threeD)
+	}
 }
 
 func (r *resting) newCell() uint32 {
