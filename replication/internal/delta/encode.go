@@ -87,7 +87,8 @@ func (e *Encoder) completeRun(run *vec.Run, count int) {
 		}
 		want := e.wanted[run.Index[i]]
 		if want.key.baseline().Gap() == vec.Copied {
-			at, _ := slices.BinarySearchFunc(e.copies, run.Index[i], func(c copied, code uint32) int { return cmp.Compare(c.code, code) })
+			byCode := func(c copied, code uint32) int { return cmp.Compare(c.code, code) }
+			at, _ := slices.BinarySearchFunc(e.copies, run.Index[i], byCode)
 			run.Base[i] = e.copies[at].base
 			run.Older[i] = e.copies[at].base
 			continue

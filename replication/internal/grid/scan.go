@@ -150,7 +150,8 @@ func differ(a, b []uint64) []uint64 {
 
 // cross returns a bit for each point of a strip that a view sees in just one of two frames.
 func (s *Scanner) cross(now, was *frame, r run, from, to netid.Vec3) []uint64 {
-	if now.z != nil || s.Kernels.Custom != nil || !vec.CanCross(s.Kernels.Tier) {
+	custom := s.Kernels.Custom != nil && s.Kernels.Custom.Cull != nil
+	if now.z != nil || custom || !vec.CanCross(s.Kernels.Tier) {
 		return differ(s.cullFrame(&s.first, now, r, to), s.cullFrame(&s.other, was, r, from))
 	}
 	mask := s.first[:(r.to-r.from+63)/64]
