@@ -44,7 +44,7 @@ scalar qemu64
 scalar max,-avx2
 scalar max,-avx
 scalar max,-xsave
-scalar max,-popcnt
+scalar max,-popcnt,-abm
 scalar,avx2 max,-fma,-bmi1,-bmi2,-abm
 EOF
 
