@@ -2,6 +2,7 @@ package replication_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/replbench/replbench/replication"
@@ -107,6 +108,29 @@ func TestFlushAndDestroyOfManyObjectsClosesNobody(t *testing.T) {
 		check(p.Client.Err())
 		equal(t, "objects that left with their last state", withLastState, objects)
 		between(t, "bytes sent", int(must(w.Server.ConnStats(p.Conn)).Bytes-before), 1<<20, 4<<20)
+	}
+}
+
+// Deltas are encoded many at a time, and one that is too long for that is encoded again by itself.
+func TestLongDeltasOfManyObjectsArriveWhole(t *testing.T) {
+	type wide struct{ A, B, C, D, E, F uint32 }
+	w, wides := oneClass[wide](t, classOpt{}, servOpt{})
+	p := w.join()
+	var all []handle
+	for range 20 {
+		all = append(all, wides.spawn(wide{}))
+	}
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 10 {
+		for _, h := range all {
+			shift := r.IntN(32)
+			next := func() uint32 { return r.Uint32() >> shift }
+			*wides.edit(h) = wide{next(), next(), next(), next(), next(), next()}
+		}
+		w.Settle()
+		for _, h := range all {
+			wides.want(p, h, *wides.unmarked(h))
+		}
 	}
 }
 

@@ -224,3 +224,28 @@ func TestDescriptorsKeepTheirMarks(t *testing.T) {
 		check(p.Client.Err())
 	}
 }
+
+// A class of one field has no flags in its deltas, which the encoder of many deltas at once would write.
+func TestOlderClientThatKnowsOneFieldFollowsManyObjects(t *testing.T) {
+	type purse struct {
+		N    int32
+		Gold int32 `net:"since=2"`
+	}
+	w, purses := oneClass[purse](t, classOpt{}, servOpt{})
+	older := new(replication.Registry)
+	oldPurses := must(replication.Register[purse](older, classOpt{Variant: schema.Variant{"Gold": "-"}}))
+	p := w.Join(joinOpt{Registry: older})
+	var all []handle
+	for range 20 {
+		all = append(all, purses.spawn(purse{}))
+	}
+	for round := range int32(10) {
+		for _, h := range all {
+			*purses.edit(h) = purse{round * round * int32(h), round}
+		}
+		w.Settle()
+		for _, h := range all {
+			equal(t, "a purse", *must(oldPurses.Get(p.Client, h)), purse{N: round * round * int32(h)})
+		}
+	}
+}
