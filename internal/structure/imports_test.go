@@ -109,8 +109,8 @@ func TestImportsPointDown(t *testing.T) {
 
 func TestAWrongImportIsFound(t *testing.T) {
 	for _, wrong := range [][2]string{
-		{"simd", "replication"}, {"replication", "internal/measure"}, {"replication/internal/server"},
-	{"replication/internal/client"},
+		{"simd", "replication"}, {"replication", "internal/measure"},
+		{"replication/internal/client", "replication/internal/server"},
 		{"examples/arena", "internal/source"}, {"internal/report", "replication"}, {"replication/unlisted", "simd"},
 		{"replication/internal/rank", "replication/internal/server"}, {"replication/internal/world", "replication/internal/slots"},
 	} {

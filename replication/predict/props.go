@@ -203,14 +203,14 @@ func (s *props[S]) adopt(scratch *[]uint32) {
 			b.smoother.begin(b.shape, b.value)
 		}
 		if b.compared {
-			b.body.adopt(scratch)
+			b.adopt(scratch)
 		}
 	}
 }
 
 func (s *props[S]) rewind(n uint32) {
 	for _, b := range s.bodies {
-		b.exists = b.body.rewind(n)
+		b.exists = b.rewind(n)
 	}
 }
 
@@ -218,7 +218,7 @@ func (s *props[S]) resume(n uint32) {
 	for _, b := range s.bodies {
 		// A spawn that the rewind took back exists again only if the replay spawns it.
 		if b.h != 0 || b.exists {
-			b.exists = b.body.resume(n)
+			b.exists = b.resume(n)
 		}
 	}
 }
@@ -248,7 +248,7 @@ func (s *props[S]) step(f *Frame) {
 func (s *props[S]) round(scratch *[]uint32) {
 	for _, b := range s.bodies {
 		if b.exists {
-			b.body.round(scratch)
+			b.round(scratch)
 		}
 	}
 }
@@ -256,14 +256,14 @@ func (s *props[S]) round(scratch *[]uint32) {
 func (s *props[S]) follow(scratch *[]uint32) {
 	for _, b := range s.bodies {
 		if b.truth != nil {
-			b.body.follow(scratch)
+			b.follow(scratch)
 		}
 	}
 }
 
 func (s *props[S]) save(n uint32) {
 	for _, b := range s.bodies {
-		b.body.save(n)
+		b.save(n)
 	}
 }
 

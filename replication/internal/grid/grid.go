@@ -205,6 +205,6 @@ func (g *Grid) Reserve() {
 	g.memory.reserve()
 	for _, l := range g.layers {
 		l.cells = mem.Room(l.cells, len(l.cells))
-		l.movers.reserve()
+		l.reserve()
 	}
 }

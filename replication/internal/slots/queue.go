@@ -279,7 +279,7 @@ func (t *Table) Backlog() (n int) {
 		for k := range q.Chunks {
 			chunk := &q.Chunks[k]
 			for i, since := range &chunk.Since {
-				if since != 0 && !(t.log.offered && t.Slot(chunk.Slot[i]&vec.Number).Is(Repeat)) {
+				if since != 0 && (!t.log.offered || !t.Slot(chunk.Slot[i]&vec.Number).Is(Repeat)) {
 					n++
 				}
 			}

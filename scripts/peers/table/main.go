@@ -1,6 +1,6 @@
 // Table prints result folders as one Markdown table of engines, for scripts/peers/table.sh:
 //
-//	go run ./scripts/peers/table DIR...
+//	go run ./scripts/peers/table DIR [DIR ...]
 package main
 
 import (
@@ -24,7 +24,7 @@ func main() {
 
 func run(w io.Writer, dirs []string) error {
 	if len(dirs) == 0 {
-		return errors.New("usage: table DIR...")
+		return errors.New("usage: table DIR [DIR ...]")
 	}
 	var runs []*results.Run
 	for _, dir := range dirs {

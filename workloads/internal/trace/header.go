@@ -131,7 +131,8 @@ func (r *reader) heedUnits(line string, n int) {
 	for _, d := range delimiters {
 		cells := splitLine(strings.TrimPrefix(line, "#"), d)
 		x, y := parseHeading(r.text(cells, colX)), parseHeading(r.text(cells, colY))
-		if x.base == "" || y.base == "" || x.unit != y.unit && !(isUnit(x.unit) && isUnit(y.unit)) {
+		unitsFit := x.unit == y.unit || isUnit(x.unit) && isUnit(y.unit)
+		if x.base == "" || y.base == "" || !unitsFit {
 			continue
 		}
 		r.headerLine, r.xHeading = n, x.text
