@@ -3,17 +3,19 @@
 #
 #   scripts/publish.sh [PART...]
 #
-# With no PART it runs them all, in under an hour on two cores. Each part writes NAME.txt, in the Go
-# benchmark format, and NAME.table.txt, which is its command and what that printed.
+# With no PART it runs them all, in about half an hour on two cores. Each part writes NAME.txt, in the Go
+# benchmark format, and NAME.table.txt, which is its command and what that printed. The parts release
+# and engines write only a table.
 # The peers need Node and clang (CLANG), and the traces a folder of data (TRACES). Without them a part
 # is skipped aloud, and its earlier files are removed.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
-all=(kernels tiers designs connections idle scale workers deltas traces quality transport profiles peers)
+all=(tiers designs release ablations peers engines deltas traces quality connections transport profiles kernels)
 for part in "$@"; do
   [[ " ${all[*]} " == *" $part "* ]] || { echo "publish.sh: no part is named '$part': use ${all[*]}" >&2; exit 2; }
 done
 [[ $# -gt 0 ]] || set -- "${all[@]}"
+last_release=088968c
 published=$root/results/published
 traces=${TRACES:-$root/../shared/data/traces}
 mkdir -p "$published" "$root/plots"
@@ -53,28 +55,44 @@ kernels() {
 tiers() {
   lab tiers royale
   figure tiers tiers/plots/stages-royale.svg
+  figure tiers-speed-up tiers/plots/speed-up-royale.svg
   figure tiers-distribution tiers/plots/distribution-royale.svg
   figure bandwidth tiers/plots/bandwidth-royale.svg
 }
 
 designs() {
-  lab designs royale --engine legacy,graph,snapshot,pipeline --ticks 150
+  lab designs royale --engine legacy,graph,snapshot,pipeline --ticks 100 --count 4
   figure designs designs/plots/stages-royale.svg
+  figure designs-speed-up designs/plots/speed-up-royale.svg
+  lab designs-scalar royale --engine legacy,graph,snapshot,pipeline --kernels scalar --ticks 100 --count 3
 }
 
 connections() {
-  lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,400 --ticks 60 --count 3
+  lab connections royale --engine legacy,graph,snapshot,pipeline --connections 25,100,200 --ticks 60 --count 1
   figure connections connections/plots/royale-sec-op-by-connections.svg
 }
 
-idle() { lab idle royale idle --ticks 150; }
+release() {
+  { echo "\$ scripts/speed.sh $last_release"; "$root/scripts/speed.sh" "$last_release"; } >release.table.txt
+  cp release.table.txt "$published/"
+}
 
-scale() { lab scale royale --scale 1,10 --ticks 60 --count 3; }
+ablations() {
+  go build -C "$root" -o "$tmp/" ./replication/internal/ablate
+  { echo "\$ go run ./replication/internal/ablate royale"; ./ablate -out ablations royale; } >ablations.table.txt
+  cp ablations/bench.txt "$published/ablations.txt"
+  cp ablations.table.txt "$published/"
+}
 
-workers() { lab workers crowd --workers 1,2 --count 2; }
+engines() {
+  rm -f "$published/engines.md"
+  CONNECTIONS=10 TICKS=45 ADAPTER_WARMUP=30 "$root/scripts/peers/table.sh" engines ||
+    echo "some engines failed, or were skipped" >&2
+  [[ ! -e engines/engines.md ]] || cp engines/engines.md "$published/"
+}
 
 deltas() {
-  lab deltas royale --deltas predicted,plain --ticks 150
+  lab deltas royale --deltas predicted,plain --ticks 100 --count 3
   figure deltas deltas/plots/trade-off-royale-sec-op-by-payload-b-client-tick.svg
 }
 
@@ -82,7 +100,7 @@ traces() {
   rm -f "$published"/{rocketleague,juelich}.*
   cp "$traces"/{rocketleague_3v3,juelich_corridor}.csv . 2>/dev/null ||
     { echo "skipped the traces: set TRACES to the folder with rocketleague_3v3.csv and juelich_corridor.csv" >&2; return; }
-  local flags=(--connections 1 --link perfect --rtt 100ms --priority flat --warmup 0 --deltas predicted,plain)
+  local flags=(--connections 1 --link perfect --rtt 100ms --priority flat --warmup 0 --deltas predicted,plain --count 1)
   lab rocketleague rocketleague_3v3.csv --tick-rate 30 "${flags[@]}"
   lab juelich juelich_corridor.csv --tick-rate 25 "${flags[@]}"
 }
@@ -110,9 +128,9 @@ profile() {
 
 peers() {
   rm -f "$published"/{colyseus,clang}.* "$root"/plots/{colyseus,clang}-*.svg
-  "$root/scripts/peers/run.sh" peers || { echo "skipped the peers" >&2; return; }
+  ENGINES=pipeline COUNT=4 "$root/scripts/peers/run.sh" peers || { echo "skipped the peers" >&2; return; }
   if [[ -e peers/colyseus.txt ]]; then
-    cp peers/colyseus.txt "$published/"
+    cp peers/colyseus.txt peers/colyseus.md "$published/"
     tabulate colyseus -filter '.unit:(sec/op OR payload-B/client/tick OR relevant/client OR p99-stale-ticks OR allocs/op)' -row /engine -col /workload
   fi
   for file in peers/plots-*/*.svg; do

@@ -12,7 +12,7 @@ const module = "github.com/replbench/replbench/"
 // layers is the order that docs/architecture.md outlines. A package imports only its own
 // subpackages and those of later lines. A name covers the packages under it that have no entry.
 var layers = [][]string{
-	{"cmd", "examples", "scripts", "internal/structure", "simd/internal/clang"},
+	{"cmd", "examples", "scripts", "internal/structure", "simd/internal/clang", "replication/internal/ablate"},
 	{"lab"},
 	{"internal/compare", "internal/capacity", "internal/profile", "internal/report", "internal/viewer"},
 	{"internal/explain"},

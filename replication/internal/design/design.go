@@ -58,6 +58,9 @@ func SlowPath(d Design) Design {
 	return d
 }
 
+// Ablated returns the pipeline with some of its techniques turned off, to measure what they are worth.
+func Ablated(t Traits) Design { return Design{traits: t} }
+
 // Start returns a design's state for one server.
 func Start(d Design, h Host) (Engine, error) {
 	if d.start == nil {

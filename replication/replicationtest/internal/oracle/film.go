@@ -19,6 +19,7 @@ type Film struct {
 	frames  []frame
 	waiting []filmedCall         // made by the tick being played, and not yet run
 	shown   map[*Object][]string // the last value of each unit
+	unseen  map[*Object]bool     // These are the objects that a filter hid in the last tick that was shot.
 }
 
 type frame struct {
@@ -31,6 +32,8 @@ type frame struct {
 type shot struct {
 	*Object
 	conditions []schema.Condition
+	// returned says that a filter hid the object in the tick before.
+	returned bool
 }
 
 type filmedCall struct {
@@ -47,8 +50,12 @@ const Patience = 150
 func (f *Film) Shoot(w *World) {
 	hidden := func(o *Object) bool { return o != nil && (o.Filter == Never || o.Filter == OwnerOnly) }
 	fr := frame{shots: make([]shot, 0, len(w.Objects))}
+	if f.unseen == nil {
+		f.unseen = map[*Object]bool{}
+	}
 	for _, o := range w.Objects {
 		if !f.Unfiltered && (hidden(o) || hidden(o.Root)) {
+			f.unseen[o] = true
 			if o.Placed() && o.Ending == Alive {
 				fr.hidden = append(fr.hidden, o)
 			}
@@ -59,7 +66,8 @@ func (f *Film) Shoot(w *World) {
 			if !slices.Equal(o.filmed, o.Conditions) {
 				o.filmed = slices.Clone(o.Conditions)
 			}
-			fr.shots = append(fr.shots, shot{o, o.filmed})
+			fr.shots = append(fr.shots, shot{o, o.filmed, f.unseen[o]})
+			delete(f.unseen, o)
 			due = w.Tick + Patience
 		}
 		for _, c := range o.calls {
@@ -135,6 +143,10 @@ func (f *Film) Played(tick uint32, objects int, read func(netid.Handle) State) {
 			right := last[u] == string(value)
 			if condition := s.conditions[u]; f.Unfiltered || viewer.sees(s.Object, condition, false) || !known && sentOnce(condition) {
 				right = s.history[u].had(value, tick)
+			}
+			// A playback follows an object while a filter hides it, so a field that has been hidden since may have moved on.
+			if !right && s.returned && !f.Unfiltered && !viewer.sees(s.Object, s.conditions[u], false) {
+				right = s.history[u].everHad(value, tick)
 			}
 			if !right {
 				Fail(Recorded, "tick %d plays %s of %v (%v) as %.40x", tick, s.Class.Units[u].Name, s, s.conditions[u], value)

@@ -112,6 +112,11 @@ func (h *history) had(value []byte, tick uint32) bool {
 	return false
 }
 
+// everHad reports whether a unit had a value in a tick or before it.
+func (h *history) everHad(value []byte, tick uint32) bool {
+	return slices.ContainsFunc(h.versions, func(v version) bool { return v.from <= tick && v.value == string(value) })
+}
+
 // Ending is how an object ended.
 type Ending uint8
 
