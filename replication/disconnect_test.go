@@ -190,3 +190,22 @@ func TestDisconnectWaitsOnlyForCallsAndOnlyTwoSeconds(t *testing.T) {
 	withNoCall := func(w *kicking, _ handle) { check(w.Server.Disconnect(w.p.Conn, "")) }
 	equal(t, "ticks with none", ticksToClose(withNoCall), 1)
 }
+
+// The call arrives and is acknowledged, but cannot run, since the packet with its object's state was lost.
+func TestDisconnectWaitsForTheStateThatACallNeeds(t *testing.T) {
+	w := newKicking(t, joinOpt{})
+	w.Settle()
+	h := w.spawnOwned()
+	w.p.Down.Fate = replicationtest.Drop
+	w.p.Up.Fate = replicationtest.Drop
+	w.Step()
+	w.p.Down.Fate = replicationtest.Deliver
+	check(w.notice.Send(w.Server, h, number{1}))
+	w.Step()
+	check(w.Server.Receive(w.p.Conn, w.p.Client.Packet()))
+	w.wantLog()
+	w.p.Up.Fate = replicationtest.Deliver
+	check(w.Server.Disconnect(w.p.Conn, "kicked"))
+	w.Run(10)
+	w.wantLog("notice 1")
+}

@@ -65,6 +65,8 @@ type Channel struct {
 	control, fragments stream
 	// callsEnd is the offset in the control stream after the last call.
 	callsEnd uint64
+	// callsAfter is the newest tick whose state a reliable call has had to wait for.
+	callsAfter core.Tick
 	// stateBytes is how much of the control stream's backlog is despawns, with their last states.
 	stateBytes int
 	// large holds the slots that wait for room in the stream of fragmented states, each with the tick of its entry.
@@ -128,6 +130,23 @@ func (c *Channel) Settled(level *world.Level) bool {
 
 // CallsUndelivered reports whether a reliable call has been given to the channel and not acknowledged.
 func (c *Channel) CallsUndelivered() bool { return c.control.Acked < c.callsEnd }
+
+// CallsAwaitState reports whether the client may hold a reliable call that cannot run, for want of a state in a table.
+func (c *Channel) CallsAwaitState(t *slots.Table) bool {
+	if c.callsEnd == 0 {
+		return false
+	}
+	for n := range core.Slot(t.Len()) {
+		s, d := t.Slot(n), t.Detail(n)
+		if !s.Life.Open() || !d.Is(slots.Called) {
+			continue
+		}
+		if acks := t.Acks(s); s.Life != slots.Live || acks.Base < c.callsAfter && (!acks.Acknowledged() || t.Pending(s)) {
+			return true
+		}
+	}
+	return false
+}
 
 // Resolve applies the delivery status of a packet to the segments that it carried.
 func (c *Channel) Resolve(seq uint32, delivered bool) {

@@ -12,7 +12,7 @@ import (
 func (w *Writer) Drain(c *Channel, t *slots.Table) {
 	w.channel = c
 	w.table = t
-	if c.CallsUndelivered() {
+	if c.CallsUndelivered() || c.CallsAwaitState(t) {
 		w.writeCalledStates()
 		c.callsEnd = c.control.End()
 	}

@@ -40,6 +40,9 @@ func (w *Writer) writeCallMessage(d delivery) {
 	w.accountCall(w.spans, w.table, d, args, w.message.Len())
 	w.finish(&c.control)
 	c.callsEnd = c.control.End()
+	if w.calls.queued[d.call].AfterState {
+		c.callsAfter = max(c.callsAfter, d.after)
+	}
 	if c.control.Backlog()-c.stateBytes > ack.MaxBacklog {
 		c.Failure = errCallBacklog
 	}
@@ -68,6 +71,10 @@ func (w *Writer) writeEnd(n core.Slot, reason netid.Reason, withState bool) {
 		w.encoder.WriteFull(&w.message, w.table, delta.State{Slot: n, Row: row, Identity: true}, w.spans)
 	}
 	bytes := w.finish(&c.control)
+	if withState && d.Is(slots.Called) {
+		// A call that has arrived may be waiting for this state.
+		c.callsEnd = c.control.End()
+	}
 	c.stateBytes += bytes
 	c.control.awaited.Push(&c.memory.awaited, awaited{end: c.control.End(), slot: n, bytes: uint32(bytes)})
 }

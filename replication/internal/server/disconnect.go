@@ -35,7 +35,7 @@ func (s *Server) Disconnect(id netid.ConnID, reason string) error {
 	return nil
 }
 
-// Undelivered reports whether a reliable call may have been accepted for a connection and not yet acknowledged.
+// Undelivered reports whether a reliable call may have been accepted for a connection and cannot yet run there.
 // The connection may be open, or disconnected and still delivering.
 func (s *Server) Undelivered(id netid.ConnID) bool {
 	c := s.lookup(id)
@@ -43,7 +43,10 @@ func (s *Server) Undelivered(id netid.ConnID) bool {
 		return false
 	}
 	next := s.world.Tick + 1
-	return c.channel.CallsUndelivered() || c.state != draining && (c.lastCall == next || s.lastMulticast == next)
+	if c.channel.CallsUndelivered() {
+		return true
+	}
+	return c.state != draining && (c.lastCall == next || s.lastMulticast == next || c.channel.CallsAwaitState(&c.table))
 }
 
 // depart takes a connection from the game.
