@@ -22,7 +22,10 @@ var send = step{
 		w.write(c)
 		w.ranker.NoteSent(&c.table, &c.rank, c.chosen.Slots, func(i int) core.Object { return w.encoder.Object(c.listed, i) })
 		w.stats.Updates += c.written.Updates
-		w.stats.Relevant += c.table.InScope
+		// The game has disconnected a departing connection, and no longer counts it among its players.
+		if c.state != departing {
+			w.stats.Relevant += c.table.InScope
+		}
 		if c.written.Limited {
 			w.stats.Limited++
 		}
