@@ -153,7 +153,12 @@ func TestManualsCommands(t *testing.T) {
 			cmd := exec.Command("sh", "-ec", block[1])
 			cmd.Dir = t.TempDir()
 			cmd.Env = append(os.Environ(), "REPLBENCH="+real, "HOME="+cmd.Dir, "PATH="+bin+":"+os.Getenv("PATH"))
-			if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "report.html") {
+			out, err := cmd.CombinedOutput()
+			// A shrunken run ends before its clients have joined, so a requirement may fairly fail in it.
+			unmet := cmd.ProcessState.ExitCode() == 1 && strings.Contains(block[1], "--require") &&
+				strings.Contains(string(out), "Every client converged") &&
+				strings.HasSuffix(string(out), "checks of requirements failed\n")
+			if err != nil && !unmet || !strings.Contains(string(out), "report.html") {
 				t.Errorf("%s%v\n%s", block[1], err, out)
 			}
 		})
