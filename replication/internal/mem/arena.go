@@ -117,12 +117,15 @@ func (a *Arena[T]) newSlab(n int) []T {
 }
 
 // Reserve sets a whole slab aside, so that slow growth later needs no allocation.
-func (a *Arena[T]) Reserve() {
+func (a *Arena[T]) Reserve() { a.ReserveMore(0) }
+
+// ReserveMore is Reserve for an arena that keeps growing for a while. It adds up to so many elements to the slab.
+func (a *Arena[T]) ReserveMore(most int) {
 	if a.total == 0 {
 		return
 	}
 	if a.nodes = Room(a.nodes, len(a.nodes)); a.next == nil {
-		a.next = a.newSlab(a.step())
+		a.next = a.newSlab(a.step() + min(most, a.total/2))
 	}
 }
 

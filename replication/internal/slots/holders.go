@@ -184,5 +184,6 @@ func (h *Holders) Reserve() {
 	h.lists = mem.Room(h.lists, len(h.lists))
 	h.objects = mem.Room(h.objects, mostListed)
 	h.notices.Reserve(len(h.tables))
-	h.memory.Reserve()
+	// A list keeps its largest size, so the lists grow until each object has passed through a crowd.
+	h.memory.ReserveMore(1 << 17)
 }
