@@ -124,8 +124,11 @@ func (a *Arena[T]) ReserveMore(most int) {
 	if a.total == 0 {
 		return
 	}
-	if a.nodes = Room(a.nodes, len(a.nodes)); a.next == nil {
-		a.next = a.newSlab(a.step() + min(most, a.total/2))
+	more := min(most, a.total/2)
+	// Each slice that grows leaves a smaller one, which needs a node.
+	a.nodes = Room(a.nodes, len(a.nodes)+more/32)
+	if a.next == nil {
+		a.next = a.newSlab(a.step() + more)
 	}
 }
 
