@@ -53,7 +53,7 @@ kernels() {
 }
 
 tiers() {
-  lab tiers royale
+  lab tiers royale --count 4
   figure tiers tiers/plots/stages-royale.svg
   figure tiers-speed-up tiers/plots/speed-up-royale.svg
   figure tiers-distribution tiers/plots/distribution-royale.svg
