@@ -58,6 +58,19 @@ async function open(t, query, prepare = async () => {}) {
   return page;
 }
 
+/** Waits for a page to join. A page dials only once, so one that has not joined in 20 seconds is loaded again. */
+async function joins(page, pattern) {
+  let loaded = Date.now();
+  await until(`the server prints ${pattern}`, async () => {
+    if (!printed(pattern) && Date.now() - loaded > 20_000) {
+      console.log(`loading the page again, which says: ${await page.locator("#status").textContent()}`);
+      await page.reload();
+      loaded = Date.now();
+    }
+    return printed(pattern);
+  });
+}
+
 function shows(page, id, pattern) {
   return page.locator(`#${id}`).filter({ hasText: pattern }).waitFor();
 }
@@ -105,7 +118,7 @@ test("players over both transports move, and shoot each other", async (t) => {
   ];
   for (const player of players) {
     player.page = await open(t, `name=${player.name}&match=quiet&transport=${player.transport}`);
-    await prints(new RegExp(`^\\[quiet] ${player.name} joined over ${player.transport}$`));
+    await joins(player.page, new RegExp(`^\\[quiet] ${player.name} joined over ${player.transport}$`));
     await shows(player.page, "status", `Playing as ${player.name}`);
   }
   for (const { name, page } of players) {
