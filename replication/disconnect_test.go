@@ -22,7 +22,18 @@ type kicking struct {
 }
 
 func newKicking(t *testing.T, o joinOpt) *kicking {
-	w := &kicking{world: newWorld(t)}
+	return startKicking(newWorld(t), o)
+}
+
+// newPatchedKicking has a server of two versions, which holds a player's calls until its hello.
+func newPatchedKicking(t *testing.T, o joinOpt) *kicking {
+	w := newWorld(t)
+	addClass[actor](w, classOpt{Since: 1})
+	return startKicking(w, o)
+}
+
+func startKicking(base *world, o joinOpt) *kicking {
+	w := &kicking{world: base}
 	w.counters = addClass[counter](w.world, classOpt{})
 	w.notice = addCall(w.world, "notice", schema.Client, true)
 	w.shout = addCall(w.world, "shout", schema.Multicast, true)
@@ -133,6 +144,42 @@ func TestReliableCallsBeforeDisconnectArriveOnABadLink(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCallsHeldForAHelloOutlastDisconnect(t *testing.T) {
+	link := netsim.Profile{RTT: 60e6, Jitter: 30e6, Loss: 0.25, Duplicate: 0.05}
+	// The calls are made so many ticks before the disconnect, and the hello is lost for so many after it.
+	for _, ticks := range []struct{ before, after int }{{0, 0}, {0, 10}, {3, 0}, {3, 10}} {
+		t.Run(fmt.Sprintf("%+v", ticks), func(t *testing.T) {
+			for seed := range uint64(10) {
+				w := newPatchedKicking(t, joinOpt{Link: link, Seed: seed})
+				h := w.spawnOwned()
+				w.p.Up.Fate = replicationtest.Drop
+				check(w.notice.Send(w.Server, h, number{1}))
+				check(w.shout.Send(w.Server, h, number{2}))
+				w.Run(ticks.before)
+				check(w.Server.Disconnect(w.p.Conn, "kicked"))
+				check(w.shout.Send(w.Server, h, number{3}))
+				w.Run(ticks.after)
+				equal(t, "calls are undelivered", w.Server.Undelivered(w.p.Conn), true)
+				w.p.Up.Fate = replicationtest.Deliver
+				w.Run(drainTicks)
+				w.wantLog("notice 1", "shout 2")
+				equal(t, "calls are undelivered", w.Server.Undelivered(w.p.Conn), false)
+			}
+		})
+	}
+}
+
+func TestDisconnectWaitsOnlyTwoSecondsForAHello(t *testing.T) {
+	w := newPatchedKicking(t, joinOpt{})
+	w.p.Up.Fate = replicationtest.Drop
+	w.kick(w.spawnOwned())
+	w.Run(drainTicks)
+	check(w.p.Client.Err())
+	w.Step()
+	wantError(t, w.p.Client.Err(), replication.ErrClosed, "kicked")
+	w.wantLog()
 }
 
 // A game may receive many packets between two frames, so the last packet can come before the calls have run.

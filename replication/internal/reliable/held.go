@@ -22,6 +22,9 @@ type heldCall struct {
 	args   []uint32
 }
 
+// HoldsCalls reports whether reliable calls wait for the channel's version to be known.
+func (c *Channel) HoldsCalls() bool { return len(c.held.calls) > 0 }
+
 // Hold keeps this tick's reliable calls for a channel whose version is not known.
 func (q *Calls) Hold(c *Channel) {
 	q.hold(c, false)
@@ -47,7 +50,7 @@ func (q *Calls) hold(c *Channel, unreliableToo bool) {
 // Release queues again, for a channel alone, the calls that were held for it on objects that still exist.
 // It reports whether any were held.
 func (q *Calls) Release(c *Channel) bool {
-	if len(c.held.calls) == 0 {
+	if !c.HoldsCalls() {
 		return false
 	}
 	// The calls made since the last tick must follow the older ones, so they too are queued again.

@@ -53,6 +53,7 @@ type connState uint8
 const (
 	open connState = iota
 	// departing says that it has been disconnected, and takes part in one more tick to be given its reliable calls.
+	// If those are held for its hello, that is the tick after the hello.
 	departing
 	// draining says that it has no slots, and waits for those calls to be acknowledged.
 	draining

@@ -43,7 +43,7 @@ func (s *Server) Undelivered(id netid.ConnID) bool {
 		return false
 	}
 	next := s.world.Tick + 1
-	if c.channel.CallsUndelivered() {
+	if c.channel.CallsUndelivered() || c.channel.HoldsCalls() {
 		return true
 	}
 	return c.state != draining && (c.lastCall == next || s.lastMulticast == next || c.channel.CallsAwaitState(&c.table))
@@ -53,6 +53,7 @@ func (s *Server) Undelivered(id netid.ConnID) bool {
 func (s *Server) depart(c *conn, reason string) {
 	c.state = departing
 	c.reason = reason
+	c.deadline = s.world.Tick + 1 + core.Tick(drainSeconds*s.opt.TickRate)
 	s.open--
 	s.journal.add(observe.Event{Op: observe.OpDisconnect, Conn: c.id})
 }
@@ -81,11 +82,13 @@ func (s *Server) startDraining() {
 		if c.state != departing {
 			return false
 		}
+		if c.channel.HoldsCalls() && s.world.Tick < c.deadline {
+			return false // Its calls can be written only once its hello has given its version.
+		}
 		s.workers[0].messages.Drain(&c.channel, &c.table)
 		s.dropScope(c)
 		c.link.ForgetSlots()
 		c.state = draining
-		c.deadline = s.world.Tick + core.Tick(drainSeconds*s.opt.TickRate)
 		s.draining = append(s.draining, c)
 		return true
 	})

@@ -32,7 +32,7 @@ func (s *Server) setVersion(c *conn, version *layout.Version) {
 	c.channel.Version = version
 	c.table.Version = version
 	c.viewer.Moved = s.world.Tick + 1
-	if c.state == open && s.calls.Release(&c.channel) {
+	if s.calls.Release(&c.channel) {
 		c.lastCall = s.world.Tick + 1
 	}
 }
