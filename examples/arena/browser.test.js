@@ -1,6 +1,8 @@
-// Joins the arena from headless Chromium over each transport, and checks on the server what the keys and the mouse did.
+// Joins the arena from headless Chromium over each transport, and checks on the server what the keys and mouse did.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { createSocket } from "node:dgram";
+import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -51,24 +53,30 @@ async function open(t, query, prepare = async () => {}) {
   page.setDefaultTimeout(patience);
   t.after(async () => {
     await page.close();
-    assert.deepEqual(errors, []);
+    // Chromium logs each handshake that it abandons, as it does now and then on a lossy link.
+    assert.deepEqual(errors.filter((error) => !error.includes("QUIC_NETWORK_IDLE_TIMEOUT")), []);
   });
   await prepare(page);
   await page.goto(`${address}/?${query}`);
   return page;
 }
 
-/** Waits for a page to join. A page dials only once, so one that has not joined in 20 seconds is loaded again. */
-async function joins(page, pattern) {
-  let loaded = Date.now();
-  await until(`the server prints ${pattern}`, async () => {
-    if (!printed(pattern) && Date.now() - loaded > 20_000) {
-      console.log(`loading the page again, which says: ${await page.locator("#status").textContent()}`);
-      await page.reload();
-      loaded = Date.now();
+/** Relays UDP to a port, but loses all that its first sender sends. It returns its own port. */
+async function relayAllButFirst(t, port) {
+  const relay = createSocket("udp4");
+  t.after(() => relay.close());
+  let first, latest;
+  relay.on("message", (packet, from) => {
+    first ??= from.port;
+    if (from.port === port) {
+      relay.send(packet, latest, "127.0.0.1");
+    } else if (from.port !== first) {
+      latest = from.port;
+      relay.send(packet, port, "127.0.0.1");
     }
-    return printed(pattern);
   });
+  await once(relay.bind(0, "127.0.0.1"), "listening");
+  return relay.address().port;
 }
 
 function shows(page, id, pattern) {
@@ -118,7 +126,7 @@ test("players over both transports move, and shoot each other", async (t) => {
   ];
   for (const player of players) {
     player.page = await open(t, `name=${player.name}&match=quiet&transport=${player.transport}`);
-    await joins(player.page, new RegExp(`^\\[quiet] ${player.name} joined over ${player.transport}$`));
+    await prints(new RegExp(`^\\[quiet] ${player.name} joined over ${player.transport}$`));
     await shows(player.page, "status", `Playing as ${player.name}`);
   }
   for (const { name, page } of players) {
@@ -156,6 +164,19 @@ test("players over both transports move, and shoot each other", async (t) => {
     server.stdin.write(`kick ${name}\n`);
     await shows(page, "status", "Disconnected: connection closed: kicked by the host");
   }
+  const from = lines.length;
+  await bob.page.getByRole("button", { name: "Join again" }).click();
+  await prints(/^\[quiet] bob (joined|is back) over websocket/, from);
+});
+
+test("a player whose first handshake is lost still joins over WebTransport", async (t) => {
+  const settings = await (await fetch(`${address}/server.json`)).json();
+  const port = await relayAllButFirst(t, Number(new URL(settings.webTransport).port));
+  const json = { ...settings, webTransport: `https://127.0.0.1:${port}` };
+  const prepare = (page) => page.route("**/server.json", (route) => route.fulfill({ json }));
+  const page = await open(t, "name=eve&match=quiet&transport=webtransport", prepare);
+  await shows(page, "status", /Playing|Disconnected/);
+  assert.equal(await page.locator("#status").textContent(), "Playing as eve");
 });
 
 test("a browser without WebTransport falls back, and plays beside a native bot", async (t) => {

@@ -26,8 +26,12 @@ const (
 	overWebSocket    = "websocket"
 )
 
-// fallBackAfter is how long WebTransport has to connect when there is a WebSocket to try instead.
-const fallBackAfter = 4 * time.Second
+const (
+	// fallBackAfter is how long WebTransport has to connect when there is a WebSocket to try instead.
+	fallBackAfter = 4 * time.Second
+	// A handshake that took silentFor or longer to fail has met silence, and not a refusal.
+	silentFor = 3 * time.Second
+)
 
 // DialOptions configures a Conn. At least one of the two addresses is required.
 type DialOptions struct {
@@ -85,8 +89,10 @@ type Conn struct {
 }
 
 // Dial connects to a Gateway, and returns once the player is admitted. A player who is refused over
-// WebTransport does not try the WebSocket. In a browser, Dial must not be called from a js.Func,
-// because it waits for the browser's events: call it from main, or from a new goroutine.
+// WebTransport does not try the WebSocket. The last or only transport has 20 s to connect.
+//
+// In a browser, Dial must not be called from a js.Func, because it waits for the browser's
+// events: call it from main, or from a new goroutine.
 func Dial(ctx context.Context, client *replication.Client, o DialOptions) (*Conn, error) {
 	shared := session.DialOptions{Version: o.Version, Token: o.Token, Timeout: o.Timeout, PacketSize: o.PacketSize}
 	if err := errors.Join(shared.Check(), o.check()); err != nil {
@@ -113,7 +119,7 @@ func connect(ctx context.Context, o DialOptions, timeout time.Duration) (session
 		}
 		attempt, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
-		link, err := dialWebTransport(attempt, o.WebTransport, o.Pin, timeout)
+		link, err := redialWebTransport(attempt, o, timeout)
 		if err == nil {
 			return link, overWebTransport, nil
 		}
@@ -129,6 +135,19 @@ func connect(ctx context.Context, o DialOptions, timeout time.Duration) (session
 		failures = append(failures, dialError(ctx, o.WebSocket, err))
 	}
 	return nil, "", errors.Join(append(failures, ctx.Err())...)
+}
+
+// redialWebTransport starts another handshake whenever one meets silence, until the context ends. Chromium gives up
+// after 4 s without an answer, which one burst of loss can cause. A browser gives the same error for every failure,
+// so only the time that it took tells silence from a wrong pin or origin.
+func redialWebTransport(ctx context.Context, o DialOptions, timeout time.Duration) (session.Link, error) {
+	for {
+		start := time.Now()
+		link, err := dialWebTransport(ctx, o.WebTransport, o.Pin, timeout)
+		if err == nil || ctx.Err() != nil || time.Since(start) < silentFor {
+			return link, err
+		}
+	}
 }
 
 // dialError names the address in an error, and tells a server's silence from the caller's own deadline.

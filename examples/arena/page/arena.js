@@ -29,6 +29,7 @@ function say(line) {
 function end(reason) {
   latest = null;
   element("status").textContent = `Disconnected: ${reason}`;
+  element("rejoin").hidden = false;
 }
 
 function paint() {
@@ -98,4 +99,5 @@ async function start() {
   await go.run(instance);
 }
 
+element("rejoin").addEventListener("click", () => location.reload());
 start().catch((error) => end(String(error)));
