@@ -86,8 +86,7 @@ ablations() {
 
 engines() {
   rm -f "$published/engines.md"
-  CONNECTIONS=10 TICKS=45 ADAPTER_WARMUP=30 "$root/scripts/peers/table.sh" engines ||
-    echo "some engines failed, or were skipped" >&2
+  "$root/scripts/peers/table.sh" engines || echo "some engines failed, or were skipped" >&2
   [[ ! -e engines/engines.md ]] || cp engines/engines.md "$published/"
 }
 

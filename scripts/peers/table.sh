@@ -3,17 +3,15 @@
 #
 #   npm ci && scripts/peers/table.sh OUT_DIR
 #
-#   OUT_DIR/engines.md       the table, with the versions of each engine and of Node
-#   OUT_DIR/WORLD            the result folder of our own engines, with its report
-#   OUT_DIR/WORLD-adapters   that of the other engines
+#   OUT_DIR/engines.md   the table, with the versions of each engine and of Node
+#   OUT_DIR/WORLD        the result folder of that world, with its report
 #
-# It needs Node 22.15 or later. At full size it takes hours, most of which are nengi's. This takes minutes:
+# All the engines take turns on the same ticks, and do only the work that every one of them can do: each
+# change is sent at once, with no budget, and royale and endgame lose their calls and their OwnerOnly field.
 #
-#   CONNECTIONS=10 TICKS=60 ADAPTER_WARMUP=45 scripts/peers/table.sh OUT_DIR
-#
-# CONNECTIONS is the players (100), TICKS the measured ticks (150) and COUNT the samples (1). WARMUP is each
-# world's own by default. An engine with no budget sends a whole scope at once, so ADAPTER_WARMUP may be shorter.
-# WORLDS, LINKS, ENGINES and ADAPTERS are comma lists that choose fewer. The table states the size of each row.
+# It needs Node 22.15 or later, and takes about six minutes. CONNECTIONS is the players (16), WARMUP the ticks
+# before measuring (30), TICKS the measured ticks (30) and COUNT the samples (3). The time grows with each,
+# and most of it is nengi's. WORLDS, LINKS and ENGINES are comma lists that choose fewer.
 set -euo pipefail
 
 fail() { echo "table.sh: $1" >&2; exit 2; }
@@ -21,7 +19,8 @@ fail() { echo "table.sh: $1" >&2; exit 2; }
 [[ ! -e $1 || -z $(ls -A "$1") ]] || fail "$1 is not an empty folder: choose another"
 IFS=, read -ra worlds <<<"${WORLDS:-royale,endgame,spread,clustered}"
 for world in "${worlds[@]}"; do
-  [[ $world =~ ^(royale|endgame|spread|clustered)$ ]] || fail "WORLDS has '$world': use royale, endgame, spread or clustered"
+  [[ $world =~ ^(royale|endgame|spread|clustered)$ ]] ||
+    fail "WORLDS has '$world': use royale, endgame, spread or clustered"
 done
 root=$(cd "$(dirname "$0")/../.." && pwd)
 command -v node >/dev/null || fail "node was not found: install the newest Node"
@@ -37,34 +36,26 @@ cd "$tmp"
 
 status=0
 folders=()
-# measure NAME ARGUMENT...: adds one run to the table. If an engine fails, the rest go on.
-measure() {
-  local name=$1
-  shift
-  echo "== $name ($SECONDS s)" >&2
-  ./replbench run "$@" --link "${LINKS:-broadband,mobile}" --connections "${CONNECTIONS:-100}" \
-    --ticks "${TICKS:-150}" --count "${COUNT:-1}" --quiet --out "$name" >"$out/$name.txt" || status=$?
-  [[ -d $name ]] || return 0
-  mv "$name" "$out/"
-  folders+=("$out/$name")
-  ./table "${folders[@]}" >"$out/engines.md"
-}
-
 for world in "${worlds[@]}"; do
-  source=("$world")
-  warmup=${WARMUP:-}
+  echo "== $world ($SECONDS s)" >&2
   if [[ $world == spread || $world == clustered ]]; then
     ./yardstick "$world" >"$world.csv"
-    source=("$world.csv" --precision 0.0382 --angle-bits 16 --cull 150 --priority flat)
-    warmup=${warmup:-120}
+    source=("$world.csv" --precision 0.0382 --angle-bits 16 --cull 150)
+  else
+    # A built-in scenario has its calls last.
+    ./replbench show "$world" | sed -e '/^\[\[call]]/,$d' -e 's/, condition = "OwnerOnly"//' >"$world-state.toml"
+    source=("$world-state.toml")
   fi
-  measure "$world" "${source[@]}" ${warmup:+--warmup "$warmup"} \
-    --engine "${ENGINES:-pipeline,legacy,graph,snapshot}" --kernels auto
-
-  # Neither keeps to a budget, so neither has a ratio on these links, and they need not take turns with ours.
-  warmup=${ADAPTER_WARMUP:-$warmup}
-  measure "$world-adapters" "${source[@]}" ${warmup:+--warmup "$warmup"} --engine "${ADAPTERS:-colyseus,nengi}" \
-    --adapter colyseus='node scripts/peers/colyseus/adapter.js' --adapter nengi='node scripts/peers/nengi/adapter.js'
+  # If an engine fails, the rest go on.
+  ./replbench run "${source[@]}" --link "${LINKS:-broadband,mobile}" --bandwidth none --priority flat \
+    --connections "${CONNECTIONS:-16}" --warmup "${WARMUP:-30}" --ticks "${TICKS:-30}" --count "${COUNT:-3}" \
+    --engine "${ENGINES:-pipeline,legacy,graph,snapshot,colyseus,nengi}" --kernels auto \
+    --adapter colyseus='node scripts/peers/colyseus/adapter.js' --adapter nengi='node scripts/peers/nengi/adapter.js' \
+    --quiet --out "$world" >"$out/$world.txt" || status=$?
+  [[ -d $world ]] || continue
+  mv "$world" "$out/"
+  folders+=("$out/$world")
+  ./table "${folders[@]}" >"$out/engines.md"
 done
 cat "$out/engines.md"
 echo "== done ($SECONDS s)" >&2

@@ -34,7 +34,7 @@ func run(w io.Writer, dirs []string) error {
 		}
 		runs = append(runs, r)
 	}
-	writeRow(w, "World", "Link", "Engine", "Clients", "Ticks", "Server tick", "Speed-up", "Server heap",
+	writeRow(w, "World", "Link", "Engine", "Clients", "Ticks", "Server tick", "Time ratio", "Server heap",
 		"Sent to a client", "Error", "95th percentile", "Missing", "In scope")
 	fmt.Fprintln(w, "|---|---|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|")
 	for _, row := range rows(runs) {
@@ -73,7 +73,7 @@ func cells(r *results.Run, v *results.Variant) []string {
 	link := cmp.Or(v.Labels.Get("link"), r.Settings.Get("link"))
 	return []string{
 		v.Labels.Get("workload"), link, v.Labels.Get("engine"), fmt.Sprint(v.Connections), measuredTicks(v),
-		show(results.Time), speedup(r, v), show(results.Heap), results.Number(kilobits) + " kbit/s",
+		show(results.Time), timeRatio(r, v), show(results.Heap), results.Number(kilobits) + " kbit/s",
 		show(results.Error), show(results.ErrorP95), show(results.Missing), show(results.Relevant),
 	}
 }
@@ -87,17 +87,22 @@ func measuredTicks(v *results.Variant) string {
 	return fmt.Sprintf("%d-%d", first, first+v.Steady[0].Iters-1)
 }
 
-func speedup(r *results.Run, v *results.Variant) string {
+// timeRatio returns a variant's time as a multiple of its baseline's. That is the inverse of its speed-up,
+// which would show few digits for an engine that is much slower.
+func timeRatio(r *results.Run, v *results.Variant) string {
 	ratio, ok := r.Speedup(v, results.Time)
-	switch {
-	case ok && ratio.Speedup.N < 2:
-		return ratio.Speedup.Times() + " (no interval)"
-	case ok:
-		return ratio.Speedup.Times()
-	case v.Unequal != "":
+	if !ok && v.Unequal != "" {
 		return "unequal work"
 	}
-	return "baseline"
+	if !ok {
+		return "baseline"
+	}
+	s := ratio.Speedup
+	text := results.Interval{Center: 1 / s.Center, Lo: 1 / s.Hi, Hi: 1 / s.Lo, N: s.N}.Times()
+	if s.N < 2 {
+		return text + " (no interval)"
+	}
+	return text
 }
 
 // notes returns the machine, the method and the version of each engine, without repeats.
@@ -111,6 +116,10 @@ func notes(runs []*results.Run) (all []string) {
 		m := r.Machine
 		add("Measured on %s, %d cores, with replbench %s and %s.", m.CPU, m.Cores, m.Version, m.Go)
 		add("Samples of each row: %d.", r.Method.Count)
+		add("The time ratio is an engine's server time over the baseline's on the same ticks, with a 95%% interval.")
+		if r.Settings.Get("bandwidth") == "none" {
+			add("The links have their delay and loss, but no bandwidth budget.")
+		}
 		for _, note := range r.Notes {
 			if note.Kind == results.Warning {
 				add("Warning: %s", note.Text)
