@@ -273,10 +273,13 @@ func BenchmarkCall(b *testing.B) {
 // idleFeatures each add to a crowd something that no tick uses.
 var idleFeatures = []struct {
 	name string
+	tags schema.Variant // of the crowd's class
 	add  func(c *crowd, extras kind[guarded])
 }{
-	{"none", func(*crowd, kind[guarded]) {}},
-	{"groups", func(c *crowd, _ kind[guarded]) {
+	{"none", nil, func(*crowd, kind[guarded]) {}},
+	// The server takes two versions, and every client has the newer.
+	{"versions", schema.Variant{"N": "since=1"}, func(*crowd, kind[guarded]) {}},
+	{"groups", nil, func(c *crowd, _ kind[guarded]) {
 		for i := range 1000 {
 			group := c.server.NewGroup([]observe.GroupKind{observe.Exclusion, observe.ConditionGroup}[i%2])
 			for _, conn := range c.conns {
@@ -287,17 +290,17 @@ var idleFeatures = []struct {
 			}
 		}
 	}},
-	{"conditions", func(c *crowd, extras kind[guarded]) {
+	{"conditions", nil, func(c *crowd, extras kind[guarded]) {
 		for i := range 1000 {
 			check(c.server.SetCondition(extras.spawn(guarded{}), "Guarded", schema.Condition(i%8)))
 		}
 	}},
-	{"dormant-on-the-map", func(c *crowd, _ kind[guarded]) {
+	{"dormant-on-the-map", nil, func(c *crowd, _ kind[guarded]) {
 		for i := range 10000 {
 			check(c.server.Sleep(c.actors.spawn(actor{At: vec3{X: float32(i % 100 * 10), Y: float32(i / 100 * 10)}})))
 		}
 	}},
-	{"dormant-everywhere", func(c *crowd, extras kind[guarded]) {
+	{"dormant-everywhere", nil, func(c *crowd, extras kind[guarded]) {
 		for range 10000 {
 			check(c.server.Sleep(extras.spawn(guarded{})))
 		}
@@ -315,9 +318,12 @@ func BenchmarkIdleFeature(b *testing.B) {
 			for i := range crowds {
 				w := newWorld(b)
 				extras := addClass[guarded](w, classOpt{Variant: schema.Variant{"Guarded": "cond=Dynamic"}})
-				if crowds[i] = newCrowd(w, classOpt{}, observe.StageDone); i == 1 {
-					feature.add(crowds[i], extras)
+				if i == 0 {
+					crowds[i] = newCrowd(w, classOpt{}, observe.StageDone)
+					continue
 				}
+				crowds[i] = newCrowd(w, classOpt{Variant: feature.tags}, observe.StageDone)
+				feature.add(crowds[i], extras)
 			}
 			step := func(c *crowd) float64 {
 				c.collect()
