@@ -35,7 +35,8 @@ func TestAnAdapterTakesNoGoCode(t *testing.T) {
 		"has its own filters":    {Name: "own", Adapter: args, Filter: near{}},
 		"is Go code":             {Name: "own", Adapter: args, Priority: &priority.Flat{}},
 	} {
-		if _, err := lab.Run(t.Context(), smallRoyale(t), short, v); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := lab.Run(t.Context(), smallRoyale(t), short, v)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

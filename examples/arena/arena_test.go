@@ -79,7 +79,8 @@ func (m *processes) host(flags ...string) (server *process, bot func(label strin
 	server = m.start("server", append([]string{"server"}, flags...)...)
 	_, command, _ := strings.Cut(m.await(0, invitation+`bot -server 127\.0\.0\.1:`), invitation)
 	return server, func(label string, flags ...string) *process {
-		return m.start(label, slices.Concat(strings.Fields(command), []string{"-timeout", never, "-name", label}, flags)...)
+		common := []string{"-timeout", never, "-name", label}
+		return m.start(label, slices.Concat(strings.Fields(command), common, flags)...)
 	}
 }
 

@@ -79,7 +79,8 @@ func (h *host) addFlags(flags *flag.FlagSet) {
 			h.link, err = netsim.Preset(name)
 			return err
 		})
-	flags.Func("matches", "the `names` of the matches, with commas between them (default main)", func(list string) error {
+	const matchesHelp = "the `names` of the matches, with commas between them (default main)"
+	flags.Func("matches", matchesHelp, func(list string) error {
 		h.matches = strings.Split(strings.ReplaceAll(list, " ", ""), ",")
 		for _, name := range h.matches {
 			if !plainName.MatchString(name) {

@@ -28,7 +28,8 @@ func TestInputsSurviveQUICUnderLoss(t *testing.T) {
 		certificate, pin, err := quicnet.SelfSigned()
 		r.check(err)
 		h := host{matches: []string{"main"}}
-		options := quicnet.PortOptions{TLS: certificate, Socket: netsim.NewPacketConn(socket(1), link, 1), Admit: h.admit}
+		lossy := netsim.NewPacketConn(socket(1), link, 1)
+		options := quicnet.PortOptions{TLS: certificate, Socket: lossy, Admit: h.admit}
 		port, err := quicnet.Open("", options)
 		r.check(err)
 		defer port.Close("the test is over")

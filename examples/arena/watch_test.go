@@ -51,7 +51,8 @@ func TestKillcamShowsWhatTheKillerSaw(t *testing.T) {
 	killcam := r.told(path, true)
 	wantLines(t, killcam, `^killcam of`, 1, 1)
 	wantLines(t, killcam, `^killcam of bob$`, 1, 1)
-	wantLines(t, killcam, `s as bob at -10.00,5.00 with 100 health and 0 kills; 5 rockets left; ann at -5.00,5.00`, 1, 3)
+	wantLines(t, killcam,
+		`s as bob at -10.00,5.00 with 100 health and 0 kills; 5 rockets left; ann at -5.00,5.00`, 1, 3)
 	wantLines(t, killcam, `s hit ann$`, 2, 3)
 
 	spectator := r.told(path, false)

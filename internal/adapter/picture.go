@@ -90,7 +90,8 @@ func (s *Session) takeIn(r *ClientReport) error {
 		return fmt.Errorf(`its reply to "report" has player %d, who is not connected`, r.Player)
 	}
 	if len(r.Held)%4 != 0 || len(r.Waits)%2 != 0 {
-		return fmt.Errorf(`its reply to "report" needs 4 numbers an object in "held" and 2 in "waits", not %d and %d in all`,
+		return fmt.Errorf(`its reply to "report" needs 4 numbers an object in "held" and 2 in "waits", `+
+			`not %d and %d in all`,
 			len(r.Held), len(r.Waits))
 	}
 	for _, ids := range [][]ID{r.Left, r.Entered, r.Gone} {
@@ -127,7 +128,8 @@ func (s *Session) takeIn(r *ClientReport) error {
 			return fmt.Errorf(`its reply to "report" has a wait of %d ticks, which is longer than the run`, v[1])
 		}
 		class := s.Script.spawned[v[0]].class
-		p.updates = append(p.updates, observe.Update{Handle: s.Script.handle(ID(v[0])), Class: class, Waited: int(v[1])})
+		update := observe.Update{Handle: s.Script.handle(ID(v[0])), Class: class, Waited: int(v[1])}
+		p.updates = append(p.updates, update)
 	}
 	return nil
 }

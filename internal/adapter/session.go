@@ -128,7 +128,8 @@ func (s *Session) greet() error {
 	case e.Transport != Datagrams && e.Transport != Stream:
 		return fmt.Errorf(`its reply to "hello" has "transport": %.40q: give %q or %q`, e.Transport, Datagrams, Stream)
 	case e.Version == "" || len(e.Version) > 200:
-		return errors.New(`its reply to "hello" needs a "version" of 1 to 200 bytes, which names the engine and its runtime`)
+		return errors.New(`its reply to "hello" needs a "version" of 1 to 200 bytes, ` +
+			`which names the engine and its runtime`)
 	}
 	for _, feature := range s.Engine.Lacks {
 		if !slices.Contains(features, feature) {

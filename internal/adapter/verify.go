@@ -46,7 +46,8 @@ func (s *Session) Converge(ctx context.Context, world *quality.World) error {
 			if found.count < fewest {
 				fewest, closerAt = found.count, s.tick
 			} else if float64(s.tick-closerAt) > patience*rate {
-				return fmt.Errorf("no convergence %d s after the world stopped: the client of player %d %s (differences: %d)",
+				return fmt.Errorf("no convergence %d s after the world stopped: "+
+					"the client of player %d %s (differences: %d)",
 					patience, p.number, found.first, found.count)
 			}
 			wait = int(math.Ceil(rate * checkEvery))
@@ -147,7 +148,8 @@ func (s *Session) verifyValues(world *quality.World, p *player, o ObjectState, f
 			continue
 		}
 		if !s.alike(world, f, o.Values[i], want) {
-			found.addf("has %.200s in %s of %s, but the server was given %.200s", o.Values[i], f.Name, s.name(o.ID), want)
+			found.addf("has %.200s in %s of %s, but the server was given %.200s",
+				o.Values[i], f.Name, s.name(o.ID), want)
 			continue
 		}
 		if !f.Position {
@@ -175,7 +177,9 @@ func (s *Session) alike(world *quality.World, f *Field, got, want json.RawMessag
 		return both(got, want, func(got, want []byte) bool { return slices.Equal(got, want) || len(want) > f.MaxLen })
 	case schema.Ref:
 		// An engine may clear a reference to an object that has ended.
-		return both(got, want, func(got, want ID) bool { return got == want || got == 0 && !world.Live(s.Script.handle(want)) })
+		return both(got, want, func(got, want ID) bool {
+			return got == want || got == 0 && !world.Live(s.Script.handle(want))
+		})
 	case schema.Vec2, schema.Vec3:
 		return both(got, want, func(got, want []float64) bool { return slices.EqualFunc(got, want, f.near) })
 	case schema.Custom:
@@ -210,7 +214,8 @@ func (f *Field) near(got, want float64) bool {
 	var step float64
 	switch f.Kind {
 	case schema.Angle:
-		return math.Abs(math.Remainder(got-want, 360)) <= math.Ldexp(360, -f.Bits)+max(360, math.Abs(want))*float32Rounding
+		tolerance := math.Ldexp(360, -f.Bits) + max(360, math.Abs(want))*float32Rounding
+		return math.Abs(math.Remainder(got-want, 360)) <= tolerance
 	case schema.Float, schema.Vec2, schema.Vec3:
 		step = f.Precision + math.Abs(want)*float32Rounding
 	}

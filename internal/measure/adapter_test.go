@@ -51,14 +51,16 @@ func TestOurEngineMeasuresTheSameThroughTheProtocol(t *testing.T) {
 				results.Payload, results.Wire, results.Up, results.Changes, results.Updates, results.Relevant,
 				results.Error, results.ErrorP95, results.ErrorWorst, results.Missing, results.Stale, results.Spawn,
 			} {
-				for _, phase := range [][2]results.Sample{{ours.Join[0], theirs.Join[0]}, {ours.Steady[0], theirs.Steady[0]}} {
+				phases := [][2]results.Sample{{ours.Join[0], theirs.Join[0]}, {ours.Steady[0], theirs.Steady[0]}}
+				for _, phase := range phases {
 					// Sums of floats depend on their order.
 					if want, got := phase[0].Values[unit], phase[1].Values[unit]; !(math.Abs(got-want) <= 1e-9*want) {
 						t.Errorf("%s is %v through the protocol, and %v in process", unit, got, want)
 					}
 				}
 			}
-			if want, got := ours.Median(results.Heap).Center, theirs.Median(results.Heap).Center; !(got > want/2 && got < 2*want) {
+			want, got := ours.Median(results.Heap).Center, theirs.Median(results.Heap).Center
+			if !(got > want/2 && got < 2*want) {
 				t.Errorf("the heap is %v through the protocol, and %v in process", got, want)
 			}
 		})
@@ -114,7 +116,8 @@ func TestAnAdapterHasARatioOnlyForEqualWork(t *testing.T) {
 		v := &run.Variants[len(run.Variants)-1]
 		_, hasRatio := run.Speedup(v, results.Time)
 		if v.Adapter == nil || hasRatio != (c.want == "") || !strings.Contains(v.Unequal, c.want) {
-			t.Errorf("%s, %q: a ratio is %v because of %q, want %q; %v", c.line, c.fault, hasRatio, v.Unequal, c.want, run.Failures)
+			t.Errorf("%s, %q: a ratio is %v because of %q, want %q; %v",
+				c.line, c.fault, hasRatio, v.Unequal, c.want, run.Failures)
 		}
 	}
 }

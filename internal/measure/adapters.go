@@ -21,7 +21,8 @@ func CheckAdapterName(name string) error {
 		return fmt.Errorf("%s is one of replbench's own engines: choose another name", name)
 	}
 	if !adapterName.MatchString(name) {
-		return fmt.Errorf("%q is no name for an adapter: use at most 40 of a-z, 0-9 and _.+-, with a letter first", name)
+		return fmt.Errorf("%q is no name for an adapter: "+
+			"use at most 40 of a-z, 0-9 and _.+-, with a letter first", name)
 	}
 	return nil
 }
@@ -96,10 +97,11 @@ func (s *Series) judgeAdapters(run *results.Run) {
 		}
 		engine := phase.engine
 		v.Adapter = &results.Adapter{Version: engine.Version, Transport: engine.Transport, Lacks: engine.Lacks}
-		run.Notef(results.Remark, "%s is an adapter, which times its own server: %s.", v.Labels.Get("engine"), v.Adapter.Describe())
+		run.Notef(results.Remark, "%s is an adapter, which times its own server: %s.",
+			v.Labels.Get("engine"), v.Adapter.Describe())
 		if engine.Transport == adapter.Stream {
-			run.Notef(results.Remark, "A stream is modelled as a WebSocket over TCP, with resends and head-of-line blocking "+
-				"but no congestion control. wire-B counts its headers and resends.")
+			run.Notef(results.Remark, "A stream is modelled as a WebSocket over TCP, "+
+				"with resends and head-of-line blocking but no congestion control. wire-B counts its headers and resends.")
 		}
 		v.Unequal = strings.Join(slices.Concat(s.unequalWork(i), s.unequalTime(i)), "; ")
 	}
@@ -119,7 +121,8 @@ func (s *Series) unequalWork(i int) (reasons []string) {
 		reasons = append(reasons, "it lacks "+strings.Join(lacks, " and "))
 	}
 	if wire := v.Median(results.Wire).Center; budget > 0 && wire > adapter.BudgetTolerance*budget {
-		reasons = append(reasons, fmt.Sprintf("it sends %.1f times the budget of %s", wire/budget, showBandwidth(s.job.Link.BitsPerSecond)))
+		reasons = append(reasons, fmt.Sprintf("it sends %.1f times the budget of %s",
+			wire/budget, showBandwidth(s.job.Link.BitsPerSecond)))
 	}
 	return reasons
 }
@@ -132,7 +135,8 @@ func hasCondition(c source.Class) bool {
 func (s *Series) unequalTime(i int) (reasons []string) {
 	d := s.audits[i].doubts
 	if 2*d.understated > d.ticks {
-		reasons = append(reasons, "in most ticks its process worked much longer than the time that it gives for its server")
+		reasons = append(reasons,
+			"in most ticks its process worked much longer than the time that it gives for its server")
 	}
 	if d.otherBytes {
 		reasons = append(reasons, "its timed passes sent other amounts than the pass that was checked")

@@ -29,7 +29,9 @@ func (b *builder) counter(name, help string) prometheus.Counter {
 }
 
 func (b *builder) histogramOptions(name, help string, buckets []float64) prometheus.HistogramOpts {
-	return prometheus.HistogramOpts{Namespace: namespace, Name: name, Help: help, ConstLabels: b.labels, Buckets: buckets}
+	return prometheus.HistogramOpts{
+		Namespace: namespace, Name: name, Help: help, ConstLabels: b.labels, Buckets: buckets,
+	}
 }
 
 func (b *builder) histogram(name, help string, buckets []float64) prometheus.Histogram {

@@ -29,7 +29,8 @@ func Example() {
 	_, _ = server.Connect(replication.ConnOptions{})
 	for range 3 {
 		server.Tick()
-		match.Observe(server, quicnet.Stats{}, predict.ServerStats{}) // A game passes listener.Stats() and inputs.Stats().
+		// A game passes listener.Stats() and inputs.Stats().
+		match.Observe(server, quicnet.Stats{}, predict.ServerStats{})
 	}
 
 	response, err := http.Get(site.URL)

@@ -60,7 +60,8 @@ func New(match string) *Match {
 		[]float64{0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.15, 0.2, 0.3, 0.5, 1})
 	m.loss = b.histogram("loss_ratio", "Share of its recent packets that each connection lost, sampled once a second.",
 		[]float64{0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5})
-	m.backlog = b.histogram("backlog_objects", "Objects that wait to be sent to each connection, sampled once a second.",
+	m.backlog = b.histogram("backlog_objects",
+		"Objects that wait to be sent to each connection, sampled once a second.",
 		append([]float64{0}, prometheus.ExponentialBuckets(1, 4, 9)...))
 
 	m.bytes = b.twoWay("bytes_total", "UDP payload bytes, with all that the transport adds.")

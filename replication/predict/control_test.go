@@ -48,9 +48,10 @@ func newYardOn(t *testing.T, link replicationtest.JoinOptions) *yard {
 	trusted := must(predict.RegisterTrusted(&r, y.runners, func(v *runner) *stride { return &v.Move }))
 	y.Harness = replicationtest.New(t, &r, replication.ServerOptions{})
 	y.player = y.Join(link)
-	y.BeforeTick = must(predict.NewChecker(y.Server, trusted, func(_ replication.Handle, from, to stride, ticks int) bool {
+	possible := func(_ replication.Handle, from, to stride, ticks int) bool {
 		return math.Hypot(float64(to.X-from.X), float64(to.Y-from.Y)) <= 10*float64(ticks)
-	}, predict.ServerOptions{})).Step
+	}
+	y.BeforeTick = must(predict.NewChecker(y.Server, trusted, possible, predict.ServerOptions{})).Step
 	y.mover = must(predict.NewMover(y.player.Client, trusted))
 	y.handle, _, _ = y.runners.Spawn(y.Server, replication.SpawnOptions{Conn: y.player.Conn})
 	y.Settle()
@@ -180,7 +181,8 @@ func TestRegainedTurretFiresNoOldInput(t *testing.T) {
 			g.play(1, trigger{Press: true})
 			g.play(20, trigger{})
 			if v, _ := g.own.Get(g.handle); len(g.fired) != 1 || v.Shots != 1 {
-				t.Errorf("%s for %d ticks: a new press fired %d shots, and %d are predicted", name, away, len(g.fired), v.Shots)
+				t.Errorf("%s for %d ticks: a new press fired %d shots, and %d are predicted",
+					name, away, len(g.fired), v.Shots)
 			}
 		}
 	}

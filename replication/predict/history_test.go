@@ -81,7 +81,8 @@ func shootingRange(t *testing.T, link string, seed uint64, distance float64, mov
 			}
 		}
 	}, predict.ServerOptions{}))
-	own := must(predict.NewClient(w.client, model, func(*predict.Frame, *sniper, shot) {}, predict.ClientOptions[sniper]{}))
+	standStill := func(*predict.Frame, *sniper, shot) {}
+	own := must(predict.NewClient(w.client, model, standStill, predict.ClientOptions[sniper]{}))
 	clock := must(predict.NewClock(w.client, predict.ClockOptions{}))
 	shown := must(predict.NewInterpolator(clock, &r, targets, predict.InterpolatorOptions[target]{}))
 
@@ -102,7 +103,8 @@ func shootingRange(t *testing.T, link string, seed uint64, distance float64, mov
 				speeds[i] = move(random, speeds[i])
 				angles[i] += speeds[i] * targetStride / distance
 				sin, cos := math.Sincos(angles[i])
-				must(targets.Edit(w.server, h)).At = replication.Vec3{X: float32(cos * distance), Y: float32(sin * distance)}
+				place := replication.Vec3{X: float32(cos * distance), Y: float32(sin * distance)}
+				must(targets.Edit(w.server, h)).At = place
 			}
 		})
 		history.Record()
@@ -159,7 +161,8 @@ func newLane(t *testing.T) *lane {
 	client := l.Join(replicationtest.JoinOptions{Views: []replication.View{{}}}).Client
 	l.clock = must(predict.NewClock(client, predict.ClockOptions{}))
 	must(predict.NewInterpolator(l.clock, &r, l.targets, predict.InterpolatorOptions[target]{}))
-	l.history = must(predict.NewHistory(l.Server, &r, l.targets, predict.HistoryOptions[target]{Limit: time.Second / 3}))
+	options := predict.HistoryOptions[target]{Limit: time.Second / 3}
+	l.history = must(predict.NewHistory(l.Server, &r, l.targets, options))
 	l.handle, _, _ = l.targets.Spawn(l.Server, replication.SpawnOptions{})
 	return l
 }

@@ -32,7 +32,8 @@ type scene struct {
 
 const frames = 4
 
-func newScene(t testing.TB, link netsim.Profile, class replication.ClassOptions, o predict.InterpolatorOptions[car]) *scene {
+func newScene(t testing.TB, link netsim.Profile, class replication.ClassOptions,
+	o predict.InterpolatorOptions[car]) *scene {
 	var r replication.Registry
 	s := &scene{cars: must(replication.Register[car](&r, class))}
 	s.wire = newWire(t, &r, link, 1)
@@ -81,8 +82,9 @@ func TestEveryKindIsDrawnAtTheClocksMoment(t *testing.T) {
 	s := flatScene(t, netsim.Profile{RTT: 100 * time.Millisecond})
 	drive := func(tick float64, c *car) {
 		sin, cos := math.Sincos(tick * 0.2)
-		*c = car{Yaw: float32(tick * 50), Spin: replication.Quat{Z: float32(sin), W: float32(cos)}, Fuel: float32(tick / 500),
-			Lap: int32(tick), Cargo: []int32{int32(tick)}}
+		*c = car{Yaw: float32(tick * 50), Spin: replication.Quat{Z: float32(sin), W: float32(cos)},
+			Fuel: float32(tick / 500),
+			Lap:  int32(tick), Cargo: []int32{int32(tick)}}
 		cruise(tick, c)
 	}
 	s.play(30, drive, nil)
@@ -140,7 +142,9 @@ func TestStopAndStartDoNotOvershootOrCreep(t *testing.T) {
 	path := func(tick float64) float64 { return (min(tick, 50) + max(tick-120, 0)) / 10 }
 	drive := func(tick float64, c *car) { c.Position.X = float32(path(tick)) }
 	s.play(20, drive, nil)
-	s.play(150, drive, func(at float64, c *car) { near(t, fmt.Sprint("the position at ", at), c.Position.X, path(at), 0.002) })
+	s.play(150, drive, func(at float64, c *car) {
+		near(t, fmt.Sprint("the position at ", at), c.Position.X, path(at), 0.002)
+	})
 }
 
 func TestNoSlidingAcrossATeleport(t *testing.T) {
@@ -154,7 +158,8 @@ func TestNoSlidingAcrossATeleport(t *testing.T) {
 		{"after a rest", 20, 40, nil},
 		{"short but marked", 2, 0, func(prev, cur *car) bool { return prev.Lap != cur.Lap }},
 	} {
-		s := newScene(t, lossy, replication.ClassOptions{Priority: priority.Flat{}}, predict.InterpolatorOptions[car]{Teleported: c.marked})
+		s := newScene(t, lossy, replication.ClassOptions{Priority: priority.Flat{}},
+			predict.InterpolatorOptions[car]{Teleported: c.marked})
 		seen := map[float32]bool{}
 		s.play(100, func(tick float64, v *car) {
 			if tick >= 60 {
@@ -171,7 +176,8 @@ func TestNoSlidingAcrossATeleport(t *testing.T) {
 
 // The default priority sends an object this far away once in about ten ticks.
 func TestRareUpdatesAreSmooth(t *testing.T) {
-	s := newScene(t, netsim.Profile{RTT: 100 * time.Millisecond}, replication.ClassOptions{}, predict.InterpolatorOptions[car]{})
+	s := newScene(t, netsim.Profile{RTT: 100 * time.Millisecond}, replication.ClassOptions{},
+		predict.InterpolatorOptions[car]{})
 	drive := func(tick float64, c *car) { c.Position = replication.Vec3{X: float32(tick / 10), Y: 120} }
 	s.play(120, drive, nil)
 	last, updates := s.shown.Get(s.handle).Position.X, map[uint32]bool{}

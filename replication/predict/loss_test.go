@@ -80,7 +80,8 @@ func TestNoPressFiresTwiceUnderLoss(t *testing.T) {
 		g.play(60, trigger{})
 		shots := must(g.turrets.Get(g.Server, g.handle)).Shots
 		pressed := func(in trigger) bool { return in.Press }
-		if shots != len(g.fired) || shots >= presses || len(g.repeated) == 0 || slices.ContainsFunc(g.repeated, pressed) {
+		if shots != len(g.fired) || shots >= presses || len(g.repeated) == 0 ||
+			slices.ContainsFunc(g.repeated, pressed) {
 			const result = "on %s, seed %d: %d presses arrived and %d were repeated, and there were %d shots"
 			t.Errorf(result, link, o.Seed, len(g.fired), len(g.repeated), shots)
 		}

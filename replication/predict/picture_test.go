@@ -41,7 +41,8 @@ func newScreen(t *testing.T, link netsim.Profile, rate priority.Prioritizer, sta
 	s := new(screen)
 	r := &s.registry
 	s.drones = must(replication.Register[drone](r, replication.ClassOptions{Priority: rate}))
-	s.flash = must(replication.RegisterCall[flash](r, replication.CallOptions{Direction: schema.Multicast, Reliable: true}))
+	toAll := replication.CallOptions{Direction: schema.Multicast, Reliable: true}
+	s.flash = must(replication.RegisterCall[flash](r, toAll))
 	s.wire = newWire(t, r, link, 1)
 	s.clock = must(predict.NewClock(s.client, predict.ClockOptions{}))
 	s.shown = must(predict.NewInterpolator(s.clock, r, s.drones, predict.InterpolatorOptions[drone]{}))

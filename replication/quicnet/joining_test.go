@@ -267,7 +267,8 @@ func TestBadOptions(t *testing.T) {
 		":7777":       "lacks a host",
 		"127.0.0.1:0": "or a port",
 	} {
-		if _, err := Dial(t.Context(), address, nil, DialOptions{}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := Dial(t.Context(), address, nil, DialOptions{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", address, err, want)
 		}
 	}

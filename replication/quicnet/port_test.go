@@ -64,7 +64,8 @@ func TestManyMatchesOnOnePort(t *testing.T) {
 		if red.events[0] != "joined ann" || blue.events[0] != "joined bob" {
 			t.Errorf("OnJoin saw %q and %q", red.events, blue.events)
 		}
-		for token, want := range map[string]string{"red/cat": "full", "green/cat": `no match "green"`, "": "no ticket"} {
+		refusals := map[string]string{"red/cat": "full", "green/cat": `no match "green"`, "": "no ticket"}
+		for token, want := range refusals {
 			_, err := red.dial(DialOptions{Pin: f.pin, Token: token})
 			wantEnding(t, err, ErrRefused, want)
 			red.plays(ann)

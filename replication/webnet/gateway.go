@@ -88,7 +88,8 @@ func Listen(address string, port *quicnet.Port, o ListenOptions) (*Gateway, erro
 	}
 	identity := quiclink.Negotiating(o.TLS, http3.NextProtoH3)
 	var err error
-	g.endpoint, err = quiclink.Listen(address, o.Socket, identity, quicConfig(g.router.Timeout()), func(conn *quic.Conn) {
+	config := quicConfig(g.router.Timeout())
+	g.endpoint, err = quiclink.Listen(address, o.Socket, identity, config, func(conn *quic.Conn) {
 		_ = g.web.ServeQUICConn(conn) // It fails only if the connection or the gateway has closed.
 	})
 	if err != nil {

@@ -149,7 +149,8 @@ func (r *rig) over(link session.Link, token string) (*player, error) {
 // overWebTransport joins in virtual time, from a page.
 func (r *rig) overWebTransport(token, origin string) (*player, error) {
 	address := "https://" + r.gateway.Addr().String()
-	link, err := dialWebTransportFrom(r.Context(), r.socket(), address, http.Header{"Origin": {origin}}, r.pin, patience)
+	header := http.Header{"Origin": {origin}}
+	link, err := dialWebTransportFrom(r.Context(), r.socket(), address, header, r.pin, patience)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +159,8 @@ func (r *rig) overWebTransport(token, origin string) (*player, error) {
 
 // overStream joins in virtual time, as if over a WebSocket.
 func (r *rig) overStream(token string, down, up *stream) (*player, error) {
-	go r.gateway.router.Serve(newSocketLink(duplex{up, down}), lobby.Player{Transport: overWebSocket}, &r.gateway.players)
+	visitor := lobby.Player{Transport: overWebSocket}
+	go r.gateway.router.Serve(newSocketLink(duplex{up, down}), visitor, &r.gateway.players)
 	return r.over(newSocketLink(duplex{down, up}), token)
 }
 

@@ -170,7 +170,9 @@ func TestDialFallsBackOnlyIfWebTransportCannotConnect(t *testing.T) {
 	r := newRig(t, nil, 1)
 	_, otherPin, err := SelfSigned()
 	check(t, err)
-	o := DialOptions{WebTransport: "https://" + r.gateway.Addr().String(), WebSocket: r.webSocketAddress(), Pin: otherPin}
+	o := DialOptions{
+		WebTransport: "https://" + r.gateway.Addr().String(), WebSocket: r.webSocketAddress(), Pin: otherPin,
+	}
 	conn, err := Dial(t.Context(), replication.NewClient(&r.registry, replication.ClientOptions{}), o)
 	check(t, err)
 	defer conn.Close("")

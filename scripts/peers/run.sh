@@ -65,7 +65,8 @@ if have_colyseus; then
   } >"$out/colyseus.part"
   mv "$out/colyseus.part" "$out/colyseus.txt"
   "$tmp/paired" "$out/colyseus.txt" | tee "$out/colyseus.md"
-  "$tmp/replbench" plot --unit ns/op,payload-B/client/tick,relevant/client --out "$out/plots-colyseus" "$out/colyseus.txt"
+  "$tmp/replbench" plot --unit ns/op,payload-B/client/tick,relevant/client \
+    --out "$out/plots-colyseus" "$out/colyseus.txt"
 fi
 
 "$peers/clang.sh" "$out"

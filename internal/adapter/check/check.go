@@ -43,7 +43,10 @@ var steps = []step{
 	{title: "owners, groups, subobjects and conditions", world: "owners", link: "perfect"},
 	{title: "calls go both ways", world: "calls", link: "perfect", needs: adapter.Calls, judge: judgeCalls},
 	{title: "packets are late, lost, repeated and out of order", world: "churn", link: "hostile"},
-	{title: "the budget is kept", world: "busy", link: "perfect", bandwidth: 32_000, needs: adapter.Budget, judge: judgeBudget},
+	{
+		title: "the budget is kept", world: "busy", link: "perfect", bandwidth: 32_000,
+		needs: adapter.Budget, judge: judgeBudget,
+	},
 	{title: "the server's time is all counted", world: "busy", link: "perfect", judge: judgeTime},
 }
 

@@ -75,7 +75,8 @@ func TestEachFaultIsNamedWithItsStep(t *testing.T) {
 			var out strings.Builder
 			err := Run(t.Context(), adapter.Command{Args: adaptertest.Args(c.fault)}, &out)
 			step := fmt.Sprintf("FAIL  %d.", c.step)
-			if !errors.Is(err, ErrWrong) || !strings.Contains(err.Error(), c.want) || !strings.Contains(out.String(), step) {
+			if !errors.Is(err, ErrWrong) || !strings.Contains(err.Error(), c.want) ||
+				!strings.Contains(out.String(), step) {
 				t.Errorf("got %v\n%swant %q and %q", err, &out, step, c.want)
 			}
 		})
@@ -84,13 +85,15 @@ func TestEachFaultIsNamedWithItsStep(t *testing.T) {
 
 func TestAMissingProgramIsNamed(t *testing.T) {
 	err := Run(t.Context(), adapter.Command{Args: []string{"./no-such-adapter"}}, new(strings.Builder))
-	if err == nil || !strings.Contains(err.Error(), "did not start") || !strings.Contains(err.Error(), "no-such-adapter") {
+	if err == nil || !strings.Contains(err.Error(), "did not start") ||
+		!strings.Contains(err.Error(), "no-such-adapter") {
 		t.Error(err)
 	}
 }
 
 func TestAHangLeavesNoProcessBehind(t *testing.T) {
-	for want, interrupt := range map[string]time.Duration{`did not answer "serve" within 2s`: time.Hour, "deadline": time.Second} {
+	interrupts := map[string]time.Duration{`did not answer "serve" within 2s`: time.Hour, "deadline": time.Second}
+	for want, interrupt := range interrupts {
 		ctx, cancel := context.WithTimeout(t.Context(), interrupt)
 		err := Run(ctx, adapter.Command{Args: adaptertest.Args("hang"), Timeout: 2 * time.Second}, new(strings.Builder))
 		cancel()

@@ -45,7 +45,8 @@ func readGame(g *adapter.Game) (*source.Info, error) {
 	}
 	for _, c := range g.Calls {
 		info.Calls = append(info.Calls, schema.Call{
-			Name: c.Name, Args: readFields(c.Args), Direction: c.Direction, Reliable: c.Reliable, AfterState: c.AfterState,
+			Name: c.Name, Args: readFields(c.Args),
+			Direction: c.Direction, Reliable: c.Reliable, AfterState: c.AfterState,
 		})
 	}
 	return info, nil
@@ -161,7 +162,8 @@ func (e *Engine) readOp(o *op) error {
 		return nil
 	case observe.OpOverrides:
 		t.SetOverrides(o.ID, netid.Overrides{
-			AlwaysRelevant: o.AlwaysRelevant, OwnerOnly: o.OwnerOnly, PriorityScale: o.PriorityScale, PollRate: o.PollRate,
+			AlwaysRelevant: o.AlwaysRelevant, OwnerOnly: o.OwnerOnly,
+			PriorityScale: o.PriorityScale, PollRate: o.PollRate,
 		})
 		return nil
 	case observe.OpTravel:

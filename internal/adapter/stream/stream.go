@@ -97,7 +97,10 @@ func New(p netsim.Profile, downSeed, upSeed uint64, now time.Duration) *Conn {
 	c := new(Conn)
 	open := func(peer *End, seed uint64) End {
 		// The handshake has given each end one measurement of the round trip.
-		return End{conn: c, peer: peer, link: netsim.New(p, seed), now: now, rtt: p.RTT, rttVar: p.RTT / 2, early: map[int]int{}}
+		return End{
+			conn: c, peer: peer, link: netsim.New(p, seed), now: now,
+			rtt: p.RTT, rttVar: p.RTT / 2, early: map[int]int{},
+		}
 	}
 	c.Server = open(&c.Client, downSeed)
 	c.Client = open(&c.Server, upSeed)

@@ -39,7 +39,8 @@ func (c *Client) freeCall(call heldCall) {
 	c.words.Free(call.args)
 }
 
-// runCalls runs those of a stay's calls that need not wait. A reliable call that waits holds up the reliable ones after it.
+// runCalls runs those of a stay's calls that need not wait.
+// A reliable call that waits holds up the reliable ones after it.
 func (c *Client) runCalls(s *stay) {
 	kept, inLine := s.calls[:0], false
 	for _, call := range s.calls {

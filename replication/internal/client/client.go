@@ -78,7 +78,8 @@ func New(set *layout.Set, o Options) *Client {
 		c.classes = append(c.classes, class{Layout: l, pool: store.NewPool(l)})
 	}
 	for _, call := range set.Calls {
-		c.argPools, c.clamps = append(c.argPools, store.NewPool(call.Layout)), append(c.clamps, make([]uint64, len(call.Fields)))
+		c.argPools = append(c.argPools, store.NewPool(call.Layout))
+		c.clamps = append(c.clamps, make([]uint64, len(call.Fields)))
 	}
 	return c
 }

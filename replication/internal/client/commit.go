@@ -53,7 +53,8 @@ func (c *Client) commitOp(o *op, words []uint32) {
 			if len(words) > 0 && words[0] == n {
 				words = words[1:]
 			} else {
-				c.end(n, max(o.tick, 1)-1, netid.Travelled, true) // A state of the travel's own tick is from the new world.
+				// A state of the travel's own tick is from the new world.
+				c.end(n, max(o.tick, 1)-1, netid.Travelled, true)
 			}
 		}
 		c.journeys = append(c.journeys, o.journey)

@@ -60,7 +60,8 @@ var (
 	errBaseline = errors.New("an update is for an object or a baseline that the client does not have")
 )
 
-// streamLimit bounds how far a segment may reach: a whole backlog, after the start of a message that has partly arrived.
+// streamLimit bounds how far a segment may reach: a whole backlog,
+// after the start of a message that has partly arrived.
 const streamLimit = ack.MaxBacklog + 2*layout.MaxBytes
 
 // Receive reads one packet from the server.
@@ -145,7 +146,9 @@ func (c *Client) readEntries(r *bitstream.Reader) {
 			n := wire.ReadSlot(r)
 			c.readState(r, n, c.head.tick, r.ReadBool())
 		case wire.TagRemove:
-			c.ops = append(c.ops, op{kind: opRemove, slot: wire.ReadSlot(r), tick: c.head.tick, reason: netid.Reason(r.ReadBits(wire.ReasonBits))})
+			remove := op{kind: opRemove, slot: wire.ReadSlot(r), tick: c.head.tick}
+			remove.reason = netid.Reason(r.ReadBits(wire.ReasonBits))
+			c.ops = append(c.ops, remove)
 		case wire.TagCall:
 			c.readCall(r, false)
 		case wire.TagControl:
@@ -188,7 +191,8 @@ func (c *Client) readMessage(r *bitstream.Reader) bool {
 		}
 		c.readState(r, n, tick, true)
 	case wire.MessageEnd:
-		end := op{kind: opEnd, slot: wire.ReadSlot(r), tick: c.readTick(r), reason: netid.Reason(r.ReadBits(wire.ReasonBits))}
+		end := op{kind: opEnd, slot: wire.ReadSlot(r), tick: c.readTick(r)}
+		end.reason = netid.Reason(r.ReadBits(wire.ReasonBits))
 		if r.ReadBool() {
 			c.readState(r, end.slot, end.tick, true)
 		}

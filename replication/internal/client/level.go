@@ -137,7 +137,8 @@ func (c *Client) baseOf(h netid.Handle, l *layout.Layout) ([]uint32, error) {
 	}
 	entry := c.level[id]
 	if entry.class != l {
-		return nil, fmt.Errorf("the server has placed a %s with level id %d: load the same on the client first", l.Name, id)
+		return nil, fmt.Errorf("the server has placed a %s with level id %d: load the same on the client first",
+			l.Name, id)
 	}
 	return entry.row, nil
 }

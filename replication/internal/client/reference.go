@@ -79,17 +79,22 @@ func (c *Client) updateWatches() (late []watch) {
 			}
 		}
 	}
-	slices.SortFunc(late, func(a, b watch) int { return cmp.Or(cmp.Compare(a.object, b.object), cmp.Compare(a.field, b.field)) })
+	slices.SortFunc(late, func(a, b watch) int {
+		return cmp.Or(cmp.Compare(a.object, b.object), cmp.Compare(a.field, b.field))
+	})
 	return slices.Compact(late)
 }
 
 func (c *Client) watch(o *object, f *layout.Field) {
-	notified := slices.ContainsFunc(o.class.hooks, func(h *Hook) bool { return h.Notify != nil && h.covers(uint32(f.Index)) })
+	notified := slices.ContainsFunc(o.class.hooks, func(h *Hook) bool {
+		return h.Notify != nil && h.covers(uint32(f.Index))
+	})
 	if !notified && c.opt.HasAsset == nil {
 		return
 	}
 	for _, t := range c.targets(f, c.blocks.Value(f, o.row)) {
-		// Asking about an asset starts it loading. An object is watched even if it is here, since it may leave and return.
+		// Asking about an asset starts it loading.
+		// An object is watched even if it is here, since it may leave and return.
 		if t.asset != 0 && c.resolved(t) || !notified {
 			continue
 		}

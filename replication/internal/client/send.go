@@ -35,7 +35,8 @@ type uplink struct {
 // maxBacklog leaves the server room for the start of a call that has partly arrived.
 const maxBacklog = wire.MaxUpstream - 2*layout.MaxCallBytes
 
-var errBacklog = fmt.Errorf("the reliable calls that the server has not acknowledged are past the limit of %d bytes", maxBacklog)
+var errBacklog = fmt.Errorf("the reliable calls that the server has not acknowledged "+
+	"are past the limit of %d bytes", maxBacklog)
 
 // Packet returns the next packet for the server.
 func (c *Client) Packet() []byte {
@@ -82,11 +83,13 @@ func (c *Client) Call(call *layout.Call, h netid.Handle, args unsafe.Pointer) er
 	case c.err != nil:
 		return c.err
 	case call.Direction != schema.Server:
-		return fmt.Errorf("%w: %s is a %v call, which only the server makes", wire.ErrRefused, call.Name, call.Direction)
+		return fmt.Errorf("%w: %s is a %v call, which only the server makes",
+			wire.ErrRefused, call.Name, call.Direction)
 	case o == nil:
 		return missingError(h)
 	case !o.owned:
-		return fmt.Errorf("%w: %s: the client does not own %v: call through an object that it does", wire.ErrRefused, call.Name, h)
+		return fmt.Errorf("%w: %s: the client does not own %v: call through an object that it does",
+			wire.ErrRefused, call.Name, h)
 	}
 	w := &c.scratch
 	if w.Reset(); call.Reliable {

@@ -44,7 +44,8 @@ type Channel struct {
 	OwesAck bool
 	// busy is false only if the streams and the queue of large states are all empty.
 	busy bool
-	// travels is the level's count when the client was last told, and goneTold how many of its ends it has been told of.
+	// travels is the level's count when the client was last told,
+	// and goneTold how many of its ends it has been told of.
 	travels  uint32
 	goneTold int
 	// gates holds where in the control stream each travel ends that the client has not confirmed.
@@ -91,8 +92,8 @@ type awaited struct {
 const lowBacklog = 32 << 10
 
 var (
-	errCallBacklog = fmt.Errorf("the reliable calls that the client has not acknowledged are past the limit of %d bytes",
-		ack.MaxBacklog)
+	errCallBacklog = fmt.Errorf("the reliable calls that the client has not acknowledged "+
+		"are past the limit of %d bytes", ack.MaxBacklog)
 	errStateBacklog = fmt.Errorf("the server has ended objects faster than the connection carries their last states: "+
 		"those waiting are past the limit of %d bytes", ack.MaxQueued)
 )
@@ -141,7 +142,8 @@ func (c *Channel) CallsAwaitState(t *slots.Table) bool {
 		if !s.Life.Open() || !d.Is(slots.Called) {
 			continue
 		}
-		if acks := t.Acks(s); s.Life != slots.Live || acks.Base < c.callsAfter && (!acks.Acknowledged() || t.Pending(s)) {
+		acks := t.Acks(s)
+		if s.Life != slots.Live || acks.Base < c.callsAfter && (!acks.Acknowledged() || t.Pending(s)) {
 			return true
 		}
 	}

@@ -42,7 +42,8 @@ func (q *Calls) hold(c *Channel, unreliableToo bool) {
 		}
 		args := q.words[call.words:]
 		handle := q.world.Objects[call.object].Handle
-		c.held.calls = append(c.held.calls, heldCall{call.Call, call.object, handle, slices.Clone(args[:call.Size(args)])})
+		args = slices.Clone(args[:call.Size(args)])
+		c.held.calls = append(c.held.calls, heldCall{call.Call, call.object, handle, args})
 		c.held.bytes += headBytes + call.bits/8
 	}
 }

@@ -84,7 +84,8 @@ func (w *Writer) writeState(s *stream, n core.Slot, row core.Row) {
 	w.start(wire.MessageState)
 	wire.WriteSlot(&w.message, uint32(n))
 	w.message.WriteBits(uint64(w.world.Tick), wire.TickBits)
-	w.encoder.About(w.spans, w.table, n, delta.Cause(w.table.Slot(n), w.table.Slot(n).Is(slots.Lost|slots.Repeat), true))
+	resend := w.table.Slot(n).Is(slots.Lost | slots.Repeat)
+	w.encoder.About(w.spans, w.table, n, delta.Cause(w.table.Slot(n), resend, true))
 	w.encoder.WriteFull(&w.message, w.table, delta.State{Slot: n, Row: row, Identity: true}, w.spans)
 	w.finish(s)
 }

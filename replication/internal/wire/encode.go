@@ -41,7 +41,8 @@ func (e *Encoder) Full(w *bitstream.Writer, l *layout.Layout, row, base []uint32
 
 // Delta writes a row against a baseline. With a slope, it predicts from the
 // change between older and base; without one it does not read older.
-func (e *Encoder) Delta(w *bitstream.Writer, l *layout.Layout, row, base, older []uint32, slope int32, audience uint32) {
+func (e *Encoder) Delta(w *bitstream.Writer, l *layout.Layout, row, base, older []uint32,
+	slope int32, audience uint32) {
 	// Codes gather in a register, and go to w when the next would not fit.
 	var acc uint64
 	var n uint

@@ -170,11 +170,11 @@ func ReadIdentity(r *bitstream.Reader, classes int) (id Identity) {
 	return id
 }
 
-// Standing is what a full update says of the connection's relation to its object.
+// Standing is what a full update says of a connection: its role for the object, and its condition masks.
 type Standing struct {
 	Owned, Autonomous bool
-	// Audience is the sections that this update and the deltas after it carry, and
-	// Initial those that only this update does.
+	// Audience is the mask of the condition groups that this update and the deltas after it carry,
+	// and Initial that of those that only this update does.
 	Audience, Initial uint32
 }
 

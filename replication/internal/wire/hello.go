@@ -59,7 +59,8 @@ func (g *Greeting) Write(w *bitstream.Writer) {
 type Greeter struct {
 	set    *layout.Set
 	oldest int
-	// marks lists the versions that differ from the one before. Each has an entry in known once a client has asked for it.
+	// marks lists the versions that differ from the one before.
+	// Each has an entry in known once a client has asked for it.
 	marks []int
 	known []knownVersion
 }

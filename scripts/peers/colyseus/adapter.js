@@ -193,5 +193,10 @@ await serve((game) => {
   const lacks = ["budget", "calls"];
   const conditions = game.classes.flatMap((rules) => rules.fields.map((f) => f.condition));
   if (conditions.some((c) => c !== "None" && c !== "OwnerOnly")) lacks.push("conditions");
-  return { version: `@colyseus/schema ${version}`, lacks, server, newClient: (_, holdings) => newClient(server, holdings) };
+  return {
+    version: `@colyseus/schema ${version}`,
+    lacks,
+    server,
+    newClient: (_, holdings) => newClient(server, holdings),
+  };
 });

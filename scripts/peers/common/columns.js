@@ -5,7 +5,8 @@
 /**
  * An engine's own object, whose properties are the columns.
  * @typedef {Record<string, any>} Row
- * @typedef {{ name: string, field: number, type: "uint" | "float32" | "float64" | "bool" | "string", bits: number }} Column
+ * @typedef {"uint" | "float32" | "float64" | "bool" | "string"} ColumnType
+ * @typedef {{ name: string, field: number, type: ColumnType, bits: number }} Column
  */
 
 /**
@@ -90,7 +91,8 @@ export class Layout {
         reads.push(coding.decode(`row.${name}`));
       }
       this.writers.push(/** @type {() => void} */ (new Function("row", "value", writes.join("\n"))));
-      this.readers.push(/** @type {() => Value} */ (new Function("row", `return ${components ? `[${reads}]` : reads};`)));
+      const body = `return ${components ? `[${reads}]` : reads};`;
+      this.readers.push(/** @type {() => Value} */ (new Function("row", body)));
     });
   }
 

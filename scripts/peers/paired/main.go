@@ -2,7 +2,8 @@
 //
 //	go run ./scripts/peers/paired colyseus.txt
 //
-// The nth sample of every engine on a world comes from the nth round of that script, so it pairs samples by their order.
+// The nth sample of every engine on a world comes from the nth round of that script,
+// so it pairs samples by their order.
 package main
 
 import (
@@ -52,14 +53,16 @@ func write(w io.Writer, file *results.File) error {
 			ours = append(ours, e)
 		}
 	}
-	fmt.Fprintln(w, "| World | Engine | Tick | Colyseus's own work | Speed-up | With its grid | Speed-up | Bytes against its | Rounds |")
+	fmt.Fprintln(w, "| World | Engine | Tick | Colyseus's own work | Speed-up | "+
+		"With its grid | Speed-up | Bytes against its | Rounds |")
 	fmt.Fprintln(w, "|---|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, e := range ours {
 		own := samples[e]
 		bare := samples[entry{e.world, library}]
 		whole := samples[entry{e.world, withGrid}]
 		if len(bare) != len(own) || len(whole) != len(own) {
-			return fmt.Errorf("on %s, %s and Colyseus have unequal numbers of samples, so they cannot be paired", e.world, e.engine)
+			return fmt.Errorf("on %s, %s and Colyseus have unequal numbers of samples, so they cannot be paired",
+				e.world, e.engine)
 		}
 		share := median(own, results.Payload).Center / median(bare, results.Payload).Center
 		fmt.Fprintf(w, "| %s | %s | %s | %s | %s | %s | %s | %.0f%% | %d |\n", e.world, e.engine, tick(own),

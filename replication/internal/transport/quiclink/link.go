@@ -29,7 +29,9 @@ func Config(timeout time.Duration, streams int64) *quic.Config {
 		MaxIncomingUniStreams:      -1,
 		InitialStreamReceiveWindow: 2 * session.MaxMessage,
 		MaxStreamReceiveWindow:     2 * session.MaxMessage,
-		Tracer:                     func(context.Context, bool, quic.ConnectionID) qlogwriter.Trace { return new(meter) },
+		Tracer: func(context.Context, bool, quic.ConnectionID) qlogwriter.Trace {
+			return new(meter)
+		},
 	}
 }
 

@@ -24,7 +24,9 @@ func TestMeterFollowsTheQueuesOfQUIC(t *testing.T) {
 		identity, pin, _ := SelfSigned(key, time.Hour)
 		accepted := make(chan *quic.Conn, 1)
 		config := Config(time.Minute, -1)
-		endpoint, err := Listen("", socket(1), Negotiating(identity, "test"), config, func(c *quic.Conn) { accepted <- c })
+		endpoint, err := Listen("", socket(1), Negotiating(identity, "test"), config, func(c *quic.Conn) {
+			accepted <- c
+		})
 		if err != nil {
 			t.Fatal(err)
 		}

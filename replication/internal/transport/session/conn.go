@@ -34,7 +34,8 @@ func (o *DialOptions) Check() (err error) {
 func ParsePin(pin string) ([]byte, error) {
 	sum, err := hex.DecodeString(strings.ReplaceAll(strings.TrimSpace(pin), ":", ""))
 	if err != nil || len(sum) != 32 {
-		return nil, fmt.Errorf("the pin %.80q is not a SHA-256 fingerprint: give the 64 hex digits of the server's", pin)
+		return nil, fmt.Errorf("the pin %.80q is not a SHA-256 fingerprint: "+
+			"give the 64 hex digits of the server's", pin)
 	}
 	return sum, nil
 }
