@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -16,6 +17,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"replbench": 
 // TestScript runs testdata/script. Beside testscript's own, a script has:
 //
 //	status N ARGS...   run replbench and require the exit status N
+//	edit FILE OLD NEW  replace the one OLD in a file; \n in NEW starts a line
 //	$REPO, $SHARED     the checkout, and the folder of third-party data beside it
 //	[shared]           that folder exists
 func TestScript(t *testing.T) {
@@ -26,7 +28,7 @@ func TestScript(t *testing.T) {
 	shared := filepath.Join(repo, "..", "shared")
 	testscript.Run(t, testscript.Params{
 		Dir:  "testdata/script",
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": requireStatus},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": requireStatus, "edit": editFile},
 		Setup: func(e *testscript.Env) error {
 			e.Setenv("REPO", repo)
 			e.Setenv("SHARED", shared)
@@ -54,4 +56,13 @@ func requireStatus(ts *testscript.TestScript, _ bool, args []string) {
 	if got != want {
 		ts.Fatalf("exit status %d, want %d", got, want)
 	}
+}
+
+func editFile(ts *testscript.TestScript, _ bool, args []string) {
+	text := ts.ReadFile(args[0])
+	if n := strings.Count(text, args[1]); n != 1 {
+		ts.Fatalf("%s has %q %d times, want once", args[0], args[1], n)
+	}
+	with := strings.ReplaceAll(args[2], `\n`, "\n")
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.Replace(text, args[1], with, 1)), 0o666))
 }

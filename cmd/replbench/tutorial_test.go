@@ -9,7 +9,7 @@ import (
 
 // TestScriptsRunTheTutorialsCommands holds each page to the script of the same name, which TestScript runs.
 func TestScriptsRunTheTutorialsCommands(t *testing.T) {
-	for _, name := range []string{"first-study", "questions"} {
+	for _, name := range []string{"first-study", "questions", "explain"} {
 		page := readText(t, "../../docs/"+name+".md")
 		script := readText(t, "testdata/script/"+name+".txtar")
 		commands := regexp.MustCompile(`(?m)^replbench( .*)$`).FindAllStringSubmatch(page, -1)

@@ -73,8 +73,8 @@ func (s *search) tryBandwidth(ctx context.Context, budget int) (enough bool, err
 	if err != nil {
 		return false, err
 	}
-	// Only an adapter that lacks a budget has no figure for staleness.
-	if math.IsNaN(v.Median(results.Stale).Center) {
+	// With objects in scope, only an adapter that lacks a budget has no figure for staleness.
+	if math.IsNaN(v.Median(results.Stale).Center) && v.Median(results.Relevant).Center > 0 {
 		return false, fmt.Errorf("%w: its engine keeps to no budget, so it has no lowest one", measure.ErrFailed)
 	}
 	s.measured[budget] = v

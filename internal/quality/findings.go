@@ -80,16 +80,17 @@ func (m *Meter) Take() *Findings {
 	return found
 }
 
+// total leaves out a unit that had nothing to measure, since a zero would read as a perfect result.
 func (m *Meter) total(all *tally) map[string]float64 {
-	// With nothing that moves or waits, nothing is wrong or late.
-	total := map[string]float64{}
-	if m.staleKnown {
-		total[results.Stale] = 0
+	everywhere := m.rings.within(0)
+	total := m.values(all, allClasses, everywhere, totalUnits)
+	sum := all.sum(allClasses, everywhere)
+	_, measured := total[results.Error]
+	// Clients that hold a world in which nothing moves are truly without error.
+	holdsStillWorld := sum.relevant > sum.missing && sum.missingMoving == 0
+	if !measured && holdsStillWorld && !m.ServerOnly {
+		total[results.Error] = 0
 	}
-	if !m.ServerOnly {
-		total[results.Error], total[results.Missing] = 0, 0
-	}
-	maps.Copy(total, m.values(all, allClasses, m.rings.within(0), totalUnits))
 	return total
 }
 

@@ -269,6 +269,9 @@ func (m *Meter) scope(l *look, server Server) (err error) {
 			c.relevant++
 			if o.heldIn != m.looks {
 				c.missing++
+				if m.tick < o.movingUntil {
+					c.missingMoving++
+				}
 			}
 		}
 		if l.follower != nil {

@@ -2,8 +2,10 @@ package quality
 
 import (
 	"iter"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/replbench/replbench/internal/require"
@@ -87,6 +89,32 @@ func TestSpawnDelayCountsArrivalsAndThoseOverdue(t *testing.T) {
 	if _, measured := m.Take().Total[results.Spawn]; measured {
 		t.Error("a spawn counts again after it has arrived")
 	}
+}
+
+func TestNothingToMeasureGivesNoFigure(t *testing.T) {
+	g := newGame(t, 1)
+	m := NewMeter(g.world, 0)
+	wantUnits := func(when string, units ...string) {
+		t.Helper()
+		g.step(g.watch(m))
+		total := m.Take().Total
+		delete(total, results.Spawn)
+		slices.Sort(units)
+		if got := slices.Sorted(maps.Keys(total)); !slices.Equal(got, units) {
+			t.Errorf("%s, the figures are %v, want %v", when, total, units)
+		}
+	}
+	g.put(observe.OpSpawn, 1, 500)
+	wantUnits("with nothing in scope")
+
+	g.put(observe.OpSpawn, 2, 1)
+	wantUnits("with a still object", results.Error, results.Missing, results.Stale)
+
+	g.deaf = true
+	g.put(observe.OpSpawn, 3, 1)
+	g.step(g.watch(m))
+	g.put(observe.OpWrite, 3, 2)
+	wantUnits("with the only moving object missing", results.Missing, results.Stale)
 }
 
 // foreign is another engine, whose clients all have every object in scope.

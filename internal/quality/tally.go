@@ -79,6 +79,7 @@ type errorSums struct {
 // cell is the sums of one class in one ring.
 type cell struct {
 	relevant, missing int
+	missingMoving     int          // those of the missing objects whose error would have counted
 	errors            [2]errorSums // by errorKind
 	// waits counts, by the age of its oldest unsent change, each object that had
 	// something to send to a client in a tick. So a change that is never sent counts too.
@@ -90,6 +91,7 @@ type cell struct {
 func (c *cell) merge(o *cell) {
 	c.relevant += o.relevant
 	c.missing += o.missing
+	c.missingMoving += o.missingMoving
 	for kind := range c.errors {
 		c.errors[kind].weighted += o.errors[kind].weighted
 		c.errors[kind].weight += o.errors[kind].weight

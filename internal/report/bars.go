@@ -15,10 +15,11 @@ import (
 // bars is a chart of rows. On a logarithmic axis, where the length of a bar
 // would mean nothing, it draws dots.
 type bars struct {
-	axis axis
-	rows []bar
-	rule float64 // if not zero, a line across the rows at this value
-	dots bool    // draws dots on a linear axis too, which then need not reach zero
+	axis  axis
+	rows  []bar
+	rule  float64 // if not zero, a line across the rows at this value
+	limit bool    // the rule is a limit, which is drawn over the bars
+	dots  bool    // draws dots on a linear axis too, which then need not reach zero
 }
 
 type bar struct {
@@ -119,6 +120,13 @@ func (b *bars) draw(c draw.Canvas) {
 		}
 		r.draw(&area, x, y, s.log || b.dots)
 		end := vg.Point{X: x(math.Max(r.value.Hi, 0)) + 6, Y: y}
+		if b.limit {
+			// No bar and no text may hide a limit.
+			area.StrokeLine2(ruleLine, x(b.rule), y-barPitch/2, x(b.rule), y+barPitch/2)
+			if end.X-2 < x(b.rule) && x(b.rule) < end.X+small.Width(b.text(r))+2 {
+				end.X = x(b.rule) + 4
+			}
+		}
 		// The text is cleared of the lines behind it.
 		fillRect(&area, color.White, end.X-1, y-6, end.X+small.Width(b.text(r))+1, y+6)
 		area.FillText(small, end, b.text(r))
@@ -140,7 +148,8 @@ func (r bar) draw(c *draw.Canvas, x func(float64) vg.Length, y vg.Length, dot bo
 	default:
 		fillRect(c, r.style.fill(), x(0), y-half, x(r.value.Center), y+half)
 	}
-	whisker(c, draw.LineStyle{Color: black, Width: 0.8}, vg.Point{X: x(r.value.Lo), Y: y}, vg.Point{X: x(r.value.Hi), Y: y})
+	line := draw.LineStyle{Color: black, Width: 0.8}
+	whisker(c, line, vg.Point{X: x(r.value.Lo), Y: y}, vg.Point{X: x(r.value.Hi), Y: y})
 }
 
 // whisker draws a level or upright interval with a cap at each end.

@@ -20,7 +20,7 @@ func isKernel(e entry) bool {
 }
 
 // partition returns the entries that pass the test, and the others.
-func partition(entries []entry, test func(entry) bool) (yes, no []entry) {
+func partition[T any](entries []T, test func(T) bool) (yes, no []T) {
 	for _, e := range entries {
 		if test(e) {
 			yes = append(yes, e)

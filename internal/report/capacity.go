@@ -7,12 +7,18 @@ import (
 	"github.com/replbench/replbench/internal/results"
 )
 
+// searchedKeys is the label that each search varies. A search for matches measures one match alone, and varies none.
+var searchedKeys = map[string]string{
+	"":                    "connections",
+	results.FindPlayers:   "connections",
+	results.FindBandwidth: "bandwidth",
+}
+
 // searchOf returns the search of which v is a trial, or nil.
 func searchOf(r *results.Run, v *results.Variant) *results.Capacity {
 	for i := range r.Capacity {
 		c := &r.Capacity[i]
-		// A search for matches measures one match alone, which varies nothing.
-		varied := map[string]string{results.FindPlayers: "connections", "": "connections", results.FindBandwidth: "bandwidth"}[c.Find]
+		varied := searchedKeys[c.Find]
 		differs := func(l results.Label) bool { return v.Labels.Get(l.Key) != l.Value }
 		if (varied == "" || v.Labels.Get(varied) != "") && !slices.ContainsFunc(c.Labels, differs) {
 			return c
@@ -49,10 +55,12 @@ func capacitySection(searches []results.Capacity) section {
 	for i, c := range searches {
 		sets[i] = c.Labels
 	}
+	isSpeedKey := func(key string) bool { return slices.Contains(speedKeys, key) }
+	severalSpeeds := slices.ContainsFunc(results.Varying(sets), isSpeedKey)
 	for n, sty := range styles(sets) {
 		c := &searches[n]
 		for limit := range c.Limits {
-			s.figures = append(s.figures, capacityFigure(c, limit, sty)...)
+			s.figures = append(s.figures, capacityFigure(c, limit, sty, severalSpeeds)...)
 		}
 		if len(c.Points) > 0 {
 			s.Tables = append(s.Tables, c.Grid())
@@ -67,7 +75,8 @@ func capacitySection(searches []results.Capacity) section {
 
 var limitSuffixes = map[string]string{results.Payload: " a tick", results.Wire: " a tick", results.Stale: " in ticks"}
 
-func capacityFigure(c *results.Capacity, index int, sty style) []figure {
+// capacityFigure draws one limit. Only if searches differ in speedKeys are bytes and quality named for those.
+func capacityFigure(c *results.Capacity, index int, sty style, severalSpeeds bool) []figure {
 	limit := c.Limits[index]
 	curve := series{key: key{style: sty, line: true, marker: true}}
 	byPlace := func(a, b results.CapacityPoint) int { return c.At(a) - c.At(b) }
@@ -79,25 +88,29 @@ func capacityFigure(c *results.Capacity, index int, sty style) []figure {
 	if len(curve.points) == 0 {
 		return nil
 	}
-	bound := "at most "
-	if limit.AtLeast {
-		bound = "at least "
-	}
 	chart := &lines{
 		x:      axis{label: c.Axis(), logFrom: 16},
 		y:      axis{label: limit.Name + limitSuffixes[limit.Unit], unit: limit.Unit, logFrom: 50},
 		series: []series{curve},
-		level:  &rule{limit.Max, bound + results.Show(limit.Max, limit.Unit)},
+		level:  &rule{limit.Max, bound(limit.Max, limit.Unit, limit.AtLeast)},
 	}
 	if limit.Requirement {
-		chart.y.label = "measured"
+		chart.y.label = measuredLabel(limit.Unit)
 	}
 	if c.Answer() > 0 {
-		chart.upright = &rule{float64(c.Answer()), fmt.Sprint("the answer, ", c.Answer())}
+		name := "the answer, "
+		if c.Breaks == "" {
+			name = "the end of the search, "
+		}
+		chart.upright = &rule{float64(c.Answer()), fmt.Sprint(name, c.Answer())}
+	}
+	labels := c.Labels
+	if !ofServer(limit.Unit) && !severalSpeeds {
+		labels = labels.Without(speedKeys...)
 	}
 	f := figure{
 		name:   "capacity " + c.Labels.Get("workload") + " " + limit.Name,
-		title:  c.Labels.Short() + ": " + limit.Name + " against " + c.Axis(),
+		title:  labels.Short() + ": " + limit.Name + " against " + c.Axis(),
 		remark: "Each point is one trial of the search.",
 		legend: chart.legend(),
 		chart:  chart,

@@ -35,6 +35,7 @@ const (
 	timeCurveFigure    = "curve of " + results.Time
 	errorCurveFigure   = "curve of " + results.Error
 	breakingFigure     = "the limit that breaks"
+	failedFigure       = "a requirement that fails"
 	peersFigure        = "peers"
 )
 

@@ -197,8 +197,8 @@ func sweepFinding(r *results.Run, variants []*results.Variant) finding {
 			change(results.Payload), change(results.Relevant), change(results.Missing)),
 		figures: []string{errorCurveFigure, errorByClassFigure},
 	}
-	if first.Median(results.Error).N > 0 {
-		f.Claim += ", and the position error " + change(results.Error)
+	if first.Median(results.Error).N > 0 && last.Median(results.Error).N > 0 {
+		f.Claim += ", and the mean position error of all classes " + change(results.Error)
 	}
 	f.Claim += "."
 	if first.Connections != last.Connections {

@@ -130,6 +130,29 @@ func TestTheFirstScreenAnswersAndTheMethodComesLast(t *testing.T) {
 		`id="lead"`, "Summary", "Machine", "Method")
 }
 
+func TestAMatrixLeadsWithTheVariantsThatMeetItsRequirements(t *testing.T) {
+	var variants []results.Variant
+	for i, cull := range []string{"50", "100", "150"} {
+		errM := 0.1 * float64(i+1)
+		for _, tier := range []string{"scalar", "avx512"} {
+			v := resultstest.Variant("workload=w/kernels="+tier+"/Pawn.cull="+cull, 1e-3, float64(300+i), errM)
+			v.Checks = []results.Check{
+				{Requirement: "spawn-ticks < 9", Unit: results.Spawn, Value: float64(i + 1), Limit: 9, Passed: true},
+				{Requirement: "err-m < 0.15", Unit: results.Error, Value: errM, Limit: 0.15, Passed: i == 0},
+			}
+			variants = append(variants, v)
+		}
+	}
+	p := runPage(resultstest.Run(variants...))
+	wantInOrder(t, htmlOf(t, p), "Only scalar Pawn.cull=50 and avx512 Pawn.cull=50 meet them all",
+		"0.200 m to 0.300 m in the 4 of 6 variants that fail", "1 tick to 3 ticks")
+	lead := strings.Join(svgText(t, p.Lead.figures[0]), " ")
+	wantInOrder(t, lead, "err-m < 0.15", "at most 0.150 m", "Pawn.cull=150", "0.300 m, failed")
+	if strings.Contains(lead, "avx512") {
+		t.Errorf("the plot of an error names a tier: %q", lead)
+	}
+}
+
 func TestMissingFiguresAreSaidBeforeTheFinding(t *testing.T) {
 	blind := withFigure(resultstest.Variant("workload=w", 1e-3, 8, 0), results.Relevant, 0)
 	html := htmlOf(t, runPage(resultstest.Run(blind)))

@@ -10,9 +10,7 @@ import (
 	"github.com/replbench/replbench/internal/results"
 )
 
-// This file makes the first screen of a report, apart from its finding.
-
-const requirementsTitle = "Requirements"
+// This file makes the first screen of a report, apart from its requirements and its finding.
 
 // subtitle gives the conditions that every figure must be read with.
 func subtitle(r *results.Run) string {
@@ -26,93 +24,8 @@ func subtitle(r *results.Run) string {
 	return sentence(", ", parts...)
 }
 
-// verdict says whether the requirements were met.
-type verdict struct {
-	Passed   bool
-	Headline string
-	Lines    []verdictLine
-	// Hidden counts the requirements that only the table further down shows.
-	Hidden int
-}
-
-// verdictLine is one requirement over all variants.
-type verdictLine struct {
-	Passed                bool
-	Requirement, Measured string
-}
-
-const (
-	mostVerdictLines = 4
-	// mostListed is how many variants the first screen names one by one.
-	mostListed = 4
-)
-
-// verdictOf returns nil for a run with no requirement.
-func verdictOf(r *results.Run) *verdict {
-	failed, all := r.CountChecks()
-	if all == 0 {
-		return nil
-	}
-	v := &verdict{Passed: failed == 0 && len(r.Failures) == 0, Headline: "Every requirement passed"}
-	if failed > 0 {
-		v.Headline = fmt.Sprintf("Requirements: %d of %d checks failed", failed, all)
-	} else if len(r.Failures) > 0 {
-		v.Headline = "Requirements passed only where there are figures"
-	}
-	var checks []namedCheck
-	name := r.Namer()
-	for _, variant := range slices.Concat(r.Groups()...) {
-		for _, c := range variant.Checks {
-			checks = append(checks, namedCheck{c, name(variant.Labels)})
-		}
-	}
-	for _, same := range results.GroupBy(checks, func(c namedCheck) string { return c.Requirement }) {
-		v.Lines = append(v.Lines, lineOf(same))
-	}
-	failures, passes := slices.Clone(v.Lines), slices.Clone(v.Lines)
-	failures = slices.DeleteFunc(failures, func(l verdictLine) bool { return l.Passed })
-	passes = slices.DeleteFunc(passes, func(l verdictLine) bool { return !l.Passed })
-	v.Hidden = max(len(v.Lines)-mostVerdictLines, 0)
-	v.Lines = append(failures, passes...)[:len(v.Lines)-v.Hidden]
-	return v
-}
-
-type namedCheck struct {
-	results.Check
-	variant string
-}
-
-// lineOf sums up the checks of one requirement.
-func lineOf(checks []namedCheck) verdictLine {
-	var passing []string
-	alike := true
-	for _, c := range checks {
-		alike = alike && c.Measured() == checks[0].Measured() && c.Passed == checks[0].Passed
-		if c.Passed {
-			passing = append(passing, c.variant)
-		}
-	}
-	line := verdictLine{Passed: len(passing) == len(checks), Requirement: checks[0].Requirement}
-	switch {
-	case alike:
-		line.Measured = "measured " + checks[0].Measured()
-	case len(checks) <= mostListed:
-		var parts []string
-		for _, c := range checks {
-			part := c.Measured() + " with " + c.variant
-			if c.Passed && !line.Passed {
-				part += " (passed)"
-			}
-			parts = append(parts, part)
-		}
-		line.Measured = "measured " + strings.Join(parts, "; ")
-	case len(passing) > 0 && len(passing) <= mostListed && !line.Passed:
-		line.Measured = "passed only with " + strings.Join(passing, "; ")
-	default:
-		line.Measured = fmt.Sprintf("passed in %d of %d variants", len(passing), len(checks))
-	}
-	return line
-}
+// mostListed is how many variants the first screen names one by one.
+const mostListed = 4
 
 // gauge sets one figure of each variant against its bound.
 type gauge struct {
@@ -245,5 +158,5 @@ func leadKinds(r *results.Run, findings []finding) []string {
 	if len(r.Variants) == 1 && slices.ContainsFunc(r.Variants[0].Checks, failsOnError) {
 		kinds = []string{errorByRangeFigure}
 	}
-	return append(slices.Clone(kinds), stagesFigure)
+	return slices.Concat([]string{failedFigure}, kinds, []string{stagesFigure})
 }

@@ -66,6 +66,11 @@ var speedKeys = []string{
 	"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "custom-kernels", "workers",
 }
 
+// ofServer reports whether a unit measures the server's own time or memory, which speedKeys can change.
+func ofServer(unit string) bool {
+	return results.IsTime(unit) || slices.Contains([]string{results.Heap, results.Allocs, results.AllocBytes}, unit)
+}
+
 // distinct returns the panel for bytes and quality. Variants that sent the same packets become one,
 // which is named only for what made its packets differ from the others'.
 func (p panel) distinct() panel {

@@ -53,7 +53,7 @@ func runPage(r *results.Run) *page {
 			"The first %d of %d settings are drawn in detail. The curves and tables cover them all.", len(drawn), len(panels))})
 	}
 	p.add(
-		section{Title: requirementsTitle, Tables: []results.Grid{untitled(unnamed(r, r.Requirements()))}},
+		requirementSection(r),
 		capacitySection(r.Capacity),
 		summarySection(r),
 		peerSection(equal, peers),
@@ -159,7 +159,7 @@ var curveUnits = []string{results.Time, results.Heap, results.Payload, results.E
 // forUnits drops the labels that cannot change some units, and with them the entries that are then repeats.
 // So a curve of position error is not drawn once for each kernel tier, and is not named for one.
 func forUnits(entries []entry, units ...string) []entry {
-	if slices.Contains(units, results.Time) || slices.Contains(units, results.Heap) {
+	if slices.ContainsFunc(units, ofServer) {
 		return entries
 	}
 	var kept []entry

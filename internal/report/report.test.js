@@ -7,8 +7,11 @@ import { launch, watchedPage } from "../../scripts/browser/chromium.js";
 import { Workspace, clipped, repository } from "../../scripts/browser/replbench.js";
 
 const SMALL = ["royale", "--scale", "0.03", "--warmup", "20", "--ticks", "20", "--quiet"];
-const PAGES = ["required/report.html", "designs/report.html", "search/report.html", "plots/plots.html"];
+const REPORTS = ["required", "matrix", "designs", "search"].map((folder) => `${folder}/report.html`);
+const PAGES = [...REPORTS, "plots/plots.html"];
 const SCREEN_HEIGHT = 800;
+// A phone's screen less the bars of its browser.
+const PHONE_HEIGHT = 660;
 // An A4 sheet less its margins.
 const PAPER_WIDTH = 718;
 let work, browser;
@@ -16,8 +19,10 @@ let work, browser;
 before(async () => {
   work = new Workspace();
   const required = ["--require", "err-m{class=Projectile,within=100m,p=95} < 0.001", "--require", "p99-sec/tick < 10s"];
-  const failing = () => work.run("run", ...SMALL, ...required, "--kernels", "auto", "--count", "1", "--out", "required");
-  assert.throws(failing, { status: 1 });
+  const once = [...SMALL, ...required, "--kernels", "auto", "--count", "1"];
+  assert.throws(() => work.run("run", ...once, "--out", "required"), { status: 1 });
+  const culls = ["--set", "Projectile.cull=80,150,300"];
+  assert.throws(() => work.run("run", ...once, ...culls, "--out", "matrix"), { status: 1 });
   work.run("run", ...SMALL, "--engine", "legacy,pipeline", "--count", "3", "--out", "designs");
   const search = ["--max-players", "4", "--tick-budget", "10s", "--egress-price", "0.05", "--count", "1"];
   work.run("capacity", ...SMALL, ...search, "--out", "search");
@@ -76,6 +81,16 @@ test("the first screen has the requirements, the finding, both gauges and a char
     assert.ok(box.height > 0 && box.y + box.height <= SCREEN_HEIGHT, `${selector} is at ${JSON.stringify(box)}`);
   }
   assert.deepEqual((await page.locator("h2").allTextContents()).slice(-2), ["Machine", "Method"]);
+});
+
+test("a phone's first screen has the finding and the whole chart", async (t) => {
+  for (const name of REPORTS) {
+    const page = await open(t, name, 390);
+    for (const selector of [".claim >> nth=0", "#lead img"]) {
+      const box = await page.locator(selector).boundingBox();
+      assert.ok(box.y + box.height <= PHONE_HEIGHT, `${selector} of ${name} is at ${JSON.stringify(box)}`);
+    }
+  }
 });
 
 test("designs lead with their paired ratio", async (t) => {

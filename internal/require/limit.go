@@ -36,6 +36,17 @@ func (l limit) at(tickRate float64) float64 {
 	return l.value
 }
 
+// convert shows a figure in the kind of unit that the limit was given in. It is empty if that is the figure's own.
+func (l limit) convert(figure, tickRate float64) string {
+	switch {
+	case l.per == secondsToTicks && tickRate > 0:
+		return results.Number(figure/tickRate*1000) + " ms"
+	case l.per == secondToTick:
+		return results.Number(figure*tickRate/rates["kbit"]) + " kbit/s"
+	}
+	return ""
+}
+
 // The suffixes of each kind of quantity, with their size in seconds, metres or bytes.
 var (
 	times     = map[string]float64{"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1}

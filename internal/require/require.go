@@ -66,6 +66,7 @@ func (r Requirement) Judge(v *results.Variant, found Findings) results.Check {
 		return c
 	}
 	c.Value = value
+	c.Converted = r.limit.convert(value, v.TickRate)
 	switch {
 	case value == c.Limit:
 		c.Passed = r.orEqual

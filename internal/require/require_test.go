@@ -43,6 +43,22 @@ func TestRequirementsAreReadAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+func TestAFigureIsAlsoShownInTheUnitOfItsLimit(t *testing.T) {
+	for text, want := range map[string]string{
+		"spawn-ticks < 400ms":         "500 ms",
+		"wire-B/client/tick < 64kbit": "1.60 kbit/s",
+		"spawn-ticks < 12":            "",
+	} {
+		r, err := Parse(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := r.limit.convert(10, 20); got != want {
+			t.Errorf("%s shows 10 at 20 Hz as %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestEveryUnitOfTheLabCanBeRequired(t *testing.T) {
 	for _, unit := range results.Units() {
 		var f Figure
@@ -118,8 +134,8 @@ func TestJudge(t *testing.T) {
 		{"err-m{class=Loot} < 9", false, "none: no such object was observed"},
 		{"cpu-sec/tick < 1s", false, "none: this run does not measure it"},
 		{"allocs/op <= 0", true, "0"},
-		{"wire-B/client/tick < 10kbit", true, "100 B"},
-		{"wire-B/client/tick{client=worst} < 10kbit", false, "150 B"},
+		{"wire-B/client/tick < 10kbit", true, "100 B (8 kbit/s)"},
+		{"wire-B/client/tick{client=worst} < 10kbit", false, "150 B (12 kbit/s)"},
 		{"p90-sec/tick < 91ms", true, "90.0 ms"},
 		{"max-sec/tick < 91ms", false, "100 ms"},
 	} {

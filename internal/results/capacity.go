@@ -152,7 +152,7 @@ func (c *Capacity) Grid() Grid {
 		} else {
 			g.Header = append(g.Header, l.Name+" ("+l.Unit+")")
 		}
-		bounds = append(bounds, Show(l.Max, l.Unit))
+		bounds = append(bounds, ShowInFull(l.Max, l.Unit))
 	}
 	g.Rows = append(g.Rows, bounds)
 	byPlace := func(a, b CapacityPoint) int { return c.At(a) - c.At(b) }
@@ -177,7 +177,8 @@ func (c *Capacity) Describe(p CapacityPoint) string {
 
 func (c *Capacity) cell(p CapacityPoint, limit int) string {
 	l := c.Limits[limit]
-	switch text := Show(p.Values[limit], l.Unit); {
+	text := ShowInFull(p.Values[limit], l.Unit)
+	switch {
 	case slices.Contains(p.Unmeasured, limit):
 		return "no figure"
 	case !c.Broken(p, limit):

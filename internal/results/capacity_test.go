@@ -24,7 +24,7 @@ func TestASearchOfTheFirstReleaseIsForPlayers(t *testing.T) {
 	if got := c.Finding(); got != "4 players fit; staleness breaks first" {
 		t.Errorf("got %q", got)
 	}
-	if rows := c.Grid().Rows; rows[1][1] != "5" || rows[2][1] != "6 (over)" {
+	if rows := c.Grid().Rows; rows[1][1] != "5 ticks" || rows[2][1] != "6 ticks (over)" {
 		t.Errorf("got %q", rows)
 	}
 }

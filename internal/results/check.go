@@ -16,6 +16,8 @@ type Check struct {
 	// AtLeast says that Limit is a lower bound. Otherwise it is an upper one.
 	AtLeast bool `json:"at_least,omitempty"`
 	Passed  bool `json:"passed"`
+	// Converted is Value as a time or a rate, such as "300 ms", if the requirement gives its limit as one.
+	Converted string `json:"converted,omitempty"`
 	// Unmeasured says why there is no Value. Such a check has not passed.
 	Unmeasured string `json:"unmeasured,omitempty"`
 }
@@ -33,7 +35,10 @@ func (c Check) Measured() string {
 	if c.Unmeasured != "" {
 		return "none: " + c.Unmeasured
 	}
-	return Show(c.Value, c.Unit)
+	if c.Converted != "" {
+		return ShowInFull(c.Value, c.Unit) + " (" + c.Converted + ")"
+	}
+	return ShowInFull(c.Value, c.Unit)
 }
 
 // Passed reports whether the variant meets all its requirements. With none, it does.

@@ -107,6 +107,17 @@ func Show(v float64, unit string) string {
 	return strings.TrimSpace(Number(v/factor) + " " + symbol)
 }
 
+// ShowInFull is Show for a place where no heading says that a count is of ticks.
+func ShowInFull(v float64, unit string) string {
+	switch {
+	case math.IsNaN(v) || !strings.HasSuffix(unit, "-ticks"):
+		return Show(v, unit)
+	case v == 1:
+		return "1 tick"
+	}
+	return Number(v) + " ticks"
+}
+
 // Number formats v with three significant digits, or as many as its whole part has.
 func Number(v float64) string {
 	a := math.Abs(v)

@@ -143,6 +143,8 @@ test("a click on the map lists an object's updates, and the map plays to the end
   const rows = await cells(page, "#updates tr:has(td)");
   assert.deepEqual(new Set(rows.map((row) => row[0])), new Set(ticks));
 
+  assert.match(await page.textContent("#totals-title"), /The table counts only Pawn 1\.1\.$/);
+
   await page.click("#play");
   await page.locator("#packet-title", { hasText: `Tick ${TICKS},` }).waitFor();
   assert.equal(await page.textContent("#play"), "Play");

@@ -13,7 +13,7 @@ import { showUpdates } from "#viewer/updates.js";
 function describe({ number, id, packets }) {
   const bytes = packets.bytes.reduce((sum, size) => sum + size, 0);
   const lost = packets.fates.filter((fate) => fate === LOST).length;
-  return `${number} (id ${id}): ${format(bytes / 1000, 1)} kB, ${lost} of ${packets.fates.length} lost`;
+  return `${number}: ${format(bytes / 1000, 1)} kB, ${lost} of ${packets.fates.length} lost (id ${id})`;
 }
 
 /** @param {State} state */

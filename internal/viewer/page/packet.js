@@ -19,7 +19,7 @@ function spanTable(state, entry) {
       ["bit", "number"],
       ["width", "number"],
       ["kind", "word"],
-      ["field", ""],
+      ["field", "name"],
       ["value", ""],
       ["bits as written", "bits"],
     ],

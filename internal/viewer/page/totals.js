@@ -43,7 +43,7 @@ function addUp(state) {
 
 /** @param {State} state */
 export function showTotals(state) {
-  state.watch(["connection", "range", "class", "object"], ({ connection, range }) => {
+  state.watch(["connection", "range", "class", "object"], ({ connection, range, object }) => {
     const [first, end] = connection.packetsIn(range);
     if (first === end) {
       fill("totals-title", `Connection ${connection.number} has no packet in ticks ${range.from} to ${range.to}.`);
@@ -62,6 +62,7 @@ export function showTotals(state) {
       "totals-title",
       `Ticks ${from} to ${to}: ${count(bytes, "byte")} in ${count(end - first, "packet")}, of which ${lost} lost. `,
       `That is ${rate(8 * bytes)} ${rateUnit}, without IP and UDP headers.`,
+      object ? ` The table counts only ${className(index.objectClasses[object])} ${index.objects[object]}.` : "",
     );
 
     const figures = (/** @type {number} */ bits) => [format(bits), `${format((100 * bits) / (8 * bytes), 1)}%`, rate(bits)];
