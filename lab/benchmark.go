@@ -56,7 +56,9 @@ func BenchmarkJoin(b *testing.B, w *workloads.Source, o Options, variants ...Var
 
 // benchmark reports the steady ticks or, with join, those of the warm-up.
 func benchmark(b *testing.B, job *measure.Job, o Options, join bool) *Result {
-	job.Variants = slices.DeleteFunc(job.Variants, func(v measure.Variant) bool { return !selected(b.Name() + "/" + v.Labels.String()) })
+	job.Variants = slices.DeleteFunc(job.Variants, func(v measure.Variant) bool {
+		return !selected(b.Name() + "/" + v.Labels.String())
+	})
 	cpu, err := measure.ParseClock(os.Getenv("REPLBENCH_CLOCK"))
 	if err != nil {
 		b.Fatalf("REPLBENCH_CLOCK: %v", err)

@@ -116,7 +116,9 @@ func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, e
 			continue
 		}
 		labels := v.labels(job.Name, variants)
-		if slices.ContainsFunc(job.Variants, func(o measure.Variant) bool { return o.Labels.String() == labels.String() }) {
+		if slices.ContainsFunc(job.Variants, func(o measure.Variant) bool {
+			return o.Labels.String() == labels.String()
+		}) {
 			return nil, fmt.Errorf("two variants are both %s: give each its own Name", labels.Short())
 		}
 		job.Add(labels, v.options(job.Source.Info()))
@@ -127,7 +129,10 @@ func newJob(w *workloads.Source, o Options, variants []Variant) (*measure.Job, e
 func (v Variant) labels(workload string, all []Variant) results.Labels {
 	tier := func(t simd.Tier) string { return cmp.Or(t, simd.Best()).String() }
 	k := v.Server.Kernels
-	l := results.Labels{{Key: "workload", Value: workload}, {Key: "engine", Value: v.Server.Design.String()}, {Key: "kernels", Value: tier(k.Filter)}}
+	l := results.Labels{
+		{Key: "workload", Value: workload}, {Key: "engine", Value: v.Server.Design.String()},
+		{Key: "kernels", Value: tier(k.Filter)},
+	}
 	add := func(key, value string, wanted bool) {
 		if wanted {
 			l = append(l, results.Label{Key: key, Value: value})
@@ -139,8 +144,10 @@ func (v Variant) labels(workload string, all []Variant) results.Labels {
 	if custom := v.Server.CustomKernels; custom != nil {
 		add(measure.CustomKernels, cmp.Or(custom.Name, "custom"), true)
 	}
-	add("workers", strconv.Itoa(max(v.Server.Workers, 1)), slices.ContainsFunc(all, func(o Variant) bool { return o.Server.Workers > 1 }))
-	add("variant", cmp.Or(v.Name, "default"), slices.ContainsFunc(all, func(o Variant) bool { return o.Name != "" && len(o.Adapter) == 0 }))
+	add("workers", strconv.Itoa(max(v.Server.Workers, 1)),
+		slices.ContainsFunc(all, func(o Variant) bool { return o.Server.Workers > 1 }))
+	add("variant", cmp.Or(v.Name, "default"),
+		slices.ContainsFunc(all, func(o Variant) bool { return o.Name != "" && len(o.Adapter) == 0 }))
 	return l
 }
 

@@ -58,11 +58,13 @@ func TestOwnFilterGetsTheSameReport(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if grid, own := result.Median(0, "relevant/client"), result.Median(1, "relevant/client"); !(own > 0 && own < grid/2) {
+	grid, own := result.Median(0, "relevant/client"), result.Median(1, "relevant/client")
+	if !(own > 0 && own < grid/2) {
 		t.Errorf("%v objects are relevant with the filter, and %v without", own, grid)
 	}
 	base, _, _ := result.Speedup(0)
-	if ratio, low, high := result.Speedup(2); !(low <= ratio && ratio <= high) || !math.IsNaN(base) || !math.IsNaN(result.Median(3, "err-m")) {
+	if ratio, low, high := result.Speedup(2); !(low <= ratio && ratio <= high) || !math.IsNaN(base) ||
+		!math.IsNaN(result.Median(3, "err-m")) {
 		t.Errorf("a speed-up of %v (%v to %v), and %v for the baseline", ratio, low, high, base)
 	}
 	if ratio, _, _ := result.Speedup(1); !math.IsNaN(ratio) {
@@ -93,13 +95,16 @@ func TestBadInput(t *testing.T) {
 		"measured ticks":       {lab.Options{Ticks: -1}, []lab.Variant{{}}},
 		"samples":              {lab.Options{Count: -1}, []lab.Variant{{}}},
 	} {
-		if _, err := lab.Run(t.Context(), smallRoyale(t), c.Options, c.variants...); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := lab.Run(t.Context(), smallRoyale(t), c.Options, c.variants...)
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
-var smallVariants = []lab.Variant{{Name: "flat", Priority: priority.Flat{}}, {Name: "sphere"}, {Name: "view", Priority: priority.View{}}}
+var smallVariants = []lab.Variant{
+	{Name: "flat", Priority: priority.Flat{}}, {Name: "sphere"}, {Name: "view", Priority: priority.View{}},
+}
 
 // BenchmarkSmall is the subject of TestBenchmarkAgreesWithRun.
 func BenchmarkSmall(b *testing.B) {
@@ -109,7 +114,8 @@ func BenchmarkSmall(b *testing.B) {
 }
 
 func TestBenchmarkAgreesWithRun(t *testing.T) {
-	out, err := exec.Command(os.Args[0], "-test.run=^$", "-test.bench=Small////(flat|view)$", "-test.benchtime=20x", "-test.count=2").CombinedOutput()
+	out, err := exec.Command(os.Args[0], "-test.run=^$", "-test.bench=Small////(flat|view)$", "-test.benchtime=20x",
+		"-test.count=2").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -125,7 +131,8 @@ func TestBenchmarkAgreesWithRun(t *testing.T) {
 		if len(b.Samples) != 2 || b.Samples[1].Iters != 20 || b.Config.Get("scenario-royale") == "" {
 			t.Fatalf("want two samples of 20 ticks, and the hash:\n%s", out)
 		}
-		if b.Config.Get("scale") != "0.04" || b.Config.Get("warmup") != "10" || !strings.Contains(string(out), "\nscale:\n") {
+		if b.Config.Get("scale") != "0.04" || b.Config.Get("warmup") != "10" ||
+			!strings.Contains(string(out), "\nscale:\n") {
 			t.Errorf("want the scale and the warm-up, set and then cleared:\n%s", out)
 		}
 		for _, unit := range []string{results.Payload, results.Updates, results.Error} {

@@ -118,7 +118,9 @@ func BenchmarkSerializer(b *testing.B) {
 	benchField(b, "uint64", "", (*rand.Rand).Uint64)
 	benchField(b, "raw-float", "", (*rand.Rand).Float32)
 	benchField(b, "quantized-float", steps, (*rand.Rand).Float32)
-	benchField(b, "vec2", steps, func(r *rand.Rand) replication.Vec2 { return replication.Vec2{X: r.Float32(), Y: r.Float32()} })
+	benchField(b, "vec2", steps, func(r *rand.Rand) replication.Vec2 {
+		return replication.Vec2{X: r.Float32(), Y: r.Float32()}
+	})
 	benchField(b, "vec3", steps, vec)
 	benchField(b, "angle", "angle", func(r *rand.Rand) float32 { return 360 * r.Float32() })
 	benchField(b, "quaternion", "", func(r *rand.Rand) replication.Quat {
@@ -128,11 +130,21 @@ func BenchmarkSerializer(b *testing.B) {
 	benchField(b, "bytes", "", func(r *rand.Rand) []byte { return []byte(text(r)) })
 	benchField(b, "reference", "", func(r *rand.Rand) handle { return 1<<32 | handle(1+r.IntN(1000)) })
 	benchField(b, "asset", "", func(r *rand.Rand) replication.Asset { return replication.Asset(r.IntN(1000)) })
-	benchField(b, "fixed-array", "", func(r *rand.Rand) [4]int32 { return [4]int32{r.Int32(), r.Int32(), r.Int32(), r.Int32()} })
-	benchField(b, "dynamic-array", "", func(r *rand.Rand) []int32 { return []int32{r.Int32(), r.Int32(), r.Int32(), r.Int32()} })
-	benchField(b, "custom", "serializer=movement", func(r *rand.Rand) Movement { return Movement{vec(r), r.IntN(2) == 0, vec(r)} })
-	benchField(b, "custom-delta", "serializer=dial", func(r *rand.Rand) dial { return dial{Value: 1<<28 + r.Uint64N(100)} })
-	benchField(b, "opaque", "opaque", func(r *rand.Rand) netip.Addr { return netip.AddrFrom4([4]byte{192, 0, 2, byte(r.Int())}) })
+	benchField(b, "fixed-array", "", func(r *rand.Rand) [4]int32 {
+		return [4]int32{r.Int32(), r.Int32(), r.Int32(), r.Int32()}
+	})
+	benchField(b, "dynamic-array", "", func(r *rand.Rand) []int32 {
+		return []int32{r.Int32(), r.Int32(), r.Int32(), r.Int32()}
+	})
+	benchField(b, "custom", "serializer=movement", func(r *rand.Rand) Movement {
+		return Movement{vec(r), r.IntN(2) == 0, vec(r)}
+	})
+	benchField(b, "custom-delta", "serializer=dial", func(r *rand.Rand) dial {
+		return dial{Value: 1<<28 + r.Uint64N(100)}
+	})
+	benchField(b, "opaque", "opaque", func(r *rand.Rand) netip.Addr {
+		return netip.AddrFrom4([4]byte{192, 0, 2, byte(r.Int())})
+	})
 }
 
 // BenchmarkFastArray changes one item in each of 100 arrays, beside a plain array that does the same.
@@ -160,7 +172,8 @@ func BenchmarkFastArray(b *testing.B) {
 	}
 }
 
-// crowd is 16 players and 4,000 actors on a square kilometre. In each tick the players and a quarter of the actors move.
+// crowd is 16 players and 4,000 actors on a square kilometre.
+// In each tick the players and a quarter of the actors move.
 type crowd struct {
 	*benchWorld
 	actors kind[actor]
@@ -176,7 +189,8 @@ func newCrowd(w *world, o classOpt, timed observe.Stage) *crowd {
 		if i < len(c.conns) {
 			owner.Conn = c.conns[i]
 		}
-		c.all = append(c.all, c.actors.spawnWith(actor{At: vec3{X: 1000 * c.r.Float32(), Y: 1000 * c.r.Float32()}}, owner))
+		c.all = append(c.all,
+			c.actors.spawnWith(actor{At: vec3{X: 1000 * c.r.Float32(), Y: 1000 * c.r.Float32()}}, owner))
 	}
 	return c
 }
@@ -197,7 +211,8 @@ func BenchmarkFilter(b *testing.B) {
 		name string
 		filter.Filter
 	}{
-		{"always", filter.Always{}}, {"never", filter.Never{}}, {"owner-only", filter.OwnerOnly{}}, {"grid-2d", filter.Grid{}},
+		{"always", filter.Always{}}, {"never", filter.Never{}}, {"owner-only", filter.OwnerOnly{}},
+		{"grid-2d", filter.Grid{}},
 		{"grid-3d", filter.Grid{ThreeD: true}}, {"custom-distance", filterFunc(filter.Grid{}.Filter)},
 	} {
 		b.Run("filter="+c.name, func(b *testing.B) {
@@ -227,8 +242,10 @@ func BenchmarkPrioritizer(b *testing.B) {
 		name string
 		priority.Prioritizer
 	}{
-		{"flat", priority.Flat{}}, {"sphere", priority.Sphere{}}, {"view", priority.View{}}, {"error", priority.Error{}},
-		{"least-recent", priority.CountLimit{Count: 8}}, {"round-robin", priority.CountLimit{Count: 8, RoundRobin: true}},
+		{"flat", priority.Flat{}}, {"sphere", priority.Sphere{}}, {"view", priority.View{}},
+		{"error", priority.Error{}},
+		{"least-recent", priority.CountLimit{Count: 8}},
+		{"round-robin", priority.CountLimit{Count: 8, RoundRobin: true}},
 		{"custom-sphere", prioritizerFunc(priority.Sphere{}.Prioritize)},
 	} {
 		b.Run("priority="+c.name, func(b *testing.B) {
@@ -254,7 +271,8 @@ func BenchmarkCall(b *testing.B) {
 				for _, conn := range bw.conns {
 					check(call.Handle(bw.clients[conn], count))
 					objects = append(objects, counters.spawnWith(counter{}, spawnOpt{Conn: conn}))
-					senders = append(senders, map[bool]replication.Peer{true: bw.clients[conn], false: w.Server}[to == schema.Server])
+					senders = append(senders,
+						map[bool]replication.Peer{true: bw.clients[conn], false: w.Server}[to == schema.Server])
 				}
 				benchTicks(b, bw, func(tick int) {
 					if tick == benchWarmup {

@@ -47,8 +47,11 @@ func TestNothingOverridesAStaticFilter(t *testing.T) {
 		filter  filter.Filter
 		verdict observe.Verdict
 	}{
-		"never": {filter.Never{}, observe.Never}, "a pointer to never": {&filter.Never{}, observe.Never},
-		"owner only": {filter.OwnerOnly{}, observe.NotOwner}, "hidden": {nil, observe.Hidden}, "excluded": {nil, observe.Excluded},
+		"never":              {filter.Never{}, observe.Never},
+		"a pointer to never": {&filter.Never{}, observe.Never},
+		"owner only":         {filter.OwnerOnly{}, observe.NotOwner},
+		"hidden":             {nil, observe.Hidden},
+		"excluded":           {nil, observe.Excluded},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -75,7 +78,8 @@ func TestNothingOverridesAStaticFilter(t *testing.T) {
 
 func TestGridTestsTheExactDistance(t *testing.T) {
 	w := newWorld(t)
-	flat, solid := addClass[actor](w, classOpt{}), addClass[actor](w, classOpt{Name: "solid", Filter: filter.Grid{Distance: 50, ThreeD: true}})
+	flat := addClass[actor](w, classOpt{})
+	solid := addClass[actor](w, classOpt{Name: "solid", Filter: filter.Grid{Distance: 50, ThreeD: true}})
 	w.start(servOpt{})
 	p, blind := w.join(0), w.join()
 	edge, high := flat.spawn(actor{At: vec3{X: 90, Y: -120}}), flat.spawn(actor{At: vec3{Z: far}})
@@ -92,7 +96,8 @@ func TestGridTestsTheExactDistance(t *testing.T) {
 func TestCullDistanceOfOneObject(t *testing.T) {
 	w, actors := oneClass[actor](t, classOpt{}, servOpt{Hysteresis: -1})
 	p := w.join(0)
-	tower, pebble := actors.spawnWith(actor{At: east(far)}, spawnOpt{CullDistance: far}), actors.spawn(actor{At: east(20)})
+	tower := actors.spawnWith(actor{At: east(far)}, spawnOpt{CullDistance: far})
+	pebble := actors.spawn(actor{At: east(20)})
 	check(w.Server.SetCullDistance(pebble, 10))
 	w.Step()
 	w.wantHeld(p, tower)
@@ -206,16 +211,25 @@ func TestCustomFilterGetsBatches(t *testing.T) {
 		}
 	})}, servOpt{Hysteresis: 2})
 	west, middle := w.join(-far), w.join(0)
-	a, b := actors.spawnWith(actor{At: vec3{X: -1, Y: 2, Z: 3}}, spawnOpt{Conn: west.Conn}), actors.spawn(actor{At: east(far)})
+	a := actors.spawnWith(actor{At: vec3{X: -1, Y: 2, Z: 3}}, spawnOpt{Conn: west.Conn})
+	b := actors.spawn(actor{At: east(far)})
 	check(w.Server.SetCullDistance(b, 35))
 	w.Step()
 	w.wantHeld(west, a, b)
 	w.wantHeld(middle, b)
 	equal(t, "batches in a tick", len(batches), 2)
 	batches[1].Relevant = nil
-	equal(t, "the second batch", batches[1], filter.Batch{Tick: 1, Conn: middle.Conn, Views: viewsAt(0), Handles: []handle{a, b},
-		X: []float32{-1, far}, Y: []float32{2, 0}, Z: []float32{3, 0}, Owners: []replication.ConnID{west.Conn, 0},
-		CullDistances: []float32{0, 35}})
+	equal(t, "the second batch", batches[1], filter.Batch{
+		Tick:          1,
+		Conn:          middle.Conn,
+		Views:         viewsAt(0),
+		Handles:       []handle{a, b},
+		X:             []float32{-1, far},
+		Y:             []float32{2, 0},
+		Z:             []float32{3, 0},
+		Owners:        []replication.ConnID{west.Conn, 0},
+		CullDistances: []float32{0, 35},
+	})
 
 	newGroup(w, observe.Inclusion, middle, a)
 	actors.edit(b).At.X = -1
@@ -230,5 +244,6 @@ func TestServerOptionsReplaceAClassFilter(t *testing.T) {
 	p, h := w.join(), actors.spawn(actor{})
 	w.Step()
 	w.wantHeld(p, h)
-	wantError(t, errorOf(replication.NewServer(w.reg, servOpt{Filters: map[string]filter.Filter{"acter": nil}})), nil, "acter")
+	wantError(t, errorOf(replication.NewServer(w.reg, servOpt{Filters: map[string]filter.Filter{"acter": nil}})),
+		nil, "acter")
 }

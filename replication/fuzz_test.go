@@ -71,7 +71,8 @@ func fuzzMust[T any](v T, err error) T {
 
 var fuzzTypes = sync.OnceValue(func() (s fuzzSchema) {
 	s.registry = new(replication.Registry)
-	s.things = fuzzMust(replication.Register[fuzzThing](s.registry, replication.ClassOptions{Filter: filter.Grid{Distance: 100}}))
+	s.things = fuzzMust(replication.Register[fuzzThing](s.registry,
+		replication.ClassOptions{Filter: filter.Grid{Distance: 100}}))
 	fuzzMust(replication.Register[fuzzItem](s.registry, replication.ClassOptions{}))
 	for i, o := range []replication.CallOptions{
 		{Direction: schema.Server}, {Direction: schema.Server, Reliable: true}, {Direction: schema.Multicast},
@@ -115,19 +116,23 @@ func (g *fuzzGame) note(player int, data []byte) {
 
 func newFuzzGame(t *testing.T, game uint8) *fuzzGame {
 	g := &fuzzGame{fuzzSchema: fuzzTypes(), random: rand.New(rand.NewPCG(uint64(game), 0)), t: t}
-	g.Harness = replicationtest.New(g, g.registry, replication.ServerOptions{Hysteresis: 1, OnCall: func(info replication.CallInfo, args replication.Record) {
-		g.note(0, fmt.Append(nil, info.ID, info.Object, args.Text(0)))
-	}})
+	g.Harness = replicationtest.New(g, g.registry,
+		replication.ServerOptions{Hysteresis: 1, OnCall: func(info replication.CallInfo, args replication.Record) {
+			g.note(0, fmt.Append(nil, info.ID, info.Object, args.Text(0)))
+		}})
 	fuzzMust(g.things.Place(g.Server, 1, fuzzThing{}, replication.SpawnOptions{}))
 	for i := range g.players {
 		note := func(h replication.Handle, what int) { g.note(i, []byte{byte(h), byte(what)}) }
-		p := g.Join(replicationtest.JoinOptions{Conn: replication.ConnOptions{PacketSize: 256}, Views: []replication.View{{}},
+		p := g.Join(replicationtest.JoinOptions{Conn: replication.ConnOptions{PacketSize: 256},
+			Views: []replication.View{{}},
 			Client: replication.ClientOptions{
 				PacketSize: 256,
 				OnChange:   func(h replication.Handle, _, cur replication.Record) { g.noteState(i, cur) },
-				OnRemove:   func(h replication.Handle, _ replication.Record, why replication.Reason) { note(h, int(why)) },
-				OnCall:     func(info replication.CallInfo, _ replication.Record) { note(info.Object, int(info.ID)) },
-				OnTravel:   func(string) bool { return true },
+				OnRemove: func(h replication.Handle, _ replication.Record, why replication.Reason) {
+					note(h, int(why))
+				},
+				OnCall:   func(info replication.CallInfo, _ replication.Record) { note(info.Object, int(info.ID)) },
+				OnTravel: func(string) bool { return true },
 			}})
 		g.objects = append(g.objects[:0], fuzzMust(g.things.Load(p.Client, 1, fuzzThing{})))
 		g.players[i], p.Up.Delay = p, int(game%3)
@@ -166,7 +171,13 @@ func (g *fuzzGame) act(tick int) {
 	if tick%3 == 0 {
 		h, v, err := g.things.Spawn(s, replication.SpawnOptions{})
 		_ = s.SetOwnerConn(h, g.players[0].Conn)
-		*fuzzMust(v, err) = fuzzThing{Health: 50, Mesh: 3, Wide: r.Uint64(), Name: g.text(600), Born: time.Unix(1e9, 0).UTC()}
+		*fuzzMust(v, err) = fuzzThing{
+			Health: 50,
+			Mesh:   3,
+			Wide:   r.Uint64(),
+			Name:   g.text(600),
+			Born:   time.Unix(1e9, 0).UTC(),
+		}
 		g.objects = append(g.objects, h)
 	}
 	for _, h := range g.objects {
@@ -276,7 +287,8 @@ func (z *fuzzer) try(t *testing.T, game, at uint8, edits []byte) {
 		}
 	}
 	if got.second != want.second {
-		t.Fatalf("game %d from packet %d with edits %x (spoilt: %v) changed for the other player", game, at, edits, spoil)
+		t.Fatalf("game %d from packet %d with edits %x (spoilt: %v) changed for the other player",
+			game, at, edits, spoil)
 	}
 }
 

@@ -33,7 +33,9 @@ func labelledAim(withDelta bool) schema.Serializer[bearing, bearing] {
 			w.Label("")
 			w.WriteBits(v.pitch, 5)
 		}
-		s.DeserializeDelta = func(r *bitstream.Reader, v, base *bearing) { *v = bearing{base.yaw + r.ReadBits(3), r.ReadBits(5)} }
+		s.DeserializeDelta = func(r *bitstream.Reader, v, base *bearing) {
+			*v = bearing{base.yaw + r.ReadBits(3), r.ReadBits(5)}
+		}
 	}
 	return s
 }

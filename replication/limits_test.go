@@ -66,7 +66,8 @@ func TestLimitsAreReachedAndThenNamed(t *testing.T) {
 			return limitDefine(limitFields(n, schema.Field{Kind: schema.Bool, Condition: schema.Dynamic})...)
 		}},
 		{"name", 128, func(_ *limitWorld, n int) error {
-			_, err := new(replication.Registry).Define(schema.Class{Name: strings.Repeat("n", n)}, replication.ClassOptions{})
+			_, err := new(replication.Registry).Define(schema.Class{Name: strings.Repeat("n", n)},
+				replication.ClassOptions{})
 			return err
 		}},
 		{"classes", 4096, func(_ *limitWorld, n int) error {
@@ -83,11 +84,19 @@ func TestLimitsAreReachedAndThenNamed(t *testing.T) {
 				return err
 			})
 		}},
-		{"tick rate", 1000, func(_ *limitWorld, n int) error { return limitServer(replication.ServerOptions{TickRate: float64(n)}) }},
-		{"workers", 256, func(_ *limitWorld, n int) error { return limitServer(replication.ServerOptions{Workers: n}) }},
-		{"hysteresis", 65536, func(_ *limitWorld, n int) error { return limitServer(replication.ServerOptions{Hysteresis: n}) }},
+		{"tick rate", 1000, func(_ *limitWorld, n int) error {
+			return limitServer(replication.ServerOptions{TickRate: float64(n)})
+		}},
+		{"workers", 256, func(_ *limitWorld, n int) error {
+			return limitServer(replication.ServerOptions{Workers: n})
+		}},
+		{"hysteresis", 65536, func(_ *limitWorld, n int) error {
+			return limitServer(replication.ServerOptions{Hysteresis: n})
+		}},
 		{"packet size", 9000, func(w *limitWorld, n int) error { return w.Server.SetPacketSize(w.bad.Conn, n) }},
-		{"views", 64, func(w *limitWorld, n int) error { return w.Server.SetViews(w.bad.Conn, make([]replication.View, n)...) }},
+		{"views", 64, func(w *limitWorld, n int) error {
+			return w.Server.SetViews(w.bad.Conn, make([]replication.View, n)...)
+		}},
 		{"world name", 200, func(w *limitWorld, n int) error { return w.Server.Travel(strings.Repeat("w", n)) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -115,7 +124,9 @@ func TestLimitsOnWhatAServerHolds(t *testing.T) {
 			_, err := w.Server.Connect(replication.ConnOptions{})
 			return err
 		}},
-		{"calls in a tick", 1 << 20, 0, func(w *limitWorld) error { return w.down.Send(w.Server, w.badThing, limitArgs{}) }},
+		{"calls in a tick", 1 << 20, 0, func(w *limitWorld) error {
+			return w.down.Send(w.Server, w.badThing, limitArgs{})
+		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			w := newLimitWorld(t)
@@ -153,10 +164,20 @@ func newLimitWorld(t *testing.T) *limitWorld {
 	w, r := &limitWorld{t: t}, new(replication.Registry)
 	var errs [7]error
 	w.things, errs[0] = replication.Register[limitThing](r, replication.ClassOptions{})
-	w.quick, errs[1] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Quick", Direction: schema.Server})
-	w.up, errs[2] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Up", Direction: schema.Server, Reliable: true})
-	w.down, errs[3] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Down", Direction: schema.Client, Reliable: true})
-	w.shout, errs[6] = replication.RegisterCall[limitArgs](r, replication.CallOptions{Name: "Shout", Direction: schema.Multicast})
+	w.quick, errs[1] = replication.RegisterCall[limitArgs](r,
+		replication.CallOptions{Name: "Quick", Direction: schema.Server})
+	w.up, errs[2] = replication.RegisterCall[limitArgs](r, replication.CallOptions{
+		Name:      "Up",
+		Direction: schema.Server,
+		Reliable:  true,
+	})
+	w.down, errs[3] = replication.RegisterCall[limitArgs](r, replication.CallOptions{
+		Name:      "Down",
+		Direction: schema.Client,
+		Reliable:  true,
+	})
+	w.shout, errs[6] = replication.RegisterCall[limitArgs](r,
+		replication.CallOptions{Name: "Shout", Direction: schema.Multicast})
 	w.ok(errors.Join(errs[:]...))
 	w.Harness = replicationtest.New(t, r, replication.ServerOptions{
 		OnCall: func(replication.CallInfo, replication.Record) { w.ran++ },
@@ -256,7 +277,9 @@ func TestLimitOnReliableDataToAClient(t *testing.T) {
 
 func TestLimitOnReliableCallsToAServer(t *testing.T) {
 	w := newLimitWorld(t)
-	w.names(limitRepeat(100, func(int) error { return w.up.Send(w.bad.Client, w.badThing, limitArgs{make([]uint16, 1000)}) }), 128<<10)
+	w.names(limitRepeat(100, func(int) error {
+		return w.up.Send(w.bad.Client, w.badThing, limitArgs{make([]uint16, 1000)})
+	}), 128<<10)
 	if !errors.Is(w.bad.Client.Err(), replication.ErrClosed) {
 		t.Errorf("the client's error is %v", w.bad.Client.Err())
 	}

@@ -44,7 +44,8 @@ var townNames = []string{"", "miller", "smith", strings.Repeat("long ", 50)}
 func newTown(t testing.TB, o servOpt) *town {
 	w := &town{world: newWorld(t), r: rand.New(rand.NewPCG(9, 9))}
 	for i, class := range []classOpt{
-		{}, {Priority: priority.View{}, Filter: filter.Grid{Distance: 90, ThreeD: true}}, {Priority: priority.Error{}, PollRate: 10},
+		{}, {Priority: priority.View{}, Filter: filter.Grid{Distance: 90, ThreeD: true}},
+		{Priority: priority.Error{}, PollRate: 10},
 		{Priority: priority.CountLimit{}, Filter: filterFunc(filter.Grid{}.Filter)},
 	} {
 		class.Name = fmt.Sprint("citizen", i)
@@ -76,13 +77,18 @@ func (w *town) born(i int) handle {
 func (w *town) play() {
 	r := w.r
 	for i, conn := range w.conns {
-		check(w.Server.SetViews(conn, replication.View{Position: w.classes[0].unmarked(w.people[4*i]).At, Forward: east(1)}))
+		check(w.Server.SetViews(conn, replication.View{
+			Position: w.classes[0].unmarked(w.people[4*i]).At,
+			Forward:  east(1),
+		}))
 	}
 	for range 120 {
 		i := r.IntN(len(w.people))
 		v := w.classes[i%4].edit(w.people[i])
 		v.At = vec3{X: 0.99*v.At.X + 30*r.Float32() - 15, Y: 0.99*v.At.Y + 30*r.Float32() - 15, Z: r.Float32()}
-		v.Yaw, v.Turn, v.Health = 900*r.Float32(), replication.Quat{X: r.Float32(), Y: -r.Float32(), W: r.Float32()}, r.Int32N(110)
+		v.Yaw = 900 * r.Float32()
+		v.Turn = replication.Quat{X: r.Float32(), Y: -r.Float32(), W: r.Float32()}
+		v.Health = r.Int32N(110)
 		if r.IntN(20) == 0 {
 			v.Name, v.Friend, v.Purse = townNames[r.IntN(4)], w.people[r.IntN(len(w.people))], townPurse[r.IntN(3):]
 		}
@@ -194,7 +200,8 @@ func newWiring(w *world, n int, o replication.ConnOptions) *wiring {
 	wired := &wiring{server: w.Server, clients: map[replication.ConnID]*replication.Client{}, up: make([][]byte, n)}
 	for range n {
 		conn := must(w.Server.Connect(o))
-		wired.conns, wired.clients[conn] = append(wired.conns, conn), replication.NewClient(w.reg, replication.ClientOptions{})
+		wired.conns = append(wired.conns, conn)
+		wired.clients[conn] = replication.NewClient(w.reg, replication.ClientOptions{})
 	}
 	return wired
 }

@@ -187,7 +187,8 @@ func TestClientOfTheFirstWireFormatIsRefusedByName(t *testing.T) {
 	w, _ := oneClass[counter](t, classOpt{}, servOpt{})
 	conn := must(w.Server.Connect(replication.ConnOptions{}))
 	hello := []byte{0x06, 0x00, 0x5a, 0x0b, 0x77, 0x74, 0xac, 0x04, 0x6e, 0x57, 0xe4, 0x17}
-	wantError(t, w.Server.Receive(conn, hello), replication.ErrMismatch, "the client has wire version 1 and the server 2")
+	wantError(t, w.Server.Receive(conn, hello), replication.ErrMismatch,
+		"the client has wire version 1 and the server 2")
 }
 
 func TestMarksThatCannotWork(t *testing.T) {
@@ -203,7 +204,11 @@ func TestMarksThatCannotWork(t *testing.T) {
 	wantError(t, errorOf(replication.Register[bag](&r, classOpt{})), nil, "field B", "an item cannot gain a field")
 	wantError(t, errorOf(replication.Register[switched](&r, classOpt{})), nil, "Part.B", "one version")
 	wantError(t, errorOf(replication.Register[counter](&r, classOpt{Since: 1 << 16})), nil, "65535")
-	for tag, says := range map[string]string{"since=-1": "from 0 to", "since=1.2": "give a number", "since": "give a number"} {
+	for tag, says := range map[string]string{
+		"since=-1":  "from 0 to",
+		"since=1.2": "give a number",
+		"since":     "give a number",
+	} {
 		wantError(t, errorOf(replication.Register[counter](&r, classOpt{Variant: schema.Variant{"N": tag}})), nil, says)
 	}
 	equal(t, "the version after those failures", r.Version(), 0)

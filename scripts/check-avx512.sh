@@ -8,7 +8,8 @@
 set -euo pipefail
 
 fail() { echo "check-avx512.sh: $2" >&2; exit "$1"; }
-[[ $# == 1 && -r $1 ]] || fail 2 "usage: scripts/check-avx512.sh VMLINUZ (a readable Linux kernel, such as /boot/vmlinuz-*)"
+[[ $# == 1 && -r $1 ]] ||
+  fail 2 "usage: scripts/check-avx512.sh VMLINUZ (a readable Linux kernel, such as /boot/vmlinuz-*)"
 packages="bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio"
 # shellcheck disable=SC2086
 dpkg -s $packages >/dev/null 2>&1 || fail 2 "tools are missing: apt-get install $packages"

@@ -132,7 +132,8 @@ slower_done=0 caught=0
 undecided=0 longest=0
 while [ $((harmless_done + slower_done)) -lt $((harmless + slower)) ]; do
 	played=$((harmless_done + slower_done))
-	if [ -n "$seconds" ] && [ $((($(date +%s) - began) * (played + 1))) -gt $((seconds * played)) ] && [ $played -gt 1 ]; then
+	if [ -n "$seconds" ] && [ $((($(date +%s) - began) * (played + 1))) -gt $((seconds * played)) ] &&
+		[ $played -gt 1 ]; then
 		break
 	fi
 	# The kind that is further behind its share goes next.

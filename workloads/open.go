@@ -113,7 +113,8 @@ func openRecording(path string, r io.Reader, o *Options) (*source.Source, error)
 	if err != nil {
 		return nil, err
 	}
-	s, err := recording.Source(stem(path), o.ignored(recordingKind), data, recording.Options{Connections: o.Connections, Seed: o.Seed})
+	s, err := recording.Source(stem(path), o.ignored(recordingKind), data,
+		recording.Options{Connections: o.Connections, Seed: o.Seed})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

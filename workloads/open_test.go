@@ -32,7 +32,8 @@ func open(t *testing.T, name string, o workloads.Options) *source.Source {
 func TestEveryBuiltinIsListed(t *testing.T) {
 	files, _ := fs.Glob(os.DirFS("builtin"), "*")
 	for _, name := range workloads.Names() {
-		if in := open(t, name, workloads.Options{}).Info(); in.Name != name || in.Description == "" || !slices.Contains(files, name+".toml") {
+		in := open(t, name, workloads.Options{}).Info()
+		if in.Name != name || in.Description == "" || !slices.Contains(files, name+".toml") {
 			t.Errorf("%s opened as %q, %q", name, in.Name, in.Description)
 		}
 	}
@@ -43,7 +44,8 @@ func TestEveryBuiltinIsListed(t *testing.T) {
 
 func TestVersion1Opens(t *testing.T) {
 	in := open(t, "testdata/version1.toml", workloads.Options{Cull: 5}).Info()
-	if in.Hash != "52b8c18cc061ff6b" || len(in.Classes) != 8 || len(in.Calls) != 3 || in.TickRate != 20 || *in.Link.Bandwidth != 1e6 {
+	if in.Hash != "52b8c18cc061ff6b" || len(in.Classes) != 8 || len(in.Calls) != 3 || in.TickRate != 20 ||
+		*in.Link.Bandwidth != 1e6 {
 		t.Errorf("opened as %+v", in)
 	}
 	if want := []string{"ignored for a scenario: --cull"}; !slices.Equal(in.Notes, want) {
@@ -65,7 +67,8 @@ func TestBadInput(t *testing.T) {
 		{"royale", workloads.Options{Connections: -1}, "--connections -1 is out of range"},
 		{"royale", workloads.Options{Scale: 100}, "past the limit of 2097152"},
 	} {
-		if s, err := workloads.Open(c.name, c.Options); s != nil || err == nil || !strings.Contains(err.Error(), c.want) {
+		s, err := workloads.Open(c.name, c.Options)
+		if s != nil || err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.name, err, c.want)
 		}
 	}
@@ -119,7 +122,8 @@ func firstClient(t *testing.T, s *source.Source, visit func(tick int, held map[s
 	if err != nil {
 		t.Fatal(err)
 	}
-	applier, client := source.NewApplier(schema, server), replication.NewClient(schema.Registry, replication.ClientOptions{})
+	applier := source.NewApplier(schema, server)
+	client := replication.NewClient(schema.Registry, replication.ClientOptions{})
 	labels := map[replication.Handle]string{}
 	sourcetest.Play(t, s, s.Info().Length, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
 		err := applier.Apply(tick)
@@ -145,19 +149,24 @@ func firstClient(t *testing.T, s *source.Source, visit func(tick int, held map[s
 
 func TestClientSeesWhatTracesSay(t *testing.T) {
 	const shared = "../../shared/data/traces/"
-	for _, path := range []string{"testdata/yard.csv", shared + "rocketleague_3v3.csv", shared + "juelich_corridor.csv"} {
+	for _, path := range []string{
+		"testdata/yard.csv", shared + "rocketleague_3v3.csv", shared + "juelich_corridor.csv",
+	} {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			file := rowsByID(t, path)
-			firstClient(t, open(t, path, workloads.Options{Connections: 1}), func(tick int, held map[string]replication.Vec3) {
-				for id, rows := range file {
-					want, alive := inFile(rows, float64(tick)/30)
-					got, has := held[id]
-					off := max(math.Abs(float64(got.X)-want[0]), math.Abs(float64(got.Y)-want[1]), math.Abs(float64(got.Z)-want[2]))
-					if has != alive || off > 0.005+2e-5 { // half a step, and the rounding of float32
-						t.Fatalf("tick %d, id %s: the client has %v (%t) and the file %v (%t)", tick, id, got, has, want, alive)
+			firstClient(t,
+				open(t, path, workloads.Options{Connections: 1}), func(tick int, held map[string]replication.Vec3) {
+					for id, rows := range file {
+						want, alive := inFile(rows, float64(tick)/30)
+						got, has := held[id]
+						off := max(math.Abs(float64(got.X)-want[0]), math.Abs(float64(got.Y)-want[1]),
+							math.Abs(float64(got.Z)-want[2]))
+						if has != alive || off > 0.005+2e-5 { // half a step, and the rounding of float32
+							t.Fatalf("tick %d, id %s: the client has %v (%t) and the file %v (%t)",
+								tick, id, got, has, want, alive)
+						}
 					}
-				}
-			})
+				})
 		})
 	}
 }

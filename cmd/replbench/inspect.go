@@ -89,10 +89,12 @@ func withCapture(e *env, path string, use func(*capture.Capture) error) error {
 	}
 	_, last := c.Ticks()
 	if last == 0 {
-		return fmt.Errorf("%s holds no whole packet: capture a server that has a connection, for more than one tick", path)
+		return fmt.Errorf("%s holds no whole packet: capture a server that has a connection, for more than one tick",
+			path)
 	}
 	if c.Truncated() {
-		fmt.Fprintf(e.stderr, "Warning: %s is cut short: it is read up to its last whole record, in tick %d.\n", results.Printable(path), last)
+		fmt.Fprintf(e.stderr, "Warning: %s is cut short: it is read up to its last whole record, in tick %d.\n",
+			results.Printable(path), last)
 	}
 	if err := use(c); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -113,7 +115,14 @@ func findConnection(file *capture.Capture, n uint64) (netid.ConnID, error) {
 }
 
 func (c *inspectCmd) packets(e *env, out io.Writer, file *capture.Capture) error {
-	in := profile.Inspector{Connections: file.Connections(), Object: c.Object, Class: c.Class, Brief: c.Brief, Bits: c.Bits, JSON: c.JSON}
+	in := profile.Inspector{
+		Connections: file.Connections(),
+		Object:      c.Object,
+		Class:       c.Class,
+		Brief:       c.Brief,
+		Bits:        c.Bits,
+		JSON:        c.JSON,
+	}
 	selection, found := capture.Selection{From: c.Tick.from, To: c.Tick.to}, false
 	if c.Connection != nil {
 		var err error
@@ -135,7 +144,8 @@ func (c *inspectCmd) packets(e *env, out io.Writer, file *capture.Capture) error
 		}
 	}
 	if first, last := file.Ticks(); !found {
-		return fmt.Errorf("no packet matches: it has ticks %d to %d, and inspect with no flags gives an overview", first, last)
+		return fmt.Errorf("no packet matches: it has ticks %d to %d, and inspect with no flags gives an overview",
+			first, last)
 	}
 	return nil
 }

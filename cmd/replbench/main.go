@@ -61,7 +61,10 @@ type command interface{ Run(e *env) error }
 type failure struct{ error }
 
 // commandOrder is the order of --help. Any other command is hidden.
-var commandOrder = []string{"run", "compare", "capacity", "profile", "explain", "inspect", "view", "report", "plot", "adapter", "export", "list", "show", "env"}
+var commandOrder = []string{
+	"run", "compare", "capacity", "profile", "explain", "inspect", "view", "report", "plot", "adapter", "export",
+	"list", "show", "env",
+}
 
 var commands = map[string]func(tags ...string) kong.Option{}
 

@@ -106,11 +106,13 @@ func (c *profileCmd) ofSubject(e *env, s profile.Subject, sub string) error {
 	if err != nil {
 		return err
 	}
-	return c.finish(e, sub, bandwidth, func() { c.printStages(e, s, cpu, allocs) }, output{cpuFile, cpu.Write}, output{allocsFile, allocs.Write})
+	return c.finish(e, sub, bandwidth, func() { c.printStages(e, s, cpu, allocs) }, output{cpuFile, cpu.Write},
+		output{allocsFile, allocs.Write})
 }
 
 func (c *profileCmd) printStages(e *env, s profile.Subject, cpu, allocs profile.Stages) {
-	fmt.Fprintf(e.stdout, "%s: %d ticks after %d of warm-up\n", results.Printable(s.Variant.Labels.Short()), s.Job.Ticks, s.Job.Warmup)
+	fmt.Fprintf(e.stdout, "%s: %d ticks after %d of warm-up\n",
+		results.Printable(s.Variant.Labels.Short()), s.Job.Ticks, s.Job.Warmup)
 	printNotes(e, s)
 	fmt.Fprintln(e.stdout)
 	printGrids(e, cpu.TopCPU(c.Top))

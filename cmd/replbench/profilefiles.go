@@ -42,7 +42,9 @@ type output struct {
 
 // finish writes the files, and then prints the tables even if that failed, so
 // that neither a closed pipe nor a full disk loses both.
-func (c *profileCmd) finish(e *env, sub string, bandwidth *profile.Bandwidth, printFirst func(), files ...output) error {
+func (c *profileCmd) finish(
+	e *env, sub string, bandwidth *profile.Bandwidth, printFirst func(), files ...output,
+) error {
 	files = append(files, output{bandwidthFile, bandwidth.Write})
 	dir, err := c.write(sub, files)
 	printFirst()

@@ -36,7 +36,8 @@ func (c *reportCmd) Run(e *env) error {
 		return err
 	}
 	dir := c.Paths[0]
-	if inPlace := len(c.Paths) == 1 && len(parts) == 1 && (c.Out == "" || filepath.Clean(c.Out) == filepath.Clean(dir)); !inPlace {
+	inPlace := len(c.Paths) == 1 && len(parts) == 1 && (c.Out == "" || filepath.Clean(c.Out) == filepath.Clean(dir))
+	if !inPlace {
 		if dir, err = run.Write(c.Out); err != nil {
 			return err
 		}

@@ -65,7 +65,8 @@ func (c *runCmd) Run(e *env) error {
 	}
 	o := measure.Options{Count: c.Count, Paced: c.Paced, CPUClock: c.Clock.on, Bytes: true}
 	o.KeepGoing = c.Dump == "" // A dump could be that of the variant that fails.
-	if err := cmp.Or(o.Check(), results.CheckOut(c.Out), c.checkFile("dump", c.Dump, jobs), c.checkFile("capture", c.Capture, jobs),
+	if err := cmp.Or(o.Check(), results.CheckOut(c.Out), c.checkFile("dump", c.Dump, jobs),
+		c.checkFile("capture", c.Capture, jobs),
 		c.checkFile("record", c.Record, jobs)); err != nil {
 		return err
 	}
@@ -136,8 +137,11 @@ func (c *runCmd) checkFile(flag, path string, jobs []*measure.Job) error {
 	}) {
 		return fmt.Errorf("--%s would replace the source %s: choose another name", flag, path)
 	}
-	others := slices.DeleteFunc([]string{c.Dump, c.Capture, c.Record}, func(p string) bool { return filepath.Clean(p) == filepath.Clean(path) })
-	if slices.Contains([]string{results.BenchFile, "ticks.csv", "run.json", "report.html"}, filepath.Base(path)) || len(others) < 2 {
+	others := slices.DeleteFunc([]string{c.Dump, c.Capture, c.Record}, func(p string) bool {
+		return filepath.Clean(p) == filepath.Clean(path)
+	})
+	ownFiles := []string{results.BenchFile, "ticks.csv", "run.json", "report.html"}
+	if slices.Contains(ownFiles, filepath.Base(path)) || len(others) < 2 {
 		return fmt.Errorf("--%s: %s is the name of another result: choose another name", flag, path)
 	}
 	return os.MkdirAll(filepath.Dir(path), 0o777)
@@ -157,7 +161,8 @@ func save(e *env, run *results.Run, out string, table func()) error {
 		return err
 	}
 	if len(run.Variants) == 0 {
-		fmt.Fprintf(e.stdout, "Shard %d/%d is empty: the matrix has fewer worlds and links than shards.\n", run.Shard.Index, run.Shard.Count)
+		fmt.Fprintf(e.stdout, "Shard %d/%d is empty: the matrix has fewer worlds and links than shards.\n",
+			run.Shard.Index, run.Shard.Count)
 		return nil
 	}
 	fmt.Fprintf(e.stdout, "\n%s Report: %s\n", run.Conclusion(), filepath.Join(dir, "report.html"))

@@ -66,8 +66,10 @@ func holds(track []point, time float64, got point) bool {
 func checkDump(t *testing.T, trace string, rate float64, link string) {
 	dump := filepath.Join(t.TempDir(), "dump.csv")
 	var stderr strings.Builder
-	args := fmt.Sprintf("--tick-rate %v --link %s --priority flat --connections 1 --kernels auto --count 1 --quiet", rate, link)
-	if replbench(t.Context(), append([]string{"run", trace, "--dump", dump, "--out", t.TempDir()}, strings.Fields(args)...), io.Discard, &stderr) != 0 {
+	args := fmt.Sprintf("--tick-rate %v --link %s --priority flat --connections 1 --kernels auto --count 1 --quiet",
+		rate, link)
+	if replbench(t.Context(), append([]string{"run", trace, "--dump", dump, "--out", t.TempDir()},
+		strings.Fields(args)...), io.Discard, &stderr) != 0 {
 		t.Fatal(&stderr)
 	}
 	want, got := readTracks(t, trace), readTracks(t, dump)
@@ -100,14 +102,19 @@ func TestDumpMatchesTheTrace(t *testing.T) {
 	for id := range 8 {
 		for k := range 40 {
 			time := 0.5*float64(id) + 0.11*float64(k)
-			text += fmt.Sprintf("%.2f,n%d,%.3f,%.3f,%d\n", time, id, 20*math.Sin(time+float64(id)), 30*math.Cos(time), id)
+			text += fmt.Sprintf("%.2f,n%d,%.3f,%.3f,%d\n",
+				time, id, 20*math.Sin(time+float64(id)), 30*math.Cos(time), id)
 		}
 	}
 	if err := os.WriteFile(made, []byte(text), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	const shared = "../../../shared/data/traces/"
-	for trace, rate := range map[string]float64{made: 30, shared + "rocketleague_3v3.csv": 30, shared + "juelich_corridor.csv": 25} {
+	for trace, rate := range map[string]float64{
+		made:                            30,
+		shared + "rocketleague_3v3.csv": 30,
+		shared + "juelich_corridor.csv": 25,
+	} {
 		for _, link := range []string{"perfect", "hostile"} {
 			t.Run(filepath.Base(trace)+"/"+link, func(t *testing.T) {
 				if _, err := os.Stat(trace); err != nil || trace != made && testing.Short() {

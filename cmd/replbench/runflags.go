@@ -56,11 +56,25 @@ func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 	m := measure.Matrix{Sources: sources, Warmup: f.Warmup, Ticks: f.Ticks, Axes: map[string][]string{}}
 	m.Require = f.Require
 	for key, items := range map[string]list{
-		"engine": f.Engine, "kernels": f.Kernels, "filter-kernels": f.FilterKernels, "priority-kernels": f.PriorityKernels,
-		"quantize-kernels": f.QuantizeKernels, "serialize-kernels": f.SerializeKernels,
-		"priority": f.Priority, "deltas": f.Deltas, "workers": f.Workers,
-		"connections": f.Connections, "scale": f.Scale, "seed": f.Seed, "link": f.Link, "rtt": f.RTT, "jitter": f.Jitter,
-		"loss": f.Loss, "reorder": f.Reorder, "bandwidth": f.Bandwidth, "transport": f.Transport,
+		"engine":            f.Engine,
+		"kernels":           f.Kernels,
+		"filter-kernels":    f.FilterKernels,
+		"priority-kernels":  f.PriorityKernels,
+		"quantize-kernels":  f.QuantizeKernels,
+		"serialize-kernels": f.SerializeKernels,
+		"priority":          f.Priority,
+		"deltas":            f.Deltas,
+		"workers":           f.Workers,
+		"connections":       f.Connections,
+		"scale":             f.Scale,
+		"seed":              f.Seed,
+		"link":              f.Link,
+		"rtt":               f.RTT,
+		"jitter":            f.Jitter,
+		"loss":              f.Loss,
+		"reorder":           f.Reorder,
+		"bandwidth":         f.Bandwidth,
+		"transport":         f.Transport,
 	} {
 		if len(items) > 0 {
 			m.Axes[key] = items
@@ -73,10 +87,15 @@ func (f *runFlags) matrix(sources ...string) (measure.Matrix, error) {
 	}
 	var err error
 	m.Open = workloads.Options{
-		Columns: f.Columns, TickRate: positive("tick-rate", f.TickRate, &err), FrameRate: positive("frame-rate", f.FrameRate, &err),
-		Cull: positive("cull", f.Cull, &err), Precision: positive("precision", f.Precision, &err),
-		AngleBits: positive("angle-bits", f.AngleBits, &err), Tile: positive("tile", f.Tile, &err),
-		Unit: strings.ToLower(f.Unit), DateOrder: strings.ToLower(f.DateOrder),
+		Columns:   f.Columns,
+		TickRate:  positive("tick-rate", f.TickRate, &err),
+		FrameRate: positive("frame-rate", f.FrameRate, &err),
+		Cull:      positive("cull", f.Cull, &err),
+		Precision: positive("precision", f.Precision, &err),
+		AngleBits: positive("angle-bits", f.AngleBits, &err),
+		Tile:      positive("tile", f.Tile, &err),
+		Unit:      strings.ToLower(f.Unit),
+		DateOrder: strings.ToLower(f.DateOrder),
 	}
 	return m, err
 }

@@ -48,13 +48,15 @@ func (s *search) findBandwidth(ctx context.Context) (*results.Variant, error) {
 	answer := s.measured[least]
 	if i := slices.IndexFunc(answer.Checks, func(c results.Check) bool { return !c.Passed }); i >= 0 {
 		s.found.Breaks = answer.Checks[i].Requirement
-		s.run.Notef(results.Remark, "The requirements on quality need %d kbit/s, at which %s fails.", least, s.found.Breaks)
+		s.run.Notef(results.Remark, "The requirements on quality need %d kbit/s, at which %s fails.",
+			least, s.found.Breaks)
 		return nil, nil
 	}
 	s.found.Bandwidth = least * kbit
 	s.run.Notef(results.Remark, "At %d kbit/s a client lacks %s objects of its scope on average, and p99 staleness is "+
 		"%s ticks. A budget can meet a requirement on error by starving what no requirement names.",
-		least, results.Number(answer.Median(results.Missing).Center), results.Number(answer.Median(results.Stale).Center))
+		least, results.Number(answer.Median(results.Missing).Center),
+		results.Number(answer.Median(results.Stale).Center))
 	return answer, nil
 }
 

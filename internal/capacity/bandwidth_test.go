@@ -33,6 +33,7 @@ func TestTheLeastBandwidthAgreesWithARunOnBothSides(t *testing.T) {
 		t.Fatal(err)
 	}
 	if below, at := plain.Variants[0], plain.Variants[1]; below.Passed() || !at.Passed() {
-		t.Errorf("the search found %d kbit/s, where a run gives %+v, and just below %+v", least, at.Checks, below.Checks)
+		t.Errorf("the search found %d kbit/s, where a run gives %+v, and just below %+v",
+			least, at.Checks, below.Checks)
 	}
 }

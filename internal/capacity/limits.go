@@ -42,18 +42,9 @@ func (t *trial) add(l results.Limit, value float64) {
 
 // addTickTime takes the ticks of all samples.
 func (t *trial) addTickTime(b Budgets, ticks []results.Tick) {
-	bySample := map[int][]float64{}
-	for _, tick := range ticks {
-		if !tick.Warmup {
-			bySample[tick.Sample] = append(bySample[tick.Sample], tick.Seconds())
-		}
-	}
-	var times []float64
-	for _, seconds := range bySample {
-		times = append(times, results.Percentile(seconds, b.Percentile))
-	}
 	p := b.percentileName()
-	t.add(results.Limit{Name: p + " tick time", Unit: p + "-sec/tick", Max: b.Tick.Seconds()}, median(times))
+	limit := results.Limit{Name: p + " tick time", Unit: p + "-sec/tick", Max: b.Tick.Seconds()}
+	t.add(limit, results.TickPercentile(ticks, b.Percentile))
 }
 
 func (b Budgets) percentileName() string { return "p" + strconv.FormatFloat(b.Percentile, 'f', -1, 64) }
@@ -64,7 +55,8 @@ func median(values []float64) float64 { return results.Median(values).Center }
 func (t *trial) addTraffic(b Budgets, v *results.Variant, matches int) {
 	if b.Client > 0 {
 		most := float64(b.Client) / 8 / v.TickRate
-		t.add(results.Limit{Name: "bandwidth to a client", Unit: results.Wire, Max: most}, v.Median(results.Wire).Center)
+		t.add(results.Limit{Name: "bandwidth to a client", Unit: results.Wire, Max: most},
+			v.Median(results.Wire).Center)
 	}
 	if b.Egress > 0 {
 		limit := results.Limit{Name: "bandwidth to all clients", Unit: "wire-B/s", Max: float64(b.Egress) / 8}
@@ -87,7 +79,13 @@ func (t *trial) addChecks(checks []results.Check) {
 		if c.Unmeasured != "" {
 			c.Value = math.NaN()
 		}
-		t.add(results.Limit{Name: c.Requirement, Unit: c.Unit, Max: c.Limit, AtLeast: c.AtLeast, Requirement: true}, c.Value)
+		t.add(results.Limit{
+			Name:        c.Requirement,
+			Unit:        c.Unit,
+			Max:         c.Limit,
+			AtLeast:     c.AtLeast,
+			Requirement: true,
+		}, c.Value)
 	}
 }
 

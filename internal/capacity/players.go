@@ -57,7 +57,9 @@ func (s *search) jobWith(players int) (measure.Job, error) {
 		return measure.Job{}, err
 	}
 	for _, job := range jobs {
-		i := slices.IndexFunc(job.Variants, func(v measure.Variant) bool { return slices.Equal(v.Labels, s.found.Labels) })
+		i := slices.IndexFunc(job.Variants, func(v measure.Variant) bool {
+			return slices.Equal(v.Labels, s.found.Labels)
+		})
 		if i < 0 {
 			continue
 		}

@@ -55,7 +55,9 @@ func (b binary) command(ctx context.Context, pattern, benchtime string, flags ..
 }
 
 // run runs those benchmarks once each, and also returns the CPU time of the process.
-func (b binary) run(ctx context.Context, pattern, benchtime string, flags ...string) (*results.File, time.Duration, error) {
+func (b binary) run(
+	ctx context.Context, pattern, benchtime string, flags ...string,
+) (*results.File, time.Duration, error) {
 	cmd := b.command(ctx, pattern, benchtime, flags...)
 	out, err := outputOf(cmd)
 	if err != nil {

@@ -27,7 +27,9 @@ type Growth struct {
 // largest keeps the growths that explain at least a tenth of a change, in order.
 func largest(growths []Growth, change float64) []Growth {
 	growths = slices.DeleteFunc(growths, func(g Growth) bool { return g.Share < change/10 })
-	slices.SortFunc(growths, func(a, b Growth) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(growths, func(a, b Growth) int {
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Name, b.Name))
+	})
 	return growths[:min(len(growths), 5)]
 }
 
@@ -52,7 +54,8 @@ func (r *Result) findStages() {
 			if row.Change != nil {
 				gained = *row.Change * row.Old.Center
 			}
-			stages = append(stages, Growth{strings.TrimSuffix(row.Unit, results.StageUnit("")), gained / whole.Old.Center})
+			stages = append(stages,
+				Growth{strings.TrimSuffix(row.Unit, results.StageUnit("")), gained / whole.Old.Center})
 		}
 		if stages = largest(stages, whole.harm()); len(stages) > 0 {
 			r.cause(whole.Benchmark).Stages = stages
@@ -85,7 +88,8 @@ func (c *Cause) sentences() []string {
 	if len(c.Functions) > 0 {
 		lines = append(lines, fmt.Sprintf("Functions, from %d CPU samples: %s", c.Samples, list(c.Functions)))
 	} else if c.Samples > 0 {
-		lines = append(lines, fmt.Sprintf("No function stands out in %d CPU samples. A longer --profile-time takes more.", c.Samples))
+		lines = append(lines,
+			fmt.Sprintf("No function stands out in %d CPU samples. A longer --profile-time takes more.", c.Samples))
 	}
 	return lines
 }

@@ -54,13 +54,18 @@ func TestVerdicts(t *testing.T) {
 		{"a little slower", steady, lines("T", 10, 103, "ns/op"), Small, Pass},
 		{"the same", steady, steady, Unchanged, Pass},
 		{"a lower rate", lines("T", 10, 100, "MB/s"), lines("T", 10, 90, "MB/s"), Regression, Regression},
-		{"a declared direction", "Unit fps better=higher\n" + lines("T", 10, 60, "fps"), lines("T", 10, 90, "fps"), Better, Pass},
-		{"more work", lines("T", 10, 1, "updates/tick") + steady, lines("T", 10, 2, "updates/tick") + steady, Changed, Pass},
-		{"a first allocation", strings.Repeat("BenchmarkT 1 0 allocs/op\n", 3), strings.Repeat("BenchmarkT 1 1 allocs/op\n", 3), Regression, Regression},
-		{"one exact sample", "Unit B/op assume=exact\nBenchmarkT 1 10 B/op\n", "BenchmarkT 1 12 B/op\n", Regression, Regression},
+		{"a declared direction", "Unit fps better=higher\n" + lines("T", 10, 60, "fps"), lines("T", 10, 90, "fps"),
+			Better, Pass},
+		{"more work", lines("T", 10, 1, "updates/tick") + steady, lines("T", 10, 2, "updates/tick") + steady,
+			Changed, Pass},
+		{"a first allocation", strings.Repeat("BenchmarkT 1 0 allocs/op\n", 3),
+			strings.Repeat("BenchmarkT 1 1 allocs/op\n", 3), Regression, Regression},
+		{"one exact sample", "Unit B/op assume=exact\nBenchmarkT 1 10 B/op\n", "BenchmarkT 1 12 B/op\n", Regression,
+			Regression},
 		{"one sample", lines("T", 1, 100, "ns/op"), lines("T", 1, 100, "ns/op"), TooFew, TooFew},
 		{"three samples", lines("T", 3, 100, "ns/op"), lines("T", 3, 200, "ns/op"), TooFew, TooFew},
-		{"one stage", lines("T", 10, 1, "poll-sec/tick") + steady, lines("T", 10, 2, "poll-sec/tick") + steady, Worse, Pass},
+		{"one stage", lines("T", 10, 1, "poll-sec/tick") + steady, lines("T", 10, 2, "poll-sec/tick") + steady,
+			Worse, Pass},
 	} {
 		r := judged(t, c.before, c.after)
 		if row := r.Rows[len(r.Rows)-1]; row.Verdict != c.row || r.Verdict != c.whole {
@@ -134,8 +139,11 @@ func TestNothingToCompareIsAnError(t *testing.T) {
 }
 
 func TestWhatElseChangedIsFlagged(t *testing.T) {
-	r := judged(t, "cpu: A\nscenario-w: 1\n"+lines("T-8", 6, 1, "ns/op"), "cpu: B\nscenario-w: 2\n"+lines("T-4", 6, 1, "ns/op")+"BenchmarkU 1 x\nFAIL\n")
-	for _, want := range []string{"different CPUs", "scenario itself changed", "GOMAXPROCS", "could not be read", "failed"} {
+	r := judged(t, "cpu: A\nscenario-w: 1\n"+lines("T-8", 6, 1, "ns/op"),
+		"cpu: B\nscenario-w: 2\n"+lines("T-4", 6, 1, "ns/op")+"BenchmarkU 1 x\nFAIL\n")
+	for _, want := range []string{
+		"different CPUs", "scenario itself changed", "GOMAXPROCS", "could not be read", "failed",
+	} {
 		if !strings.Contains(strings.Join(r.Warnings, "\n"), want) {
 			t.Errorf("no warning of %q in %q", want, r.Warnings)
 		}

@@ -90,7 +90,9 @@ func merged(sum *profile.Profile, file []byte, onlyStages bool) (*profile.Profil
 		return nil, err
 	}
 	if onlyStages {
-		p.Sample = slices.DeleteFunc(p.Sample, func(s *profile.Sample) bool { return len(s.Label[turns.StageLabel]) == 0 })
+		p.Sample = slices.DeleteFunc(p.Sample, func(s *profile.Sample) bool {
+			return len(s.Label[turns.StageLabel]) == 0
+		})
 	}
 	if sum == nil {
 		return p, nil

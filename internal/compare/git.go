@@ -163,11 +163,13 @@ func (r *Result) warnOfSides(ctx context.Context, repo repository, sides [2]*rev
 		r.warnf("Both sides are the same revision.")
 	}
 	if repo.leavesOutChanges(ctx, sides) {
-		r.warnf("Uncommitted changes were not measured. To measure the working tree, give %q as the new revision.", WorkingTree)
+		r.warnf("Uncommitted changes were not measured. To measure the working tree, give %q as the new revision.",
+			WorkingTree)
 	}
 	shared := slices.Compact(slices.Sorted(slices.Values(slices.Concat(sides[0].shared, sides[1].shared))))
 	if len(shared) > 0 {
-		r.warnf("Modules outside the repository were used as they are on disk, so changes in them were not measured: %s.",
+		r.warnf("Modules outside the repository were used as they are on disk, "+
+			"so changes in them were not measured: %s.",
 			strings.Join(shared, ", "))
 	}
 }

@@ -92,19 +92,27 @@ func TestGit(t *testing.T) {
 	write("net/net.go", "not committed")
 	before := git("status", "--porcelain", "--ignored") + git("worktree", "list")
 
-	o := GitOptions{Options: defaults, Repo: filepath.Join(repo, "my game"), Benchtime: "1x", Out: t.TempDir(), Progress: io.Discard}
+	o := GitOptions{
+		Options:   defaults,
+		Repo:      filepath.Join(repo, "my game"),
+		Benchtime: "1x",
+		Out:       t.TempDir(),
+		Progress:  io.Discard,
+	}
 	r, err := Git(t.Context(), "HEAD~", "HEAD", o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	worse := slices.DeleteFunc(slices.Clone(r.Rows), func(row Row) bool { return row.Verdict != Regression })
-	if len(worse) != 1 || !strings.Contains(worse[0].Benchmark, "(a|b)") || worse[0].Ratio.N != leastRounds || len(r.OnlyOld) != 1 || len(r.OnlyNew) != 1 {
+	if len(worse) != 1 || !strings.Contains(worse[0].Benchmark, "(a|b)") || worse[0].Ratio.N != leastRounds ||
+		len(r.OnlyOld) != 1 || len(r.OnlyNew) != 1 {
 		t.Errorf("%+v", r)
 	}
 	if !strings.Contains(strings.Join(r.Warnings, ""), "Uncommitted") {
 		t.Errorf("warnings: %q", r.Warnings)
 	}
-	if saved, err := Files(filepath.Join(o.Out, "old.txt"), filepath.Join(o.Out, "new.txt"), defaults); err != nil || saved.Verdict != Regression {
+	if saved, err := Files(filepath.Join(o.Out, "old.txt"), filepath.Join(o.Out, "new.txt"), defaults); err != nil ||
+		saved.Verdict != Regression {
 		t.Errorf("the saved samples give %+v, %v", saved, err)
 	}
 	if after := git("status", "--porcelain", "--ignored") + git("worktree", "list"); after != before {

@@ -76,7 +76,8 @@ func (r *Result) match(oldFile, newFile *results.File) []pair {
 	for _, b := range before {
 		candidates := news[bareName(b)]
 		at := slices.IndexFunc(candidates, func(i int) bool {
-			return !taken[i] && sameSection(b, after[i], keys[bareName(b)]) && (oneMachineEach || b.Name == after[i].Name)
+			return !taken[i] && sameSection(b, after[i], keys[bareName(b)]) &&
+				(oneMachineEach || b.Name == after[i].Name)
 		})
 		if at < 0 {
 			unpaired = append(unpaired, b)

@@ -178,7 +178,8 @@ func (repo repository) isolate(ctx context.Context, r *revision, dir string) err
 // checkOrigins refuses a build in which a package is not the revision's own, and
 // notes the modules that come from other folders.
 func (repo repository) checkOrigins(ctx context.Context, r *revision, dir string, patterns []string) error {
-	const format = "{{with .Module}}{{if not (or .Replace .).Version}}{{$.ImportPath}}\t{{.Path}}\t{{$.Dir}}{{end}}{{end}}"
+	const format = "{{with .Module}}{{if not (or .Replace .).Version}}" +
+		"{{$.ImportPath}}\t{{.Path}}\t{{$.Dir}}{{end}}{{end}}"
 	args := append([]string{"go", "list", "-deps", "-test", "-f", format, "--"}, patterns...)
 	list, err := output(ctx, dir, r.env, args...)
 	if err != nil {
@@ -196,7 +197,8 @@ func (repo repository) checkOrigins(ctx context.Context, r *revision, dir string
 		}
 		if _, live := within(repo.root, folder); live {
 			return fmt.Errorf("package %s would come from the checkout (%s), not from the revision; "+
-				"name packages by relative paths, and look for a link or a flag in GOFLAGS that leads there", pkg, folder)
+				"name packages by relative paths, and look for a link or a flag in GOFLAGS that leads there",
+				pkg, folder)
 		}
 		if !slices.Contains(r.shared, module) {
 			r.shared = append(r.shared, module)

@@ -101,7 +101,9 @@ func (m *match) calibrate(ctx context.Context, d *duel) error {
 }
 
 // sample runs one side once, and also returns the CPU time of its process.
-func (m *match) sample(ctx context.Context, d *duel, side int, benchtime string) (results.Sample, time.Duration, error) {
+func (m *match) sample(
+	ctx context.Context, d *duel, side int, benchtime string,
+) (results.Sample, time.Duration, error) {
 	f, cpu, err := d.binaries[side].run(ctx, d.pattern, benchtime)
 	if err != nil {
 		return results.Sample{}, 0, fmt.Errorf("%s: %w", m.sides[side], err)
@@ -111,8 +113,9 @@ func (m *match) sample(ctx context.Context, d *duel, side int, benchtime string)
 			return b.Samples[len(b.Samples)-1], cpu, nil
 		}
 	}
-	return results.Sample{}, 0, fmt.Errorf("%s: Benchmark%s gave a result once and none the next time; leave it out with --bench",
-		m.sides[side], d.benchmarks[0].Name)
+	return results.Sample{}, 0,
+		fmt.Errorf("%s: Benchmark%s gave a result once and none the next time; leave it out with --bench",
+			m.sides[side], d.benchmarks[0].Name)
 }
 
 // cpuSample takes the time of an iteration from the CPU time of two processes

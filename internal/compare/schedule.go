@@ -53,7 +53,8 @@ func (m *match) play(ctx context.Context) error {
 	if len(inRounds) > 0 {
 		m.announced = max(m.Time, leastTimeOfRounds(time.Since(m.began), len(inRounds)))
 	}
-	fmt.Fprintf(m.Progress, "Interleaving %d benchmarks, for up to about %v\n", len(m.duels), m.announced.Round(time.Second))
+	fmt.Fprintf(m.Progress, "Interleaving %d benchmarks, for up to about %v\n",
+		len(m.duels), m.announced.Round(time.Second))
 	for i, d := range inTurns {
 		// Each benchmark gets an equal share of the time that the earlier ones left.
 		share := (m.Time - time.Since(m.began)) / time.Duration(len(m.duels)-i)

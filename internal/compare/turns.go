@@ -44,7 +44,8 @@ func (m *match) startPlayers(ctx context.Context, d *duel) (both players, err er
 	}
 	for side, b := range d.binaries {
 		// For package lab, one second stands for the workload's own number of ticks.
-		cmd := b.with(turns.Variable, turns.Play).with("REPLBENCH_CLOCK", clock).command(ctx, d.pattern, cmp.Or(m.Benchtime, "1s"))
+		cmd := b.with(turns.Variable, turns.Play).with("REPLBENCH_CLOCK", clock).command(ctx, d.pattern,
+			cmp.Or(m.Benchtime, "1s"))
 		p := &player{side: m.sides[side], cmd: cmd}
 		cmd.Stderr = &p.stderr
 		if p.requests, err = cmd.StdinPipe(); err != nil {

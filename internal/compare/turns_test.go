@@ -71,13 +71,15 @@ func TestLabBenchmarksStayAliveAndNameWhatGrew(t *testing.T) {
 	if tick := r.Rows[0]; tick.Verdict != Regression || tick.Ratio.N != leastPasses*5 {
 		t.Errorf("want a regression in two passes of five turns: %+v", tick)
 	}
-	if at := slices.IndexFunc(r.Rows, func(row Row) bool { return row.Unit == results.Payload }); at < 0 || !r.Rows[at].Exact {
+	at := slices.IndexFunc(r.Rows, func(row Row) bool { return row.Unit == results.Payload })
+	if at < 0 || !r.Rows[at].Exact {
 		t.Error("the bytes were not compared exactly")
 	}
 	if processes, _ := os.ReadFile(log); len(processes) != 6 {
 		t.Errorf("%d processes, want one for each side to list, to measure and to profile", len(processes))
 	}
-	if got := fmt.Sprint(r.Causes); !strings.Contains(got, "[{quantize ") || !strings.Contains(got, "[{game.wasteful ") {
+	got := fmt.Sprint(r.Causes)
+	if !strings.Contains(got, "[{quantize ") || !strings.Contains(got, "[{game.wasteful ") {
 		t.Errorf("causes: %s", got)
 	}
 	if !exists(filepath.Join(o.Out, "new.pprof")) {

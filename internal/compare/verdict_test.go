@@ -31,7 +31,8 @@ func TestOneSectionFindsItsLikeAmongSeveral(t *testing.T) {
 	if r := judged(t, b, a+b); r.Verdict != Pass || len(r.Rows) != 1 || fmt.Sprint(r.OnlyNew) != "[T (mode: a)]" {
 		t.Errorf("%+v", r)
 	}
-	if r := judged(t, a, b); r.Verdict != Regression || !strings.Contains(r.Warnings[0], `mode changed from "a" to "b"`) {
+	if r := judged(t, a, b); r.Verdict != Regression ||
+		!strings.Contains(r.Warnings[0], `mode changed from "a" to "b"`) {
 		t.Errorf("%+v", r)
 	}
 }
@@ -81,7 +82,8 @@ func TestARareSlowTurnIsNotTrimmedAway(t *testing.T) {
 
 func TestASlowerTailIsOpenUntilEnoughPassesShowIt(t *testing.T) {
 	same := func(int) float64 { return 1 }
-	got := fmt.Sprint(inTurns(t, 2, same, 1).Verdict, ", ", inTurns(t, 2, same, 2).Verdict, ", ", inTurns(t, 4, same, 2).Verdict)
+	got := fmt.Sprint(inTurns(t, 2, same, 1).Verdict, ", ", inTurns(t, 2, same, 2).Verdict, ", ",
+		inTurns(t, 4, same, 2).Verdict)
 	if want := "no regression, inconclusive, regression"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -29,7 +29,8 @@ func (r *Result) warnOfConfig(p pair) {
 		case key == "cpu" || key == "pkg": // results.Cautions names the CPUs.
 		case key == "scenario" || strings.HasPrefix(key, "scenario-"):
 			if both && (key == "scenario" || workload == "" || key == results.ScenarioKey(workload)) {
-				r.warnf("The scenario itself changed (%s: %s, now %s), so the two sides did different work.", key, was, now)
+				r.warnf("The scenario itself changed (%s: %s, now %s), so the two sides did different work.",
+					key, was, now)
 			}
 		case key == "goos" || key == "goarch":
 			if both {

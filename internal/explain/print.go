@@ -42,7 +42,9 @@ func row(steps []Step) []string {
 		priority = fmt.Sprintf("%.2f", s.Priority)
 		rank = fmt.Sprintf("%d of %d", s.Rank, s.Rivals)
 	}
-	return []string{tickRange(steps), metres(s.Distance), s.action(), priority, rank, s.news(), s.holding(), metres(s.Error)}
+	return []string{
+		tickRange(steps), metres(s.Distance), s.action(), priority, rank, s.news(), s.holding(), metres(s.Error),
+	}
 }
 
 func tickRange(steps []Step) string {

@@ -94,7 +94,8 @@ func Tell(ctx context.Context, job *measure.Job, ticks int, pairs ...Pair) ([]*S
 		case !s.joined:
 			return nil, noConnection(s.Connection, ticks, n.players)
 		case s.Class == "":
-			return nil, fmt.Errorf("no object has the id %q in %d ticks: ids are those that --worst and `run --dump` show",
+			return nil, fmt.Errorf("no object has the id %q in %d ticks: ids are those that --worst and `run "+
+				"--dump` show",
 				s.Object, ticks)
 		}
 	}

@@ -101,7 +101,8 @@ func (s *Series) judgeAdapters(run *results.Run) {
 			v.Labels.Get("engine"), v.Adapter.Describe())
 		if engine.Transport == adapter.Stream {
 			run.Notef(results.Remark, "A stream is modelled as a WebSocket over TCP, "+
-				"with resends and head-of-line blocking but no congestion control. wire-B counts its headers and resends.")
+				"with resends and head-of-line blocking but no congestion control. "+
+				"wire-B counts its headers and resends.")
 		}
 		v.Unequal = strings.Join(slices.Concat(s.unequalWork(i), s.unequalTime(i)), "; ")
 	}

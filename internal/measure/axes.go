@@ -59,15 +59,24 @@ var axes = []axis{
 	{"jitter", linkAxis(netsim.ParseDelay, showDelay, func(p *netsim.Profile, d time.Duration) { p.Jitter = d })},
 	{"loss", linkAxis(netsim.ParseLoss, showLoss, func(p *netsim.Profile, v float64) { p.Loss = v })},
 	{"reorder", linkAxis(netsim.ParseReorder, showLoss, setReorder)},
-	{"bandwidth", linkAxis(netsim.ParseBandwidth, showBandwidth, func(p *netsim.Profile, n int) { p.BitsPerSecond = n })},
+	{"bandwidth", linkAxis(netsim.ParseBandwidth, showBandwidth, setBandwidth)},
 	{"transport", named(transports, func(c *cell, name string) { c.transport = name })},
-	{"seed", parsed(parseSeed, func(n uint64) string { return strconv.FormatUint(n, 10) }, func(c *cell, n uint64) { c.open.Seed = n })},
+	{"seed", parsed(parseSeed, showSeed, func(c *cell, n uint64) { c.open.Seed = n })},
 }
+
+func setBandwidth(p *netsim.Profile, bitsPerSecond int) { p.BitsPerSecond = bitsPerSecond }
+
+func showSeed(n uint64) string { return strconv.FormatUint(n, 10) }
 
 const maxWorkers = 256
 
 var (
-	priorities  = map[string]priority.Prioritizer{"flat": priority.Flat{}, "sphere": priority.Sphere{}, "view": priority.View{}, "error": priority.Error{}}
+	priorities = map[string]priority.Prioritizer{
+		"flat":   priority.Flat{},
+		"sphere": priority.Sphere{},
+		"view":   priority.View{},
+		"error":  priority.Error{},
+	}
 	plainDeltas = map[string]bool{"predicted": false, "plain": true}
 )
 
@@ -76,20 +85,25 @@ func named[V any](table map[string]V, set func(*cell, string)) func(string) ([]c
 	return parsed(func(text string) (string, error) {
 		name := strings.ToLower(text)
 		if _, ok := table[name]; !ok {
-			return "", fmt.Errorf("unknown value %q: choose from %s", text, strings.Join(slices.Sorted(maps.Keys(table)), ", "))
+			return "", fmt.Errorf("unknown value %q: choose from %s",
+				text, strings.Join(slices.Sorted(maps.Keys(table)), ", "))
 		}
 		return name, nil
 	}, strings.Clone, set)
 }
 
-func parsed[T any](parse func(string) (T, error), show func(T) string, set func(*cell, T)) func(string) ([]choice, error) {
+func parsed[T any](
+	parse func(string) (T, error), show func(T) string, set func(*cell, T),
+) func(string) ([]choice, error) {
 	return func(text string) ([]choice, error) {
 		v, err := parse(text)
 		return []choice{{show(v), func(c *cell) { set(c, v) }}}, err
 	}
 }
 
-func linkAxis[T any](parse func(string) (T, error), show func(T) string, set func(*netsim.Profile, T)) func(string) ([]choice, error) {
+func linkAxis[T any](
+	parse func(string) (T, error), show func(T) string, set func(*netsim.Profile, T),
+) func(string) ([]choice, error) {
 	return parsed(parse, show, func(c *cell, v T) { c.link = append(c.link, func(p *netsim.Profile) { set(p, v) }) })
 }
 

@@ -31,7 +31,10 @@ type audience struct {
 
 // peer returns a connected player, or nil.
 func (a *audience) peer(player source.Player) *peer {
-	if i, ok := slices.BinarySearchFunc(a.peers, player, func(p *peer, want source.Player) int { return cmp.Compare(p.Player, want) }); ok {
+	i, ok := slices.BinarySearchFunc(a.peers, player, func(p *peer, want source.Player) int {
+		return cmp.Compare(p.Player, want)
+	})
+	if ok {
 		return a.peers[i]
 	}
 	return nil

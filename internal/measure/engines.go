@@ -25,14 +25,16 @@ func (s *Series) judgeLegacy(run *results.Run) {
 		if !isLegacy(v) {
 			continue
 		}
-		run.Notef(results.Remark, "legacy considers an unchanged object only at its idle rate, twice a second by default, "+
-			"so one can enter or leave a scope that late. missing/client does not count that wait.")
+		run.Notef(results.Remark,
+			"legacy considers an unchanged object only at its idle rate, twice a second by default, "+
+				"so one can enter or leave a scope that late. missing/client does not count that wait.")
 		if other < 0 {
 			continue
 		}
 		own, want := s.variants[i].Median(results.Relevant).Center, s.variants[other].Median(results.Relevant).Center
 		if math.Abs(own-want) > results.ScopeTolerance*want {
-			s.variants[i].Unequal = fmt.Sprintf("its scopes lag behind views that join or move fast, and hold %.0f objects where the other engines' hold %.0f", own, want)
+			s.variants[i].Unequal = fmt.Sprintf("its scopes lag behind views that join or move fast, "+
+				"and hold %.0f objects where the other engines' hold %.0f", own, want)
 		}
 	}
 }

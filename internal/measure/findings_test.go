@@ -53,7 +53,9 @@ func TestFieldsAndClientsAddUpToTheTotals(t *testing.T) {
 				t.Errorf("%s: %s adds up to %v, want %v", v.Labels.Short(), name, sum, want)
 			}
 		}
-		if !slices.ContainsFunc(v.Bytes, func(f results.FieldBytes) bool { return f.Class == "Pawn" && f.Field == "position" }) {
+		if !slices.ContainsFunc(v.Bytes, func(f results.FieldBytes) bool {
+			return f.Class == "Pawn" && f.Field == "position"
+		}) {
 			t.Errorf("%s: the bytes are %v", v.Labels.Short(), v.Bytes)
 		}
 		if worst := slices.Max(v.Spread(results.Error)); worst != v.Median(results.ErrorWorst).Center {

@@ -109,9 +109,11 @@ func (j *Job) SetTicks(warmup, ticks *int) error {
 	override(&j.Ticks, ticks)
 	switch {
 	case j.Warmup < 0 || j.Ticks < 1 || j.Warmup > MaxTicks-j.Ticks:
-		return fmt.Errorf("%d warm-up and %d measured ticks: give at least 0 and 1, and at most %d in all", j.Warmup, j.Ticks, MaxTicks)
+		return fmt.Errorf("%d warm-up and %d measured ticks: give at least 0 and 1, and at most %d in all",
+			j.Warmup, j.Ticks, MaxTicks)
 	case length > 0 && j.Warmup+j.Ticks > length:
-		return fmt.Errorf("%s has %d ticks, too few for %d of warm-up and %d measured: ask for fewer", j.Name, length, j.Warmup, j.Ticks)
+		return fmt.Errorf("%s has %d ticks, too few for %d of warm-up and %d measured: ask for fewer",
+			j.Name, length, j.Warmup, j.Ticks)
 	}
 	return nil
 }

@@ -99,7 +99,8 @@ func (m Matrix) columns() ([]column, error) {
 				}
 			}
 			if size*len(c.choices) > MaxVariants {
-				return nil, fmt.Errorf("the lists multiply to more than the limit of %d variants: shorten them", MaxVariants)
+				return nil, fmt.Errorf("the lists multiply to more than the limit of %d variants: shorten them",
+					MaxVariants)
 			}
 		}
 		if len(c.choices) > 0 {
@@ -145,7 +146,8 @@ func (p *planner) multiply(src int, columns []column, chosen []choice) error {
 
 // labelled reports whether an axis is part of a benchmark's name.
 func (c column) labelled() bool {
-	return len(c.choices) > 1 || c.key == "engine" || c.key == "kernels" || c.key == "transport" && c.choices[0].name != simulated
+	return len(c.choices) > 1 || c.key == "engine" || c.key == "kernels" ||
+		c.key == "transport" && c.choices[0].name != simulated
 }
 
 func (p *planner) add(c cell, labels results.Labels) error {
@@ -205,7 +207,9 @@ func (p *planner) open(c cell) (*source.Source, error) {
 // name returns a source's own name, with a number if an earlier source has it too.
 func (p *planner) name(src int, info *source.Info) string {
 	taken := func(name string) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Values(p.names)), func(o string) bool { return results.ScenarioKey(o) == results.ScenarioKey(name) })
+		return slices.ContainsFunc(slices.Collect(maps.Values(p.names)), func(o string) bool {
+			return results.ScenarioKey(o) == results.ScenarioKey(name)
+		})
 	}
 	for n, name := 2, info.Name; p.names[src] == ""; n, name = n+1, fmt.Sprintf("%s#%d", info.Name, n) {
 		if !taken(name) {

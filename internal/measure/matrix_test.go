@@ -30,7 +30,8 @@ func names(t *testing.T, m Matrix) string {
 		}
 		lines = append(lines, strings.Join(line, " "))
 	}
-	return strings.NewReplacer("workload=", "", "/engine=pipeline/kernels="+simd.Best().String(), "").Replace(strings.Join(lines, "\n"))
+	shorten := strings.NewReplacer("workload=", "", "/engine=pipeline/kernels="+simd.Best().String(), "")
+	return shorten.Replace(strings.Join(lines, "\n"))
 }
 
 func TestListsMultiply(t *testing.T) {
@@ -43,9 +44,10 @@ func TestListsMultiply(t *testing.T) {
 		"kernels=auto," + simd.Best().String():  "royale",
 		"royale idle royale":                    "royale\nidle",
 		"workers=1,2 link=mobile transport=SIM": "royale/workers=1 royale/workers=2",
-		"loss=0,1.5% priority=flat,Sphere":      "royale/priority=flat/loss=0% royale/priority=sphere/loss=0%\nroyale/priority=flat/loss=1.5% royale/priority=sphere/loss=1.5%",
-		"rtt=100ms,0.1s,1s":                     "royale/rtt=100ms\nroyale/rtt=1000ms",
-		"bandwidth=1Mbit,none":                  "royale/bandwidth=1000kbit\nroyale/bandwidth=none",
+		"loss=0,1.5% priority=flat,Sphere": "royale/priority=flat/loss=0% royale/priority=sphere/loss=0%\n" +
+			"royale/priority=flat/loss=1.5% royale/priority=sphere/loss=1.5%",
+		"rtt=100ms,0.1s,1s":    "royale/rtt=100ms\nroyale/rtt=1000ms",
+		"bandwidth=1Mbit,none": "royale/bandwidth=1000kbit\nroyale/bandwidth=none",
 	} {
 		if got := names(t, matrixOf(line)); got != want {
 			t.Errorf("%s gives\n%s\nwant\n%s", line, got, want)
@@ -62,7 +64,8 @@ func TestKernelsDefaultToAllUnlessSomethingElseVaries(t *testing.T) {
 		t.Fatalf("got %s", names(t, matrixOf("link=mobile filter-kernels=scalar")))
 	}
 	for i, tier := range simd.Tiers() {
-		if got := jobs[0].Variants[i].Server.Kernels; got != (replication.Kernels{Filter: simd.Scalar, Priority: tier, Quantize: tier, Serialize: tier}) {
+		got := jobs[0].Variants[i].Server.Kernels
+		if got != (replication.Kernels{Filter: simd.Scalar, Priority: tier, Quantize: tier, Serialize: tier}) {
 			t.Errorf("variant %d has %v", i, got)
 		}
 	}

@@ -109,7 +109,9 @@ func TestHostileDumpHoldsOnlyPositionsThatTheSourceHad(t *testing.T) {
 				got, _ := strconv.ParseFloat(rows[0][column], 64)
 				return math.Abs(got-float64(want)) < 0.0051
 			}
-			if !slices.ContainsFunc(had[rows[0][1]], func(p netid.Vec3) bool { return near(2, p.X) && near(3, p.Y) && near(4, p.Z) }) {
+			if !slices.ContainsFunc(had[rows[0][1]], func(p netid.Vec3) bool {
+				return near(2, p.X) && near(3, p.Y) && near(4, p.Z)
+			}) {
 				t.Fatalf("the source has not had %v", rows[0])
 			}
 		}
@@ -117,10 +119,13 @@ func TestHostileDumpHoldsOnlyPositionsThatTheSourceHad(t *testing.T) {
 }
 
 func TestTiersAndWorkersSendTheSamePackets(t *testing.T) {
-	run := mustRun(t, jobsOf(t, small+"kernels=all workers=1,3 link=mobile priority=view seed=1,2", 10, 20), Options{Count: 1})
+	run := mustRun(t, jobsOf(t, small+"kernels=all workers=1,3 link=mobile priority=view seed=1,2", 10, 20),
+		Options{Count: 1})
 	groups := run.Groups()
 	for _, group := range groups {
-		if len(group) != 2*len(simd.Tiers()) || slices.ContainsFunc(group, func(v *results.Variant) bool { return v.PacketHash != group[0].PacketHash }) {
+		if len(group) != 2*len(simd.Tiers()) || slices.ContainsFunc(group, func(v *results.Variant) bool {
+			return v.PacketHash != group[0].PacketHash
+		}) {
 			t.Errorf("%d variants, or hashes that differ", len(group))
 		}
 	}
@@ -148,7 +153,8 @@ func TestARunThatFailsHasNoFigures(t *testing.T) {
 	} {
 		jobs := jobsOf(t, "royale scale=0.02 workers=1,2", 10, 20)
 		spoil(jobs[0])
-		if run, err := Run(t.Context(), jobs, Options{Count: 1}); run != nil || !errors.Is(err, ErrFailed) || !strings.Contains(err.Error(), want) {
+		run, err := Run(t.Context(), jobs, Options{Count: 1})
+		if run != nil || !errors.Is(err, ErrFailed) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -156,12 +162,15 @@ func TestARunThatFailsHasNoFigures(t *testing.T) {
 
 func TestSampleHasEveryUnitAndAddsUp(t *testing.T) {
 	v := mustRun(t, jobsOf(t, small+"kernels=auto bandwidth=32kbit", 15, 25), Options{Count: 2}).Variants[0]
-	if len(v.Steady) != 2 || len(v.Join) != 2 || v.Steady[0].Iters != 25 || v.Join[0].Iters != 15 || len(v.Ticks) != 80 {
+	if len(v.Steady) != 2 || len(v.Join) != 2 || v.Steady[0].Iters != 25 || v.Join[0].Iters != 15 ||
+		len(v.Ticks) != 80 {
 		t.Fatalf("%d steady samples, %d of joining and %d ticks", len(v.Steady), len(v.Join), len(v.Ticks))
 	}
 	s := v.Steady[1].Values
-	for unit := range strings.FieldsSeq(`sec/op p50-sec/tick p99-sec/tick max-sec/tick server-heap-B client-sec/tick payload-B/client/tick
-		wire-B/client/tick up-B/client/tick changes/tick updates/tick relevant/client p99-stale-ticks err-m missing/client`) {
+	for unit := range strings.FieldsSeq(
+		`sec/op p50-sec/tick p99-sec/tick max-sec/tick server-heap-B client-sec/tick payload-B/client/tick
+		wire-B/client/tick up-B/client/tick changes/tick updates/tick relevant/client
+		p99-stale-ticks err-m missing/client`) {
 		if !(s[unit] > 0) {
 			t.Errorf("%s is %v", unit, s[unit])
 		}
@@ -177,22 +186,26 @@ func TestSampleHasEveryUnitAndAddsUp(t *testing.T) {
 		t.Errorf("the parts give %v and the ticks %v, but the whole is %v", parts, ticks, s[results.Time])
 	}
 	// Joining keeps the budget full, but for the bucket's one packet.
-	if budget := 32_000.0 / 8 / 30; math.Abs(s[results.Wire]-budget) > 1228.0/25 || s[results.Wire] <= s[results.Payload] {
-		t.Errorf("%v bytes on the wire and %v of payload, with a budget of %v", s[results.Wire], s[results.Payload], budget)
+	budget := 32_000.0 / 8 / 30
+	if math.Abs(s[results.Wire]-budget) > 1228.0/25 || s[results.Wire] <= s[results.Payload] {
+		t.Errorf("%v bytes on the wire and %v of payload, with a budget of %v",
+			s[results.Wire], s[results.Payload], budget)
 	}
 }
 
 func TestPerfectLinkLeavesNothingLateOrMissing(t *testing.T) {
 	v := mustRun(t, jobsOf(t, small+"kernels=auto link=perfect priority=flat", 1, 20), Options{Count: 1}).Variants[0]
 	for _, s := range []results.Sample{v.Join[0], v.Steady[0]} {
-		if s.Values[results.Stale] != 0 || s.Values[results.Missing] != 0 || s.Values[results.Error] > 0.01 || s.Values[results.Relevant] < 100 {
+		if s.Values[results.Stale] != 0 || s.Values[results.Missing] != 0 || s.Values[results.Error] > 0.01 ||
+			s.Values[results.Relevant] < 100 {
 			t.Errorf("%v", s.Values)
 		}
 	}
 }
 
 func TestDelayAloneIsNoError(t *testing.T) {
-	for _, v := range mustRun(t, jobsOf(t, "crowd scale=0.01 link=perfect priority=flat rtt=30ms,100ms,110ms,400ms", 20, 20), Options{Count: 1}).Variants {
+	jobs := jobsOf(t, "crowd scale=0.01 link=perfect priority=flat rtt=30ms,100ms,110ms,400ms", 20, 20)
+	for _, v := range mustRun(t, jobs, Options{Count: 1}).Variants {
 		if e := v.Median(results.Error).Center; e == 0 || e > 0.01 {
 			t.Errorf("%s: an error of %v m", v.Labels.Short(), e)
 		}
@@ -240,8 +253,10 @@ func TestMemoryIsTheServersAlone(t *testing.T) {
 		}
 	})
 	// The runtime's own goroutines may allocate now and then.
-	if math.Abs(got[results.Allocs]-0.25) > 0.1 || math.Abs(got[results.AllocBytes]-256) > 100 || math.Abs(got[results.Heap]/plain[results.Heap]-1) > 0.1 {
-		t.Errorf("%v allocations of %v bytes, want 0.25 of 256; a heap of %v, want %v", got[results.Allocs], got[results.AllocBytes], got[results.Heap], plain[results.Heap])
+	if math.Abs(got[results.Allocs]-0.25) > 0.1 || math.Abs(got[results.AllocBytes]-256) > 100 ||
+		math.Abs(got[results.Heap]/plain[results.Heap]-1) > 0.1 {
+		t.Errorf("%v allocations of %v bytes, want 0.25 of 256; a heap of %v, want %v",
+			got[results.Allocs], got[results.AllocBytes], got[results.Heap], plain[results.Heap])
 	}
 }
 
@@ -258,7 +273,8 @@ func TestVariantsTakeTurnsInRotatingOrder(t *testing.T) {
 		if err = errors.Join(err, s.Sample(t.Context())); err != nil {
 			t.Fatal(err)
 		}
-		if got, want := slices.Compact(order), slices.Compact([]byte(strings.ReplaceAll(want, " ", ""))); !slices.Equal(got, want) {
+		got, want := slices.Compact(order), slices.Compact([]byte(strings.ReplaceAll(want, " ", "")))
+		if !slices.Equal(got, want) {
 			t.Errorf("the order is %s, want %s", got, want)
 		}
 	}
@@ -304,7 +320,8 @@ func TestProgressAddsUpAndARunCanBeStopped(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	if _, err := Run(ctx, jobs, Options{Count: 2, Progress: func(string, int) { stop() }}); !errors.Is(err, context.Canceled) {
+	_, err := Run(ctx, jobs, Options{Count: 2, Progress: func(string, int) { stop() }})
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -42,7 +42,10 @@ func TestTheMemoryEstimateMatchesRealRuns(t *testing.T) {
 func TestAJobThatWouldNotFitIsRefusedBeforeAnyTick(t *testing.T) {
 	t.Setenv(memoryVariable, "4GiB")
 	jobs := append(jobsOf(t, "crowd connections=2 kernels=auto", 1, 1), jobsOf(t, "crowd connections=10000", 1, 1)...)
-	_, err := Run(t.Context(), jobs, Options{Count: 1, Progress: func(step string, _ int) { t.Fatal("it began", step) }})
+	_, err := Run(t.Context(), jobs, Options{
+		Count:    1,
+		Progress: func(step string, _ int) { t.Fatal("it began", step) },
+	})
 	if !errors.Is(err, ErrMemory) || !strings.Contains(err.Error(), "10000 clients with 10000 in scope each") {
 		t.Errorf("got %v", err)
 	}

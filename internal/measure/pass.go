@@ -94,10 +94,15 @@ func (p *phase) sample(audited *phase) results.Sample {
 		results.P99: results.Percentile(p.seconds, 99),
 		results.Max: results.Percentile(p.seconds, 100),
 
-		results.AllocBytes: float64(audited.allocBytes) / n, results.Allocs: float64(audited.allocs) / n,
+		results.AllocBytes: float64(audited.allocBytes) / n,
+		results.Allocs:     float64(audited.allocs) / n,
 		results.ClientTime: p.clientTime.Seconds() / float64(max(p.clients, 1)),
-		results.Payload:    p.perClient(p.payload), results.Wire: p.perClient(p.wire), results.Up: p.perClient(p.up),
-		results.Changes: float64(p.changes) / n, results.Updates: float64(p.updates) / n, results.Relevant: p.perClient(p.relevant),
+		results.Payload:    p.perClient(p.payload),
+		results.Wire:       p.perClient(p.wire),
+		results.Up:         p.perClient(p.up),
+		results.Changes:    float64(p.changes) / n,
+		results.Updates:    float64(p.updates) / n,
+		results.Relevant:   p.perClient(p.relevant),
 	}
 	for i, stage := range results.Stages {
 		v[results.StageUnit(stage)] = p.stages[i] / n
@@ -122,7 +127,9 @@ type contender interface {
 // playAll plays a job's source into the rigs, which take turns in an order that
 // rotates with each slice, starting from first. All play the same buffers, which
 // are filled between turns. onSlice is told how many ticks were just played in all.
-func playAll[R contender](ctx context.Context, job *Job, rigs []R, first int, onSlice func(ticks int)) ([]*pass, error) {
+func playAll[R contender](
+	ctx context.Context, job *Job, rigs []R, first int, onSlice func(ticks int),
+) ([]*pass, error) {
 	if job.linked() && len(rigs) > 1 {
 		return playApart(ctx, job, rigs, onSlice)
 	}

@@ -22,7 +22,13 @@ func TestClientsProcess(*testing.T) {
 
 func quicJob(t *testing.T, remote bool) *Job {
 	warmup, ticks, rate := 10, 20, 100.0
-	m := Matrix{Sources: []string{"royale"}, Axes: map[string][]string{"transport": {"quic"}, "scale": {"0.04"}}, Warmup: &warmup, Ticks: &ticks, OneTier: true}
+	m := Matrix{
+		Sources: []string{"royale"},
+		Axes:    map[string][]string{"transport": {"quic"}, "scale": {"0.04"}},
+		Warmup:  &warmup,
+		Ticks:   &ticks,
+		OneTier: true,
+	}
 	m.Open.TickRate = rate
 	jobs, _, err := m.Jobs()
 	if err != nil {
@@ -42,7 +48,8 @@ func TestQUICCountsItsOverhead(t *testing.T) {
 		}
 		v := run.Variants[0].Steady[0].Values
 		// Each of QUIC's packets has a tag of 16 bytes. Half allows for those still queued at the end.
-		if v[results.Wire] < (v[results.Payload]+headerBytes+16)/2 || v[results.Up] == 0 || (v[results.CPU] > 0) != remote && runtime.GOOS != "windows" {
+		if v[results.Wire] < (v[results.Payload]+headerBytes+16)/2 || v[results.Up] == 0 ||
+			(v[results.CPU] > 0) != remote && runtime.GOOS != "windows" {
 			t.Errorf("remote %v: %v", remote, v)
 		}
 	}
@@ -95,9 +102,13 @@ func TestRemoteClientsAreChecked(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, spoil := range map[string]func([]quality.Held) []quality.Held{
-		"lacks":       func(held []quality.Held) []quality.Held { return held[1:] },
-		"still holds": func(held []quality.Held) []quality.Held { o := held[0]; o.Handle += 1 << 40; return append(held, o) },
-		"has ":        func(held []quality.Held) []quality.Held { held[0].Words[0] ^= 64; return held },
+		"lacks": func(held []quality.Held) []quality.Held { return held[1:] },
+		"still holds": func(held []quality.Held) []quality.Held {
+			o := held[0]
+			o.Handle += 1 << 40
+			return append(held, o)
+		},
+		"has ": func(held []quality.Held) []quality.Held { held[0].Words[0] ^= 64; return held },
 	} {
 		err := r.audit.world.CheckLists(r.schema.Registry, r.server, r.peers, func(p *peer) ([]quality.Held, error) {
 			held, err := r.remote.list(p)

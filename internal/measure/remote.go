@@ -89,8 +89,17 @@ func (c *remote) ask(o order) (a answer, err error) {
 
 // join passes on a tick that the server has played, and returns once its new players have dialled.
 func (c *remote) join(t *source.Tick, joining []*peer, applier *source.Applier) error {
-	o := order{Tick: &source.Tick{Uplink: t.Uplink, Joined: t.Joined, Left: t.Left, Writes: t.Writes, Words: t.Words, Text: t.Text},
-		Spawned: map[source.Object]netid.Handle{}}
+	o := order{
+		Tick: &source.Tick{
+			Uplink: t.Uplink,
+			Joined: t.Joined,
+			Left:   t.Left,
+			Writes: t.Writes,
+			Words:  t.Words,
+			Text:   t.Text,
+		},
+		Spawned: map[source.Object]netid.Handle{},
+	}
 	for _, op := range t.Ops {
 		if op.Code == observe.OpSpawn {
 			o.Spawned[op.Object] = applier.Handle(op.Object)

@@ -43,7 +43,13 @@ type rig struct {
 
 func newRig(job *Job, v *Variant, probe Probe) (*rig, error) {
 	info := job.Source.Info()
-	r := &rig{job: job, variant: v, probe: probe, hash: sha256.New(), watch: stopwatch{current: Harness, onPart: probe.Part}}
+	r := &rig{
+		job:     job,
+		variant: v,
+		probe:   probe,
+		hash:    sha256.New(),
+		watch:   stopwatch{current: Harness, onPart: probe.Part},
+	}
 	var err error
 	if r.schema, err = source.Register(info.Classes, info.Calls); err != nil {
 		return nil, err
@@ -194,7 +200,10 @@ func (r *rig) count(sum *tally, packets []replication.Packet) {
 	}
 	stats := r.server.Stats()
 	sum.stages, sum.clients = r.watch.take(), len(r.peers)
-	sum.changes, sum.updates, sum.relevant, sum.limited = stats.Changed+stats.Unseen, stats.Updates, stats.Relevant, stats.Limited
+	sum.changes = stats.Changed + stats.Unseen
+	sum.updates = stats.Updates
+	sum.relevant = stats.Relevant
+	sum.limited = stats.Limited
 }
 
 func (r *rig) sign(p *pass) { p.sign(r.hash, r.pace) }

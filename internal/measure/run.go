@@ -86,7 +86,13 @@ func Run(ctx context.Context, jobs []*Job, o Options) (*results.Run, error) {
 
 // Machine describes this one.
 func Machine() results.Machine {
-	m := results.Machine{CPU: strings.TrimSpace(cpuid.CPU.BrandName), Cores: runtime.NumCPU(), OS: runtime.GOOS, Arch: runtime.GOARCH, Go: runtime.Version()}
+	m := results.Machine{
+		CPU:   strings.TrimSpace(cpuid.CPU.BrandName),
+		Cores: runtime.NumCPU(),
+		OS:    runtime.GOOS,
+		Arch:  runtime.GOARCH,
+		Go:    runtime.Version(),
+	}
 	for _, tier := range simd.Tiers() {
 		m.Tiers = append(m.Tiers, tier.String())
 	}
@@ -95,14 +101,19 @@ func Machine() results.Machine {
 
 // NewRun returns a run that starts now, with no variants.
 func NewRun(o Options) *results.Run {
-	run := &results.Run{Started: time.Now(), Machine: Machine(), Method: results.Method{Count: o.Count, SliceTicks: SliceTicks, Paced: o.Paced}}
+	run := &results.Run{
+		Started: time.Now(),
+		Machine: Machine(),
+		Method:  results.Method{Count: o.Count, SliceTicks: SliceTicks, Paced: o.Paced},
+	}
 	read := clock
 	if o.CPUClock {
 		read, run.Method.Clock = threadCPU, CPUClock
 		run.Notef(results.Remark, "Times are CPU time: they leave out waits for a core, and add up over workers.")
 	}
 	if step := clockStep(read); step > 2*time.Microsecond {
-		run.Notef(results.Warning, "This machine's clock moves in steps of %v: means hold, but percentiles of shorter times do not.", step)
+		run.Notef(results.Warning,
+			"This machine's clock moves in steps of %v: means hold, but percentiles of shorter times do not.", step)
 	}
 	return run
 }
@@ -116,8 +127,15 @@ func (s *Series) AddTo(run *results.Run) {
 	run.AddConfig(s.job.Config)
 	run.Variants = append(run.Variants, s.variants...)
 	if !slices.ContainsFunc(run.Workloads, func(w results.Workload) bool { return w.Name == s.job.Name }) {
-		run.Workloads = append(run.Workloads, results.Workload{Name: s.job.Name, Hash: info.Hash, Description: info.Description,
-			Synthetic: info.Synthetic, TickRate: info.TickRate, Warmup: s.job.Warmup, Ticks: s.job.Ticks})
+		run.Workloads = append(run.Workloads, results.Workload{
+			Name:        s.job.Name,
+			Hash:        info.Hash,
+			Description: info.Description,
+			Synthetic:   info.Synthetic,
+			TickRate:    info.TickRate,
+			Warmup:      s.job.Warmup,
+			Ticks:       s.job.Ticks,
+		})
 		if m := s.audits[0].worldMap; m != nil {
 			run.Maps = append(run.Maps, *m)
 		}
@@ -129,13 +147,15 @@ func (s *Series) AddTo(run *results.Run) {
 		run.Notef(results.Remark, "%s: %s.", s.job.Name, note)
 	}
 	if clamped := s.audits[0].clamped; len(clamped) > 0 {
-		run.Notef(results.Warning, "In %s, values were clamped to their range: %s.", s.job.Name, strings.Join(clamped, ", "))
+		run.Notef(results.Warning, "In %s, values were clamped to their range: %s.",
+			s.job.Name, strings.Join(clamped, ", "))
 	}
 	if s.job.realTime() {
 		run.Notef(results.Remark, "%s", s.job.quicRemark())
 	}
 	if s.job.realTime() && s.job.Clients != nil {
-		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. The clients run in another process on this machine, "+
+		run.Notef(results.Remark, "%s is the server's whole process, with QUIC and the kernel. "+
+			"The clients run in another process on this machine, "+
 			"so their error, spawn delay and missing objects are not measured.", results.CPU)
 	}
 	if !s.options.CPUClock && s.wall > time.Second/4 && s.cpu < s.wall*9/10 {
@@ -143,7 +163,8 @@ func (s *Series) AddTo(run *results.Run) {
 			"so times are too long and percentiles most of all. Paired ratios suffer less, and so does --clock cpu.")
 	}
 	if s.late > 0 {
-		run.Notef(results.Warning, "This machine did not keep %s to real time with the server and all its clients, so some ticks had no rest before them.",
+		run.Notef(results.Warning, "This machine did not keep %s to real time with the server and all its clients, "+
+			"so some ticks had no rest before them.",
 			s.job.Variants[0].Labels.Group().Short())
 	}
 	for _, v := range s.job.Variants {

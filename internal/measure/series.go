@@ -78,7 +78,8 @@ func (s *Series) Audit(ctx context.Context) error {
 		if twin != i {
 			known := s.audits[twin]
 			if p.hash != known.hash {
-				return failed(v, "its packets hash to %s, but those of %s to %s", p.hash, s.job.Variants[twin].Labels.Short(), known.hash)
+				return failed(v, "its packets hash to %s, but those of %s to %s",
+					p.hash, s.job.Variants[twin].Labels.Short(), known.hash)
 			}
 			own := p.steady.found
 			p.join.found, p.steady.found, p.quality = known.join.found, maps.Clone(known.steady.found), known.quality

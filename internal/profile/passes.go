@@ -50,20 +50,25 @@ func (s Subject) during(ctx context.Context, from int, probe measure.Probe, star
 }
 
 func (s Subject) info(reg *replication.Registry) capture.Info {
-	return capture.Info{Description: s.Variant.Labels.Short(), TickRate: s.Job.Source.Info().TickRate, Classes: reg.Classes()}
+	return capture.Info{
+		Description: s.Variant.Labels.Short(),
+		TickRate:    s.Job.Source.Info().TickRate,
+		Classes:     reg.Classes(),
+	}
 }
 
 // Bandwidth profiles the packets of the measured ticks.
 func (s Subject) Bandwidth(ctx context.Context) (b *Bandwidth, err error) {
 	on := false
-	err = s.during(ctx, s.Job.Warmup, measure.Probe{Server: func(reg *replication.Registry, o *replication.ServerOptions) {
+	hook := func(reg *replication.Registry, o *replication.ServerOptions) {
 		b = NewBandwidth(s.info(reg))
 		o.OnPacket = func(p *observe.PacketTrace) {
 			if on {
 				b.Add(p)
 			}
 		}
-	}}, func() { on = true }, func() { on = false })
+	}
+	err = s.during(ctx, s.Job.Warmup, measure.Probe{Server: hook}, func() { on = true }, func() { on = false })
 	return b, err
 }
 
@@ -72,7 +77,10 @@ func (s Subject) Record(ctx context.Context, file io.Writer) error {
 	var r *replay.Recorder
 	var failed error
 	err := s.during(ctx, 0, measure.Probe{Server: func(reg *replication.Registry, o *replication.ServerOptions) {
-		r, failed = replay.NewRecorder(file, reg, o, replay.Options{Description: s.Job.Name, Synthetic: s.Job.Source.Info().Synthetic})
+		r, failed = replay.NewRecorder(file, reg, o, replay.Options{
+			Description: s.Job.Name,
+			Synthetic:   s.Job.Source.Info().Synthetic,
+		})
 	}}, func() {}, func() {
 		if r != nil {
 			failed = r.Close()

@@ -136,7 +136,8 @@ func (c *checker) inScope(v *Viewer, h netid.Handle) error {
 			return fmt.Errorf("has %s at %v, but it is at %v", c.name(o), got.Vec(i), o.at)
 		}
 		if !c.same(got, want, i) {
-			return fmt.Errorf("has %v in %s of %s, but the server has %v (both quantized)", c.got, f.Name, c.name(o), c.want)
+			return fmt.Errorf("has %v in %s of %s, but the server has %v (both quantized)",
+				c.got, f.Name, c.name(o), c.want)
 		}
 	}
 	return nil

@@ -44,10 +44,13 @@ var usual = map[string]require.Figure{
 
 var (
 	totalUnits = []string{
-		results.Stale, results.Error, results.Missing, results.ErrorP95, results.ErrorWorst, results.Drawn, results.Spawn,
+		results.Stale, results.Error, results.Missing, results.ErrorP95, results.ErrorWorst, results.Drawn,
+		results.Spawn,
 	}
-	clientUnits = []string{results.Relevant, results.Missing, results.Stale, results.Error, results.Drawn, results.Spawn}
-	rowUnits    = slices.Collect(maps.Keys(usual))
+	clientUnits = []string{
+		results.Relevant, results.Missing, results.Stale, results.Error, results.Drawn, results.Spawn,
+	}
+	rowUnits = slices.Collect(maps.Keys(usual))
 )
 
 // Take returns the figures since the last Take.

@@ -130,7 +130,9 @@ func (foreign) AppendUpdates(dst []observe.Update, _ netid.ConnID) ([]observe.Up
 
 // measureForeign has objects stand at 10, 20 and 40 m from all the players, after one move.
 // Player p, from 1, holds object o, from 1, off to the side by wrong(p, o) metres.
-func measureForeign(t *testing.T, players, ticks int, wrong func(p, o int) float32, figures ...require.Figure) *Findings {
+func measureForeign(
+	t *testing.T, players, ticks int, wrong func(p, o int) float32, figures ...require.Figure,
+) *Findings {
 	world := newGame(t, 1).world
 	m := NewMeter(world, 0, figures...)
 	places := []float32{1: 10, 2: 20, 3: 40}
@@ -185,7 +187,8 @@ func TestFiguresSelectByClassDistancePercentileAndClient(t *testing.T) {
 		if ok != (value != unmeasured) || ok && math.Abs(got-value) > 1e-9 {
 			t.Errorf("%+v is %v, %t; want %v", figure, got, ok, value)
 		}
-		if first, second := found.Clients[0], found.Clients[1]; second.Values[results.Error] != 2*first.Values[results.Error] {
+		first, second := found.Clients[0], found.Clients[1]
+		if second.Values[results.Error] != 2*first.Values[results.Error] {
 			t.Errorf("the clients are %v", found.Clients)
 		}
 	}

@@ -48,7 +48,9 @@ func newGame(t *testing.T, rate float32) *game {
 	g.tick.Add(source.Op{Code: observe.OpConnect, Player: 1})
 	g.tick.SetViews(1, netid.View{})
 	g.apply()
-	g.viewers = []*Viewer{{Player: 1, Conn: g.applier.Conn(1), Client: replication.NewClient(s.Registry, replication.ClientOptions{})}}
+	g.viewers = []*Viewer{
+		{Player: 1, Conn: g.applier.Conn(1), Client: replication.NewClient(s.Registry, replication.ClientOptions{})},
+	}
 	g.step()
 	return g
 }
@@ -115,14 +117,26 @@ func TestCheckCatchesEachFault(t *testing.T) {
 		{"a value", "in health of Unit 1", true, func(g *game) { write(g, near, health) }},
 		{"its own private field", "in ammo of Unit 3", true, func(g *game) { write(g, owned, ammo) }},
 		{"a spawn", "lacks Unit 4", true, func(g *game) { g.put(observe.OpSpawn, 4, 0) }},
-		{"a removal", "still holds Unit", true, func(g *game) { g.tick.Add(source.Op{Code: observe.OpDestroy, Object: near}) }},
+		{"a removal", "still holds Unit", true, func(g *game) {
+			g.tick.Add(source.Op{Code: observe.OpDestroy, Object: near})
+		}},
 		{"a move", "has Unit 1 at", false, func(g *game) { g.put(observe.OpWrite, near, 50.25) }},
 		{"coming near", "should see Unit 2", false, func(g *game) { g.put(observe.OpWrite, far, -99) }},
-		{"going far", "Unit 1 in its scope, which it should not see", false, func(g *game) { g.put(observe.OpWrite, near, 101) }},
-		{"hiding", "should not see", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpHidden, Object: near, Player: 1, On: true}) }},
-		{"disowning", "Unit 3 in its scope", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpOwner, Object: owned}) }},
-		{"an owner's owner", "should see Unit 2", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpOwner, Object: far, Other: owned}) }},
-		{"a dependent", "should see Unit 2", false, func(g *game) { g.tick.Add(source.Op{Code: observe.OpDependent, Object: near, Other: far, On: true}) }},
+		{"going far", "Unit 1 in its scope, which it should not see", false, func(g *game) {
+			g.put(observe.OpWrite, near, 101)
+		}},
+		{"hiding", "should not see", false, func(g *game) {
+			g.tick.Add(source.Op{Code: observe.OpHidden, Object: near, Player: 1, On: true})
+		}},
+		{"disowning", "Unit 3 in its scope", false, func(g *game) {
+			g.tick.Add(source.Op{Code: observe.OpOwner, Object: owned})
+		}},
+		{"an owner's owner", "should see Unit 2", false, func(g *game) {
+			g.tick.Add(source.Op{Code: observe.OpOwner, Object: far, Other: owned})
+		}},
+		{"a dependent", "should see Unit 2", false, func(g *game) {
+			g.tick.Add(source.Op{Code: observe.OpDependent, Object: near, Other: far, On: true})
+		}},
 		{"an exclusion", "should not see", false, func(g *game) {
 			g.tick.Add(source.Op{Code: observe.OpNewGroup, Arg: 1, Index: uint16(observe.Exclusion)})
 			g.tick.Add(source.Op{Code: observe.OpMember, Arg: 1, Object: near, On: true})
@@ -150,7 +164,8 @@ func TestCheckCatchesEachFault(t *testing.T) {
 			} else {
 				g.tellWorld()
 			}
-			if err := g.world.Check(g.server, g.viewers); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			err := g.world.Check(g.server, g.viewers)
+			if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})
@@ -226,7 +241,8 @@ func TestDumpShowsTheClientAndNotTheTruth(t *testing.T) {
 	g.tick.Add(source.Op{Code: observe.OpDestroy, Object: 1})
 	g.put(observe.OpWrite, 2, 8)
 	g.step(write)
-	want := "tick,id,x,y,z,yaw,health\n0,'=1+1,5000001.25,0,0,,9\n0,-2,5000003,0,0,,0\n1,'=1+1,5000001.25,0,0,,9\n1,-2,5000003,0,0,,0\n"
+	want := "tick,id,x,y,z,yaw,health\n0,'=1+1,5000001.25,0,0,,9\n0,-2,5000003,0,0,,0\n1,'=1+1,5000001.25,0,0,,9\n" +
+		"1,-2,5000003,0,0,,0\n"
 	if out.String() != want {
 		t.Errorf("got\n%swant\n%s", &out, want)
 	}

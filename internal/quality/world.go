@@ -156,7 +156,14 @@ func (w *World) Update(t *source.Tick, handle func(source.Object) netid.Handle) 
 
 func (w *World) spawn(op *source.Op, h netid.Handle) {
 	class := &w.info.Classes[op.Index]
-	o := &object{handle: h, class: netid.ClassID(op.Index), live: true, serial: op.Arg, dormant: class.Dormant, autonomous: class.Autonomous}
+	o := &object{
+		handle:     h,
+		class:      netid.ClassID(op.Index),
+		live:       true,
+		serial:     op.Arg,
+		dormant:    class.Dormant,
+		autonomous: class.Autonomous,
+	}
 	*grow(&w.objects, int(op.Object)) = o
 	if _, placed := h.LevelID(); placed {
 		w.placed[h] = o
@@ -170,7 +177,9 @@ func (w *World) spawn(op *source.Op, h netid.Handle) {
 	if op.Code == observe.OpSpawn && op.Other != 0 {
 		root := w.objects[op.Other]
 		o.tie().root = root
-		root.tie().subobjects = append(slices.DeleteFunc(root.tie().subobjects, func(s *object) bool { return !s.live }), o)
+		root.tie().subobjects = append(slices.DeleteFunc(root.tie().subobjects, func(s *object) bool {
+			return !s.live
+		}), o)
 	}
 }
 

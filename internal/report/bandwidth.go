@@ -42,7 +42,9 @@ func (p panel) bandwidth() []figure {
 	samples := make([][]results.Tick, len(p.variants))
 	steady := 0
 	for i, v := range p.variants {
-		samples[i] = slices.DeleteFunc(slices.Clone(v.Ticks), func(t results.Tick) bool { return t.Sample != v.Ticks[0].Sample })
+		samples[i] = slices.DeleteFunc(slices.Clone(v.Ticks), func(t results.Tick) bool {
+			return t.Sample != v.Ticks[0].Sample
+		})
 		steady = max(steady, joinLength(samples[i]))
 	}
 	draw := func(kind, title, remark string, from, to int) []figure {

@@ -161,5 +161,6 @@ func whisker(c *draw.Canvas, sty draw.LineStyle, from, to vg.Point) {
 	if from.X == to.X {
 		half = vg.Point{X: 2.5}
 	}
-	c.StrokeLines(sty, []vg.Point{from, to}, []vg.Point{from.Sub(half), from.Add(half)}, []vg.Point{to.Sub(half), to.Add(half)})
+	c.StrokeLines(sty, []vg.Point{from, to}, []vg.Point{from.Sub(half), from.Add(half)},
+		[]vg.Point{to.Sub(half), to.Add(half)})
 }

@@ -16,7 +16,8 @@ const gainBatch = "4096"
 var kernelNames = []string{"Cull", "Sphere", "View", "Quantize", "Quaternion"}
 
 func isKernel(e entry) bool {
-	return slices.Contains(kernelNames, e.base) && e.labels.Get("kernels") != "" && e.along("n") > 0 && e.median(results.Time).Center > 0
+	return slices.Contains(kernelNames, e.base) && e.labels.Get("kernels") != "" && e.along("n") > 0 &&
+		e.median(results.Time).Center > 0
 }
 
 // partition returns the entries that pass the test, and the others.
@@ -37,7 +38,10 @@ func families(entries []entry) [][]entry {
 
 // kernelSection draws each kernel's speed against its batch size.
 func kernelSection(kernels []entry) section {
-	s := section{Title: "Kernels", Text: "Each kernel on its own, over contiguous objects. A gain here is not a gain of the whole tick."}
+	s := section{
+		Title: "Kernels",
+		Text:  "Each kernel on its own, over contiguous objects. A gain here is not a gain of the whole tick.",
+	}
 	for _, family := range families(kernels) {
 		for i, e := range family {
 			family[i].samples = slices.Clone(e.samples)
@@ -51,13 +55,20 @@ func kernelSection(kernels []entry) section {
 		if len(split(family, "n")) > 1 {
 			s.figures = append(s.figures, curves(family, "n", perObject)...)
 		} else {
-			s.figures = append(s.figures, ranking(family[0].base, family, perObject, func(e entry) string { return e.labels.Short() })...)
+			s.figures = append(s.figures,
+				ranking(family[0].base, family, perObject, func(e entry) string { return e.labels.Short() })...)
 		}
 	}
-	table := results.Grid{Title: "At " + gainBatch + " objects", Header: []string{"", "time an object", "over scalar", "time over clang's"}}
+	table := results.Grid{
+		Title:  "At " + gainBatch + " objects",
+		Header: []string{"", "time an object", "over scalar", "time over clang's"},
+	}
 	for _, e := range kernels {
 		if e.labels.Get("n") == gainBatch {
-			row := []string{e.base + " " + e.labels.Without("n").Short(), results.Show(e.median(results.Time).Center/e.along("n"), perObject), "-", "-"}
+			row := []string{
+				e.base + " " + e.labels.Without("n").Short(),
+				results.Show(e.median(results.Time).Center/e.along("n"), perObject), "-", "-",
+			}
 			if gain, ok := kernelGain(kernels, e, "scalar"); ok {
 				row[2] = exactly(gain.Center).Times()
 			}

@@ -27,7 +27,10 @@ func spreadOf(r *results.Run, v *results.Variant, unit string) []float64 {
 
 // spread draws each client's value against its rank, unless there are no two clients or all values are zero.
 func (p panel) spread(unit string) []figure {
-	chart := &lines{x: axis{label: "clients, from the lowest to the highest", unit: "%", tight: true}, y: unitAxis(unit)}
+	chart := &lines{
+		x: axis{label: "clients, from the lowest to the highest", unit: "%", tight: true},
+		y: unitAxis(unit),
+	}
 	chart.y.logFrom = 0
 	highest := 0.0
 	for i, v := range p.variants {

@@ -72,7 +72,9 @@ func (e entry) along(key string) float64 {
 }
 
 func sortedBy(entries []entry, key string) []entry {
-	return slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int { return cmp.Compare(a.along(key), b.along(key)) })
+	return slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int {
+		return cmp.Compare(a.along(key), b.along(key))
+	})
 }
 
 // curves draws a unit against the numeric label x.
@@ -93,7 +95,9 @@ func curves(entries []entry, x, unit string) []figure {
 		}
 		chart.y.logFrom = 10
 		var shared results.Labels
-		chart.series, shared = seriesAlong(part, x, func(e entry) point { return point{exactly(e.along(x)), e.median(unit)} })
+		chart.series, shared = seriesAlong(part, x, func(e entry) point {
+			return point{exactly(e.along(x)), e.median(unit)}
+		})
 		subject := sentence(" ", part[0].base, shared.Short())
 		figures = append(figures, figure{
 			kind:   "curve of " + unit,
@@ -134,7 +138,11 @@ func ranking(subject string, entries []entry, unit string, label func(entry) str
 		for _, group := range page {
 			text := label(group[0])
 			for _, e := range group {
-				chart.rows = append(chart.rows, bar{label: text, style: styleOf[e.labels.Only(colorKeys...).String()], value: e.median(unit)})
+				chart.rows = append(chart.rows, bar{
+					label: text,
+					style: styleOf[e.labels.Only(colorKeys...).String()],
+					value: e.median(unit),
+				})
 				text = ""
 			}
 		}
@@ -143,7 +151,13 @@ func ranking(subject string, entries []entry, unit string, label func(entry) str
 			title += fmt.Sprintf(" (%d of %d)", n+1, len(pages))
 		}
 		remark := intervalRemark(slices.Concat(page...), unit)
-		figures = append(figures, figure{name: subject + " " + unit, title: title, remark: remark, legend: legend, chart: chart})
+		figures = append(figures, figure{
+			name:   subject + " " + unit,
+			title:  title,
+			remark: remark,
+			legend: legend,
+			chart:  chart,
+		})
 	}
 	return figures
 }
@@ -164,11 +178,16 @@ func tradeOff(entries []entry, xUnit, yUnit string) []figure {
 		}
 		chart := &lines{x: unitAxis(xUnit), y: unitAxis(yUnit)}
 		var shared results.Labels
-		chart.series, shared = seriesAlong(part, along, func(e entry) point { return point{e.median(xUnit), e.median(yUnit)} })
+		chart.series, shared = seriesAlong(part, along, func(e entry) point {
+			return point{e.median(xUnit), e.median(yUnit)}
+		})
 		if along != "" {
 			sorted := sortedBy(part, along)
-			remark = fmt.Sprintf("Lower left is better. Lines follow %s from %s to %s.", along, sorted[0].labels.Get(along), sorted[len(part)-1].labels.Get(along))
-			first := slices.DeleteFunc(sorted, func(e entry) bool { return !slices.Equal(e.labels.Without(along), part[0].labels.Without(along)) })
+			remark = fmt.Sprintf("Lower left is better. Lines follow %s from %s to %s.",
+				along, sorted[0].labels.Get(along), sorted[len(part)-1].labels.Get(along))
+			first := slices.DeleteFunc(sorted, func(e entry) bool {
+				return !slices.Equal(e.labels.Without(along), part[0].labels.Without(along))
+			})
 			chart.series[0].end = first[len(first)-1].labels.Get(along)
 		}
 		figures = append(figures, figure{
@@ -181,5 +200,7 @@ func tradeOff(entries []entry, xUnit, yUnit string) []figure {
 }
 
 func differ(entries []entry, unit string) bool {
-	return slices.ContainsFunc(entries, func(e entry) bool { return e.median(unit).Center != entries[0].median(unit).Center })
+	return slices.ContainsFunc(entries, func(e entry) bool {
+		return e.median(unit).Center != entries[0].median(unit).Center
+	})
 }

@@ -46,7 +46,10 @@ func entriesOf(benchmarks []results.Benchmark) []entry {
 	for i, b := range benchmarks {
 		base, labels, procs := results.ParseName(b.Name)
 		entries[i] = entry{base, labels, b.Samples}
-		contexts[i] = results.Labels{{Key: "pkg", Value: b.Config.Get("pkg")}, {Key: "procs", Value: cmp.Or(strings.TrimPrefix(procs, "-"), "1")}}
+		contexts[i] = results.Labels{
+			{Key: "pkg", Value: b.Config.Get("pkg")},
+			{Key: "procs", Value: cmp.Or(strings.TrimPrefix(procs, "-"), "1")},
+		}
 		byName[entries[i].name()] = append(byName[entries[i].name()], contexts[i])
 	}
 	for i, e := range entries {
@@ -84,9 +87,13 @@ func split(entries []entry, keys ...string) [][]entry {
 }
 
 var (
-	amountPattern = regexp.MustCompile(`^(\d+(?:\.\d+)?(?:e[+-]?\d+)?)(?:(ns|us|µs|ms|s|%|x)|([kKMGT]?)(i?)(?:B|b|bit|bit/s|bps)?)$`)
-	multipliers   = map[string]float64{"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12,
-		"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40}
+	amountPattern = regexp.MustCompile(
+		`^(\d+(?:\.\d+)?(?:e[+-]?\d+)?)(?:(ns|us|µs|ms|s|%|x)|([kKMGT]?)(i?)(?:B|b|bit|bit/s|bps)?)$`)
+	multipliers = map[string]float64{
+		"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3,
+		"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12,
+		"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40,
+	}
 )
 
 // amount reads a label's value as a place on an axis: 64, 4kB, 100ms, 5%, 128kbit.
@@ -114,11 +121,23 @@ func numericKeys(entries []entry) []string {
 
 // unitNames says the lab's units, and Go's, in words.
 var unitNames = map[string]string{
-	results.Time: "time", results.P99: "p99 tick time", results.Heap: "server heap", results.Payload: "payload a client a tick",
-	results.Wire: "wire bytes a client a tick", results.Error: "position error", results.Stale: "p99 staleness in ticks",
-	results.Missing: "objects missing a client", results.Relevant: "objects in scope a client", results.Updates: "updates a tick",
-	results.ErrorP95: "p95 position error", results.Drawn: "error as drawn", results.SpawnP99: "p99 ticks for a spawn to arrive",
-	results.AllocBytes: "bytes allocated", results.Allocs: "allocations", "B/s": "throughput", perObject: "time an object",
+	results.Time:       "time",
+	results.P99:        "p99 tick time",
+	results.Heap:       "server heap",
+	results.Payload:    "payload a client a tick",
+	results.Wire:       "wire bytes a client a tick",
+	results.Error:      "position error",
+	results.Stale:      "p99 staleness in ticks",
+	results.Missing:    "objects missing a client",
+	results.Relevant:   "objects in scope a client",
+	results.Updates:    "updates a tick",
+	results.ErrorP95:   "p95 position error",
+	results.Drawn:      "error as drawn",
+	results.SpawnP99:   "p99 ticks for a spawn to arrive",
+	results.AllocBytes: "bytes allocated",
+	results.Allocs:     "allocations",
+	"B/s":              "throughput",
+	perObject:          "time an object",
 }
 
 func unitAxis(unit string) axis {

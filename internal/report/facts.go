@@ -40,7 +40,8 @@ func methodFacts(r *results.Run) []fact {
 			kind = "Synthetic"
 		}
 		facts = append(facts, fact{w.Name, sentence(" ", w.Description,
-			fmt.Sprintf("(%s; %g Hz; %d ticks of warm-up, then %d measured; hash %s)", kind, w.TickRate, w.Warmup, w.Ticks, w.Hash))})
+			fmt.Sprintf("(%s; %g Hz; %d ticks of warm-up, then %d measured; hash %s)",
+				kind, w.TickRate, w.Warmup, w.Ticks, w.Hash))})
 	}
 	for _, v := range r.Variants {
 		if v.Adapter == nil {
@@ -67,8 +68,10 @@ func methodFacts(r *results.Run) []fact {
 		facts = append(facts, fact{"Samples", text})
 	}
 	if len(r.Ratios) > 0 {
-		text := fmt.Sprintf("Variants take turns of %d ticks in rotating order. A speed-up is the trimmed mean ratio of "+
-			"those turns, so it can differ from the ratio of two times. Its 95%% interval is over the samples, and takes %d.",
+		text := fmt.Sprintf("Variants take turns of %d ticks in rotating order. "+
+			"A speed-up is the trimmed mean ratio of "+
+			"those turns, so it can differ from the ratio of two times. Its 95%% interval is over the samples, "+
+			"and takes %d.",
 			r.Method.SliceTicks, results.MinPairedSamples)
 		facts = append(facts, fact{"Ratios", text})
 	}

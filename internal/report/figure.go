@@ -119,7 +119,8 @@ func (f *figure) svg() []byte {
 	_, _ = c.WriteTo(&out) // a Buffer does not fail
 	// Arial and Helvetica have the widths of Liberation Sans, which laid the text
 	// out, so the file need not carry half a megabyte of font.
-	return bytes.ReplaceAll(out.Bytes(), []byte(`style="font-family:Liberation Sans;`), []byte(`style="font-family:Liberation Sans,Arial,Helvetica,sans-serif;`))
+	return bytes.ReplaceAll(out.Bytes(), []byte(`style="font-family:Liberation Sans;`),
+		[]byte(`style="font-family:Liberation Sans,Arial,Helvetica,sans-serif;`))
 }
 
 func (f *figure) png(w io.Writer) error {

@@ -35,7 +35,9 @@ func findings(r *results.Run) []finding {
 	}) {
 		firsts = append(firsts, seeds[0])
 	}
-	for _, workload := range results.GroupBy(firsts, func(g []*results.Variant) string { return g[0].Labels.Get("workload") }) {
+	for _, workload := range results.GroupBy(firsts, func(g []*results.Variant) string {
+		return g[0].Labels.Get("workload")
+	}) {
 		if variants := slices.Concat(workload...); len(workload) > 1 && len(variants) == len(workload) {
 			all = append(all, sweepFinding(r, variants))
 			continue
@@ -108,7 +110,8 @@ func speedFinding(r *results.Run, group []*results.Variant) (f finding, sure boo
 		f.Claim = fmt.Sprintf("On %s, there are too few samples to compare %s and %s in speed.", where, a, b)
 		f.Detail = fmt.Sprintf("They took %s. A comparison takes --count %d.", times, results.MinPairedSamples)
 	case gain.Lo <= 1.01: // The same code differs from itself by a percent, even interleaved.
-		f.Claim = fmt.Sprintf("On %s, this run cannot tell %s from %s in speed: %s, with %s.", where, a, b, gain.Times(), times)
+		f.Claim = fmt.Sprintf("On %s, this run cannot tell %s from %s in speed: %s, with %s.",
+			where, a, b, gain.Times(), times)
 	default:
 		f.Claim = fmt.Sprintf("On %s, %s is %s as fast as %s: %s.", where, a, gain.Times(), b, times)
 		sure = true
@@ -150,7 +153,8 @@ func qualityFinding(r *results.Run, group []*results.Variant) (f finding, differ
 	}
 	return finding{
 		Claim: fmt.Sprintf("On %s, the mean position error is %s with %s, against %s with %s.",
-			place(r, least.Labels.Group()), show(least, results.Error), name(least), show(most, results.Error), name(most)),
+			place(r, least.Labels.Group()), show(least, results.Error), name(least), show(most, results.Error),
+			name(most)),
 		Detail: sentence(" ", byClass,
 			fmt.Sprintf("A client gets %s a tick against %s, and misses %s objects against %s.",
 				show(least, results.Payload), show(most, results.Payload),
@@ -219,9 +223,11 @@ func workAndQuality(v *results.Variant) string {
 
 func workOfBoth(a, b *results.Variant) string {
 	pair := func(unit string) string { return show(a, unit) + " against " + show(b, unit) }
-	text := fmt.Sprintf("A client gets %s a tick, and has %s objects in scope.", pair(results.Payload), pair(results.Relevant))
+	text := fmt.Sprintf("A client gets %s a tick, and has %s objects in scope.",
+		pair(results.Payload), pair(results.Relevant))
 	if a.Median(results.Error).N > 0 && b.Median(results.Error).N > 0 {
-		text += fmt.Sprintf(" Its mean position error is %s, with %s objects missing.", pair(results.Error), pair(results.Missing))
+		text += fmt.Sprintf(" Its mean position error is %s, with %s objects missing.",
+			pair(results.Error), pair(results.Missing))
 	}
 	return sentence(" ", text, caveats([]*results.Variant{a, b}))
 }

@@ -91,7 +91,8 @@ func TestAPeerGetsARatioOnlyForEqualWork(t *testing.T) {
 		p := runPage(r)
 		html := htmlOf(t, p)
 		drawn := slices.ContainsFunc(p.figures(), func(f figure) bool { return f.kind == peersFigure })
-		if aRatio.MatchString(html) != wantRatio || drawn != wantRatio || strings.Contains(html, "no ratio") == wantRatio {
+		if aRatio.MatchString(html) != wantRatio || drawn != wantRatio ||
+			strings.Contains(html, "no ratio") == wantRatio {
 			t.Errorf("with %q the page has the ratio %q, and bars: %v", scope, aRatio.FindString(html), drawn)
 		}
 	}
@@ -103,7 +104,8 @@ func TestAnAdapterIsShownWithWhatItLacks(t *testing.T) {
 	other.Unequal = "it lacks budget"
 	p := runPage(resultstest.Run(resultstest.Variant("workload=w/engine=pipeline", 1e-3, 300, 0.1), other))
 	html := htmlOf(t, p)
-	wantInOrder(t, html, "lacks budget; runs over a modelled TCP stream", `id="lead"`, "does unequal work", "Other 1.0; over a stream; lacks budget")
+	wantInOrder(t, html, "lacks budget; runs over a modelled TCP stream", `id="lead"`, "does unequal work",
+		"Other 1.0; over a stream; lacks budget")
 	if ratio := aRatio.FindString(html); ratio != "" {
 		t.Errorf("unequal work has the ratio %s", ratio)
 	}

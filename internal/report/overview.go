@@ -93,7 +93,8 @@ func isTickTime(unit string) bool {
 func timeRow(r *results.Run, v *results.Variant) gaugeRow {
 	against := func(name string, value, budget float64, whose string) gaugeRow {
 		return gaugeRow{
-			Text:  fmt.Sprintf("%s %s of %s", name, results.Show(value, results.Time), results.Show(budget, results.Time)),
+			Text: fmt.Sprintf("%s %s of %s",
+				name, results.Show(value, results.Time), results.Show(budget, results.Time)),
 			Note:  whose + "; mean " + show(v, results.Time),
 			Share: value / budget,
 		}

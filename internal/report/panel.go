@@ -26,7 +26,9 @@ func panelsOf(r *results.Run) []panel {
 		search := searchOf(r, v)
 		return len(v.Steady) == 0 || search != nil && !isAnswer(search, v)
 	})
-	for _, workload := range results.GroupBy(measured, func(v *results.Variant) string { return v.Labels.Get("workload") }) {
+	for _, workload := range results.GroupBy(measured, func(v *results.Variant) string {
+		return v.Labels.Get("workload")
+	}) {
 		seed := workload[0].Labels.Get("seed")
 		workload = slices.DeleteFunc(workload, func(v *results.Variant) bool { return v.Labels.Get("seed") != seed })
 		groups := results.GroupBy(workload, func(v *results.Variant) string { return v.Labels.Group().String() })
@@ -63,7 +65,8 @@ func variantLabels(variants []*results.Variant) []results.Labels {
 
 // speedKeys are the labels that change how fast a server works, and never what it sends.
 var speedKeys = []string{
-	"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "custom-kernels", "workers",
+	"kernels", "filter-kernels", "priority-kernels", "quantize-kernels", "serialize-kernels", "custom-kernels",
+	"workers",
 }
 
 // ofServer reports whether a unit measures the server's own time or memory, which speedKeys can change.

@@ -118,7 +118,8 @@ func peerFinding(own, peer entry) finding {
 	return finding{
 		Claim: fmt.Sprintf("On %s, a tick of %s against %s takes %s.",
 			workload, peerName(own), peerName(peer), pair(results.Time)),
-		Detail:  fmt.Sprintf("A client gets %s a tick, and has %s objects in scope.", pair(results.Payload), pair(results.Relevant)),
+		Detail: fmt.Sprintf("A client gets %s a tick, and has %s objects in scope.",
+			pair(results.Payload), pair(results.Relevant)),
 		figures: []string{peersFigure},
 	}
 }

@@ -38,7 +38,8 @@ func filesPage(files []*results.File, units []string) (*page, error) {
 	chosen := slices.Clone(units)
 	for i, unit := range chosen {
 		if chosen[i] = results.TidyUnit(unit); !slices.Contains(have, chosen[i]) {
-			return nil, fmt.Errorf("no benchmark has the unit %q; there are %s", unit, results.Printable(strings.Join(have, ", ")))
+			return nil, fmt.Errorf("no benchmark has the unit %q; there are %s",
+				unit, results.Printable(strings.Join(have, ", ")))
 		}
 	}
 	var kernels []entry
@@ -49,14 +50,24 @@ func filesPage(files []*results.File, units []string) (*page, error) {
 	}
 	subject := strings.Join(results.ShortNames(fileNames(files)), ", ")
 	p := &page{Title: subject}
-	p.add(kernelSection(kernels), section{Title: "Plots", figures: generalFigures(subject, others, chosen), Text: "A unit that is zero everywhere has no plot."},
+	p.add(kernelSection(kernels), section{
+		Title:   "Plots",
+		figures: generalFigures(subject, others, chosen),
+		Text:    "A unit that is zero everywhere has no plot.",
+	},
 		section{Title: "Values", Tables: []results.Grid{valueTable("", entries, chosen)}})
 	for _, f := range files {
 		config := f.Benchmarks[0].Config
-		p.Machine = append(p.Machine, known(fact{f.Name, sentence(" ", config.Get("cpu"), sentence("/", config.Get("goos"), config.Get("goarch")))})...)
+		p.Machine = append(p.Machine,
+			known(fact{
+				f.Name, sentence(" ", config.Get("cpu"), sentence("/", config.Get("goos"), config.Get("goarch"))),
+			})...)
 	}
 	if slices.ContainsFunc(files, (*results.File).Synthetic) {
-		p.Notes = append(p.Notes, results.Note{Kind: results.Synthetic, Text: "Synthetic data, not a recording of a real game."})
+		p.Notes = append(p.Notes, results.Note{
+			Kind: results.Synthetic,
+			Text: "Synthetic data, not a recording of a real game.",
+		})
 		p.Subtitle = "synthetic data"
 		for _, s := range p.Sections {
 			for i := range s.figures {
@@ -67,7 +78,10 @@ func filesPage(files []*results.File, units []string) (*page, error) {
 	for _, text := range results.Cautions(files...) {
 		p.Notes = append(p.Notes, results.Note{Kind: results.Warning, Text: text})
 	}
-	if slices.ContainsFunc(entries, func(e entry) bool { _, rival := fixed["engine"][e.labels.Get("engine")]; return rival }) {
+	if slices.ContainsFunc(entries, func(e entry) bool {
+		_, rival := fixed["engine"][e.labels.Get("engine")]
+		return rival
+	}) {
 		p.Notes = append(p.Notes, results.Note{Kind: results.Designs, Text: results.DesignsNote})
 	}
 	return p, nil

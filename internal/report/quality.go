@@ -133,7 +133,8 @@ func errorTable(r *results.Run) results.Grid {
 		for _, q := range v.Quality {
 			if _, moves := q.Values[results.Error]; moves && q.Band == "" {
 				figures := qualityCells(q,
-					results.Error, results.ErrorP95, results.ErrorP99, results.ErrorWorst, results.Drawn, results.DrawnP95)
+					results.Error, results.ErrorP95, results.ErrorP99, results.ErrorWorst, results.Drawn,
+					results.DrawnP95)
 				g.Rows = append(g.Rows, append([]string{p.names[i], q.Class}, figures...))
 			}
 		}
@@ -152,9 +153,11 @@ func qualityTable(r *results.Run) results.Grid {
 	p := wholeRun(r)
 	for i, v := range p.variants {
 		for _, q := range v.Quality {
-			figures := qualityCells(q, results.Relevant, results.Missing, results.Stale, results.Error, results.ErrorP95,
+			figures := qualityCells(q, results.Relevant, results.Missing, results.Stale, results.Error,
+				results.ErrorP95,
 				results.ErrorP99, results.ErrorWorst, results.Drawn, results.Spawn, results.SpawnP99)
-			g.Rows = append(g.Rows, append([]string{p.names[i], cmp.Or(q.Class, "all"), cmp.Or(q.Band, "any")}, figures...))
+			g.Rows = append(g.Rows,
+				append([]string{p.names[i], cmp.Or(q.Class, "all"), cmp.Or(q.Band, "any")}, figures...))
 		}
 	}
 	return g

@@ -43,14 +43,18 @@ func runPage(r *results.Run) *page {
 	}
 	p.setFindings(slices.Concat(peerFindings(equal, peers), findings(r)))
 	if len(peers) > 0 && !slices.ContainsFunc(p.Notes, func(n results.Note) bool { return n.Kind == results.Designs }) {
-		p.Notes = append(p.Notes, results.Note{Kind: results.Designs, Text: "Unreal Engine and Unity were not measured."})
+		p.Notes = append(p.Notes, results.Note{
+			Kind: results.Designs,
+			Text: "Unreal Engine and Unity were not measured.",
+		})
 	}
 
 	panels := panelsOf(r)
 	drawn := panels[:min(len(panels), mostPanels)]
 	if len(drawn) < len(panels) {
 		p.Notes = append(p.Notes, results.Note{Kind: results.Remark, Text: fmt.Sprintf(
-			"The first %d of %d settings are drawn in detail. The curves and tables cover them all.", len(drawn), len(panels))})
+			"The first %d of %d settings are drawn in detail. The curves and tables cover them all.",
+			len(drawn), len(panels))})
 	}
 	p.add(
 		requirementSection(r),
@@ -70,7 +74,10 @@ func runPage(r *results.Run) *page {
 			figures: generalFigures("Benchmarks", others, unitsOf(others)),
 			Details: []results.Grid{valueTable("Values", others, unitsOf(others))},
 		},
-		section{Title: "All figures", Details: []results.Grid{valueTable("Every unit", own, unitsOf(own)), hashTable(r)}},
+		section{
+			Title:   "All figures",
+			Details: []results.Grid{valueTable("Every unit", own, unitsOf(own)), hashTable(r)},
+		},
 	)
 	p.qualify(r)
 	p.pickLead(leadKinds(r, p.Findings))
@@ -163,7 +170,9 @@ func forUnits(entries []entry, units ...string) []entry {
 		return entries
 	}
 	var kept []entry
-	for _, alike := range results.GroupBy(entries, func(e entry) string { return e.labels.Without(speedKeys...).String() }) {
+	for _, alike := range results.GroupBy(entries, func(e entry) string {
+		return e.labels.Without(speedKeys...).String()
+	}) {
 		e := alike[0]
 		e.labels = e.labels.Without(speedKeys...)
 		kept = append(kept, e)
@@ -197,7 +206,8 @@ func tradeOffSection(entries []entry) section {
 		keys := results.Varying(labelsOf(workload))
 		if slices.Contains(keys, "engine") && len(numericKeys(workload)) == 0 {
 			label := func(e entry) string { return e.labels.Only(keys...).Short() }
-			s.figures = append(s.figures, ranking(workload[0].labels.Without(keys...).Short(), workload, results.Heap, label)...)
+			s.figures = append(s.figures,
+				ranking(workload[0].labels.Without(keys...).Short(), workload, results.Heap, label)...)
 		}
 	}
 	return s

@@ -62,7 +62,8 @@ function damagedCells(page) {
       range.selectNodeContents(cell);
       return /^[\d.]+( \S{1,3})?$/.test(cell.textContent) && range.getClientRects().length > 1;
     };
-    return cells.filter((cell) => cell.scrollWidth > cell.clientWidth + 1 || isBroken(cell)).map((cell) => cell.textContent);
+    const overflows = (cell) => cell.scrollWidth > cell.clientWidth + 1;
+    return cells.filter((cell) => overflows(cell) || isBroken(cell)).map((cell) => cell.textContent);
   });
 }
 

@@ -92,38 +92,62 @@ func TestALogAxisWithOnePointAZeroOrANarrowRangeHasTwoLabelledTicks(t *testing.T
 			t.Fatalf("%v gives %+v", values, s)
 		}
 	}
-	for _, values := range [][]float64{{5}, {0}, {0, 1e6}, {1.0001, 1.0002}, {2.1, 8.5}, {7, 7}, {-3, 4}, {1e-12, 1e12}} {
+	for _, values := range [][]float64{
+		{5}, {0}, {0, 1e6}, {1.0001, 1.0002}, {2.1, 8.5}, {7, 7}, {-3, 4}, {1e-12, 1e12},
+	} {
 		check(t, results.Time, values...)
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		lo := math.Pow(10, rapid.Float64Range(-12, 12).Draw(t, "exponent"))
-		check(t, rapid.SampledFrom([]string{results.Time, results.Heap, ""}).Draw(t, "unit"), lo, lo*(1+math.Pow(10, rapid.Float64Range(-9, 6).Draw(t, "span"))))
+		check(t, rapid.SampledFrom([]string{results.Time, results.Heap, ""}).Draw(t, "unit"), lo,
+			lo*(1+math.Pow(10, rapid.Float64Range(-9, 6).Draw(t, "span"))))
 	})
 }
 
 func TestThePageLeadsWithTheFindingAndItsQuality(t *testing.T) {
 	r := resultstest.Tiers()
-	r.Variants[0].Quality = []results.Quality{{Class: "Pawn", Values: map[string]float64{results.Error: 1}}, {Band: "0-10 m", Values: map[string]float64{results.Error: 1}}}
-	r.Maps = []results.WorldMap{{Workload: "w", Classes: []results.MapClass{{Name: "Pawn", Inside: []results.Point{{1, 1}}, Outside: []results.Point{{90, 90}}}}}}
+	r.Variants[0].Quality = []results.Quality{
+		{Class: "Pawn", Values: map[string]float64{results.Error: 1}},
+		{
+			Band:   "0-10 m",
+			Values: map[string]float64{results.Error: 1},
+		},
+	}
+	r.Maps = []results.WorldMap{
+		{
+			Workload: "w",
+			Classes: []results.MapClass{
+				{Name: "Pawn", Inside: []results.Point{{1, 1}}, Outside: []results.Point{{90, 90}}},
+			},
+		},
+	}
 	for _, k := range []struct {
 		tier string
 		ns   int
 	}{{"scalar", 8}, {"avx2", 1}, {"clang", 2}} {
-		r.Extra = append(r.Extra, parsed(t, "", fmt.Sprintf("BenchmarkCull/kernels=%[1]s/n=64-2 1 %[2]d ns/op\nBenchmarkCull/kernels=%[1]s/n=4096-2 1 %[3]d ns/op\n", k.tier, 64*k.ns, 4096*k.ns)).Benchmarks...)
+		r.Extra = append(r.Extra,
+			parsed(t, "", fmt.Sprintf("BenchmarkCull/kernels=%[1]s/n=64-2 1 %[2]d ns/op\n"+
+				"BenchmarkCull/kernels=%[1]s/n=4096-2 1 %[3]d ns/op\n", k.tier, 64*k.ns, 4096*k.ns)).Benchmarks...)
 	}
 	p := runPage(r)
-	if f := p.Findings[0]; !strings.HasPrefix(f.Claim, "On w, avx2 is 1.99x") || !strings.Contains(f.Detail, "300 B") || !strings.Contains(f.Detail, "0.100 m") {
+	f := p.Findings[0]
+	if !strings.HasPrefix(f.Claim, "On w, avx2 is 1.99x") || !strings.Contains(f.Detail, "300 B") ||
+		!strings.Contains(f.Detail, "0.100 m") {
 		t.Errorf("finding: %+v", f)
 	}
-	wantFigures(t, p, "time by stage", "distribution", "bandwidth over time", "error by class", "error by distance", "Cull: time an object against batch size", "client's scope", "close up")
+	wantFigures(t, p, "time by stage", "distribution", "bandwidth over time", "error by class", "error by distance",
+		"Cull: time an object against batch size", "client's scope", "close up")
 	gains := p.Lead.figures[0]
-	if text := svgText(t, gains); !slices.Contains(text, "8.00x") || !slices.Contains(text, "whole tick") || !strings.Contains(gains.remark, "Synthetic") {
+	text := svgText(t, gains)
+	if !slices.Contains(text, "8.00x") || !slices.Contains(text, "whole tick") ||
+		!strings.Contains(gains.remark, "Synthetic") {
 		t.Errorf("the kernel's gain is not beside the tick's: %q", text)
 	}
 }
 
 func TestEqualSpeedsAreNotCalledAWin(t *testing.T) {
-	r := resultstest.Run(resultstest.Variant("workload=w/kernels=scalar", 1e-3, 1, 1), resultstest.Variant("workload=w/kernels=avx2", 1.000001e-3, 1, 1))
+	r := resultstest.Run(resultstest.Variant("workload=w/kernels=scalar", 1e-3, 1, 1),
+		resultstest.Variant("workload=w/kernels=avx2", 1.000001e-3, 1, 1))
 	if claim := findings(r)[0].Claim; !strings.Contains(claim, "cannot tell") {
 		t.Error(claim)
 	}
@@ -134,14 +158,20 @@ func TestAMatrixGetsCurvesTradeOffsAndPeers(t *testing.T) {
 	for _, n := range []float64{10, 100, 50} {
 		for i, engine := range []string{"pipeline", "legacy"} {
 			k := float64(i + 1)
-			variants = append(variants, resultstest.Variant(fmt.Sprintf("workload=w/engine=%s/connections=%g", engine, n), n*k*1e-5, n+k, k/n))
+			variants = append(variants,
+				resultstest.Variant(fmt.Sprintf("workload=w/engine=%s/connections=%g", engine, n), n*k*1e-5, n+k, k/n))
 		}
 	}
 	r := resultstest.Run(variants...)
-	r.Extra = parsed(t, "", "BenchmarkTick/workload=w/engine=colyseus 1 9e6 ns/op 370 payload-B/client/tick\n").Benchmarks
+	r.Extra = parsed(t, "",
+		"BenchmarkTick/workload=w/engine=colyseus 1 9e6 ns/op 370 payload-B/client/tick\n").Benchmarks
 	wantFigures(t, runPage(r), "time against payload", "position error against payload")
-	r.Capacity = []results.Capacity{{Players: 10, Breaks: "tick time", Limits: []results.Limit{{Name: "tick time", Unit: results.P99, Max: 1}},
-		Points: []results.CapacityPoint{{Players: 20, Values: []float64{2}}, {Players: 10, Values: []float64{0}}}}}
+	r.Capacity = []results.Capacity{{
+		Players: 10,
+		Breaks:  "tick time",
+		Limits:  []results.Limit{{Name: "tick time", Unit: results.P99, Max: 1}},
+		Points:  []results.CapacityPoint{{Players: 20, Values: []float64{2}}, {Players: 10, Values: []float64{0}}},
+	}}
 	p := runPage(r)
 	wantFigures(t, p, "w: time against connections", "tick time against players", "w: payload a client")
 	for _, f := range p.figures() {
@@ -155,7 +185,8 @@ func TestAMatrixGetsCurvesTradeOffsAndPeers(t *testing.T) {
 
 func TestAVariantKeepsItsColour(t *testing.T) {
 	tier := func(name string) results.Labels { return results.Labels{{Key: "kernels", Value: name}} }
-	all, some := styles([]results.Labels{tier("scalar"), tier("avx2"), tier("avx512")}), styles([]results.Labels{tier("mine"), tier("avx512"), tier("scalar")})
+	all := styles([]results.Labels{tier("scalar"), tier("avx2"), tier("avx512")})
+	some := styles([]results.Labels{tier("mine"), tier("avx512"), tier("scalar")})
 	if all[2] != some[1] || all[0] != some[2] || some[0].color == some[1].color {
 		t.Errorf("%v and %v", all, some)
 	}
@@ -173,7 +204,8 @@ func TestNamesStayText(t *testing.T) {
 	}
 	html, _ := os.ReadFile(filepath.Join(dir, "report.html"))
 	pngs, _ := filepath.Glob(filepath.Join(dir, "plots", "*.png"))
-	if bytes.Contains(html, []byte("<script")) || !bytes.Contains(html, []byte("&lt;script")) || len(pngs) != bytes.Count(html, []byte(`src="data:image/svg`)) || len(pngs) == 0 {
+	if bytes.Contains(html, []byte("<script")) || !bytes.Contains(html, []byte("&lt;script")) ||
+		len(pngs) != bytes.Count(html, []byte(`src="data:image/svg`)) || len(pngs) == 0 {
 		t.Errorf("%d PNG files for the page:\n%.2000s", len(pngs), html)
 	}
 }
@@ -181,7 +213,8 @@ func TestNamesStayText(t *testing.T) {
 func TestPlotDrawsAnyOutput(t *testing.T) {
 	var many strings.Builder
 	for i := range 50 {
-		fmt.Fprintf(&many, "BenchmarkB%d 1 %d ns/op\nBenchmarkWide/k=v%d/%d 1 1 ns/op\nBenchmarkWide/k=v%[3]d/9 1 2 ns/op\n", i, i*i*i, i%8, i%3)
+		fmt.Fprintf(&many, "BenchmarkB%d 1 %d ns/op\nBenchmarkWide/k=v%d/%d 1 1 ns/op\n"+
+			"BenchmarkWide/k=v%[3]d/9 1 2 ns/op\n", i, i*i*i, i%8, i%3)
 	}
 	for text, want := range map[string]string{
 		"BenchmarkOne 1 5 ns/op\n":                                   "f: time",

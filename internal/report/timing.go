@@ -26,7 +26,11 @@ func (p panel) stages() []figure {
 			for j := range parts {
 				parts[j] /= total
 			}
-			chart.rows = append(chart.rows, bar{label: cmp.Or(p.names[i], "tick"), value: v.Median(results.Time), parts: parts})
+			chart.rows = append(chart.rows, bar{
+				label: cmp.Or(p.names[i], "tick"),
+				value: v.Median(results.Time),
+				parts: parts,
+			})
 			entries = append(entries, entry{samples: v.Steady})
 		}
 	}
@@ -73,7 +77,8 @@ func (p panel) distribution() []figure {
 		slices.Sort(times)
 		s := series{key: key{label: p.names[i], style: p.styles[i], line: true}}
 		for above := len(times); above > 0; above = min(above-1, int(float64(above)*0.97)) {
-			s.points = append(s.points, point{exactly(float64(len(times)) / float64(above)), exactly(times[len(times)-above])})
+			s.points = append(s.points,
+				point{exactly(float64(len(times)) / float64(above)), exactly(times[len(times)-above])})
 		}
 		chart.series = append(chart.series, s)
 	}
@@ -92,7 +97,12 @@ func (p panel) ratioRows() []bar {
 		if !ok || !hasInterval(ratio.Speedup) {
 			continue
 		}
-		rows = append(rows, bar{label: p.names[i], style: p.styles[i], value: ratio.Speedup, text: ratio.Speedup.Times()})
+		rows = append(rows, bar{
+			label: p.names[i],
+			style: p.styles[i],
+			value: ratio.Speedup,
+			text:  ratio.Speedup.Times(),
+		})
 	}
 	return rows
 }

@@ -30,7 +30,8 @@ func mapFigures(m results.WorldMap) []figure {
 	var legend []key
 	for i, c := range m.Classes {
 		for _, p := range slices.Concat(c.Inside, c.Outside) {
-			lo, hi = results.Point{min(lo[0], p[0]), min(lo[1], p[1])}, results.Point{max(hi[0], p[0]), max(hi[1], p[1])}
+			lo = results.Point{min(lo[0], p[0]), min(lo[1], p[1])}
+			hi = results.Point{max(hi[0], p[0]), max(hi[1], p[1])}
 		}
 		for _, p := range c.Inside {
 			distances = append(distances, math.Hypot(float64(p[0]-m.Viewer[0]), float64(p[1]-m.Viewer[1])))
@@ -39,13 +40,23 @@ func mapFigures(m results.WorldMap) []figure {
 			legend = append(legend, key{label: fmt.Sprintf("%s %d", c.Name, len(c.Inside)), style: classStyle(i)})
 		}
 	}
-	whole := &atlas{m, results.Point{(lo[0] + hi[0]) / 2, (lo[1] + hi[1]) / 2}, max(float64(max(hi[0]-lo[0], hi[1]-lo[1]))/2, 1), 0.8}
+	whole := &atlas{
+		m, results.Point{(lo[0] + hi[0]) / 2, (lo[1] + hi[1]) / 2},
+		max(float64(max(hi[0]-lo[0], hi[1]-lo[1]))/2, 1), 0.8,
+	}
 	if len(distances) < 200 {
 		whole.dot = 2
 	}
-	remark := fmt.Sprintf("Tick %d. The cross is the client's view, and colour marks the %d objects in its scope. Pale dots are a sample of the rest.", m.Tick, len(distances))
+	remark := fmt.Sprintf("Tick %d. The cross is the client's view, and colour marks the %d objects in its scope. "+
+		"Pale dots are a sample of the rest.", m.Tick, len(distances))
 	titled := func(name, title string, a *atlas) figure {
-		return figure{name: name + "-" + m.Workload, title: m.Workload + ": " + title, remark: remark, legend: legend, chart: a}
+		return figure{
+			name:   name + "-" + m.Workload,
+			title:  m.Workload + ": " + title,
+			remark: remark,
+			legend: legend,
+			chart:  a,
+		}
 	}
 	figures := []figure{titled("map", "the world and one client's scope", whole)}
 	if slices.Sort(distances); len(distances) > 0 {
@@ -74,7 +85,8 @@ func (a *atlas) draw(c draw.Canvas) {
 		var path vg.Path
 		for _, p := range points {
 			if q := at(float64(p[0]), float64(p[1])); area.Contains(q) {
-				path = append(path, vg.Rectangle{Min: q.Sub(vg.Point{X: r, Y: r}), Max: q.Add(vg.Point{X: r, Y: r})}.Path()...)
+				corner := vg.Point{X: r, Y: r}
+				path = append(path, vg.Rectangle{Min: q.Sub(corner), Max: q.Add(corner)}.Path()...)
 			}
 		}
 		if len(path) > 0 {

@@ -51,8 +51,10 @@ func (l limit) convert(figure, tickRate float64) string {
 var (
 	times     = map[string]float64{"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1}
 	distances = map[string]float64{"mm": 1e-3, "cm": 1e-2, "m": 1, "km": 1e3}
-	sizes     = map[string]float64{"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
-	rates     = map[string]float64{
+	sizes     = map[string]float64{
+		"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30,
+	}
+	rates = map[string]float64{
 		"kbit": 1e3 / 8, "kbit/s": 1e3 / 8, "kbps": 1e3 / 8, "Mbit": 1e6 / 8, "Mbit/s": 1e6 / 8, "Mbps": 1e6 / 8,
 	}
 )

@@ -114,15 +114,5 @@ func tickTime(v *results.Variant, percentile float64) float64 {
 	if percentile == 0 {
 		return v.Median(results.Time).Center
 	}
-	bySample := map[int][]float64{}
-	for _, t := range v.Ticks {
-		if !t.Warmup {
-			bySample[t.Sample] = append(bySample[t.Sample], t.Seconds())
-		}
-	}
-	var times []float64
-	for _, seconds := range bySample {
-		times = append(times, results.Percentile(seconds, percentile))
-	}
-	return results.Median(times).Center
+	return results.TickPercentile(v.Ticks, percentile)
 }

@@ -115,8 +115,10 @@ func TestJudge(t *testing.T) {
 	v := &results.Variant{
 		TickRate: 10,
 		Steady:   []results.Sample{{Values: map[string]float64{results.Allocs: 0, results.Wire: 100}}},
-		Clients:  []results.Client{{Values: map[string]float64{results.Wire: 150}}, {Values: map[string]float64{results.Wire: 50}}},
-		Ticks:    []results.Tick{{Warmup: true, Stages: [7]float64{9}}},
+		Clients: []results.Client{
+			{Values: map[string]float64{results.Wire: 150}}, {Values: map[string]float64{results.Wire: 50}},
+		},
+		Ticks: []results.Tick{{Warmup: true, Stages: [7]float64{9}}},
 	}
 	for i := range 100 {
 		v.Ticks = append(v.Ticks, results.Tick{Stages: [7]float64{float64(i+1) / 1000}})

@@ -148,7 +148,11 @@ func verdicts(pairs [][2]*Variant) []Verdict {
 }
 
 func verdict(seeds [][2]*Variant, unit string) Verdict {
-	v := Verdict{Base: seeds[0][0].Labels.Without("seed").String(), Variant: seeds[0][1].Labels.Without("seed").String(), Unit: unit}
+	v := Verdict{
+		Base:    seeds[0][0].Labels.Without("seed").String(),
+		Variant: seeds[0][1].Labels.Without("seed").String(),
+		Unit:    unit,
+	}
 	var bases, differences []float64
 	for _, pair := range seeds {
 		base := pair[0].Median(unit).Center

@@ -13,7 +13,9 @@ import (
 )
 
 func note(r *results.Run, kind results.NoteKind, text string) bool {
-	return slices.ContainsFunc(r.Notes, func(n results.Note) bool { return n.Kind == kind && strings.Contains(n.Text, text) })
+	return slices.ContainsFunc(r.Notes, func(n results.Note) bool {
+		return n.Kind == kind && strings.Contains(n.Text, text)
+	})
 }
 
 func TestPairingCancelsTheMachinesSwings(t *testing.T) {
@@ -46,14 +48,16 @@ func TestPairedIntervalsCoverTheTruthAsOftenAsTheyClaim(t *testing.T) {
 }
 
 func TestNoRatioForUnequalOrUninterleavedWork(t *testing.T) {
-	rival, apart := resultstest.Variant("workload=w/engine=legacy", 1e-4, 10, 0), resultstest.Variant("workload=w/engine=graph", 1e-3, 10, 0)
+	rival := resultstest.Variant("workload=w/engine=legacy", 1e-4, 10, 0)
+	apart := resultstest.Variant("workload=w/engine=graph", 1e-3, 10, 0)
 	rival.Unequal = "it has no calls"
 	for i := range apart.Ticks {
 		apart.Ticks[i].Slice = 0
 	}
 	r := resultstest.Run(rival, resultstest.Variant("workload=w/engine=pipeline", 1e-3, 10, 0), apart,
 		resultstest.Variant("workload=w/engine=pipeline/connections=5", 1e-3, 10, 0))
-	if len(r.Ratios) > 0 || !note(r, results.UnequalWork, "no calls") || !note(r, results.Designs, "Unity") || !note(r, results.Synthetic, "w") {
+	if len(r.Ratios) > 0 || !note(r, results.UnequalWork, "no calls") || !note(r, results.Designs, "Unity") ||
+		!note(r, results.Synthetic, "w") {
 		t.Errorf("ratios %v, notes %v", r.Ratios, r.Notes)
 	}
 }
@@ -92,7 +96,8 @@ func TestNothingIsSaidOfAnAdaptersBudget(t *testing.T) {
 func seedRun(seed int) *results.Run {
 	name := func(p string) string { return fmt.Sprintf("workload=w/priority=%s/seed=%d", p, seed) }
 	s := float64(seed)
-	r := resultstest.Run(resultstest.Variant(name("sphere"), 1e-3, 100, s), resultstest.Variant(name("error"), 2e-3, 100+math.Pow(-1, s), s-0.1-s/1000))
+	r := resultstest.Run(resultstest.Variant(name("sphere"), 1e-3, 100, s),
+		resultstest.Variant(name("error"), 2e-3, 100+math.Pow(-1, s), s-0.1-s/1000))
 	r.Shard = results.Shard{Index: seed, Count: 4}
 	return r
 }
@@ -116,7 +121,8 @@ func TestVerdictsArePairedAcrossTheSeedsOfAllShards(t *testing.T) {
 	for _, v := range m.Verdicts {
 		got[v.Unit] = fmt.Sprintf("%s %d/%d", v.Outcome, v.Wins, v.Seeds)
 	}
-	if got[results.Error] != "better 4/4" || got[results.Payload] != "unclear 2/4" || got[results.Missing] != "same 0/4" || note(m, results.Warning, "") {
+	if got[results.Error] != "better 4/4" || got[results.Payload] != "unclear 2/4" ||
+		got[results.Missing] != "same 0/4" || note(m, results.Warning, "") {
 		t.Errorf("verdicts %v, notes %v", got, m.Notes)
 	}
 	if one := seedRun(1).Verdicts[0]; one.Outcome != "one seed" {

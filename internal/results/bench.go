@@ -113,7 +113,11 @@ func (f *File) Write(out io.Writer) error {
 	SortUnits(units)
 	for _, unit := range units {
 		for _, p := range f.Units[unit] {
-			meta := &benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: p.Key}, OrigUnit: unit, Value: p.Value}
+			meta := &benchfmt.UnitMetadata{
+				UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: p.Key},
+				OrigUnit:        unit,
+				Value:           p.Value,
+			}
 			if err := w.Write(meta); err != nil {
 				return err
 			}

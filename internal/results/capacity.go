@@ -129,7 +129,8 @@ func (c *Capacity) bandwidthFinding() string {
 	case c.Bandwidth == 0:
 		return "no budget meets every requirement, because of " + c.Breaks
 	case c.Breaks == "":
-		return fmt.Sprintf("%d kbit/s a client meets the requirements, and is the least that the search tries", c.Answer())
+		return fmt.Sprintf("%d kbit/s a client meets the requirements, and is the least that the search tries",
+			c.Answer())
 	}
 	return fmt.Sprintf("%d kbit/s a client is the lowest budget that meets the requirements; below it %s breaks first",
 		c.Answer(), c.Breaks)
@@ -212,7 +213,8 @@ func (t *Traffic) Grid() Grid {
 	}
 	month := fmt.Sprintf("a month of %d seats, %.4g%% taken", t.Seats, 100*t.Occupancy)
 	return Grid{
-		Title:  fmt.Sprintf("Traffic at %s kbit/s a player, and its cost at %g a GB", Number(t.ClientRate/125), t.Price),
+		Title: fmt.Sprintf("Traffic at %s kbit/s a player, and its cost at %g a GB",
+			Number(t.ClientRate/125), t.Price),
 		Header: []string{"", "traffic", "cost"},
 		Rows:   [][]string{row("an hour of one player", 1), row(month, HoursInMonth*float64(t.Seats)*t.Occupancy)},
 	}

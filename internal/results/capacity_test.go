@@ -9,7 +9,8 @@ func TestAMonthOfTraffic(t *testing.T) {
 	// 10 kB/s is 0.036 GB an hour, and 50 players for 730 hours make 1,314 GB.
 	traffic := Traffic{ClientRate: 10_000, Seats: 100, Occupancy: 0.5, Price: 0.1}
 	rows := traffic.Grid().Rows
-	if !slices.Equal(rows[0][1:], []string{"0.0360 GB", "0.00360"}) || !slices.Equal(rows[1][1:], []string{"1314 GB", "131"}) {
+	if !slices.Equal(rows[0][1:], []string{"0.0360 GB", "0.00360"}) ||
+		!slices.Equal(rows[1][1:], []string{"1314 GB", "131"}) {
 		t.Errorf("got %q", rows)
 	}
 }

@@ -23,8 +23,9 @@ var (
 	timeWords = strings.Fields("s sec secs second seconds ms us µs μs ns min minute hour")
 	costWords = strings.Fields("b byte bytes kb mb gb tb kib mib gib tib bit bits kbit mbit gbit " +
 		"alloc allocs allocations mallocs cycles instructions")
-	faultWords = strings.Fields("err errs error errors fail fails failed failure failures fault faults drop drops dropped " +
-		"loss losses lost miss misses missed timeout timeouts retry retries retransmit retransmits retransmissions " +
+	faultWords = strings.Fields("err errs error errors fail fails failed failure failures fault faults " +
+		"drop drops dropped loss losses lost miss misses missed timeout timeouts retry retries " +
+		"retransmit retransmits retransmissions " +
 		"resend resends reject rejects rejected stall stalls collisions conflicts")
 )
 

@@ -65,7 +65,8 @@ func (l Labels) Short() string {
 	parts := make([]string, len(l))
 	for i, p := range l {
 		parts[i] = p.Key + "=" + p.Value
-		if slices.Contains([]string{"workload", "engine", "kernels", "priority", "link", "transport", "variant"}, p.Key) || !keyed(p.Key) {
+		if slices.Contains([]string{"workload", "engine", "kernels", "priority", "link", "transport", "variant"},
+			p.Key) || !keyed(p.Key) {
 			parts[i] = p.Value
 		}
 	}
@@ -81,7 +82,9 @@ func Varying(sets []Labels) []string {
 	var keys []string
 	for _, set := range sets {
 		for _, p := range set {
-			if !slices.Contains(keys, p.Key) && slices.ContainsFunc(sets, func(o Labels) bool { return o.Get(p.Key) != p.Value }) {
+			if !slices.Contains(keys, p.Key) && slices.ContainsFunc(sets, func(o Labels) bool {
+				return o.Get(p.Key) != p.Value
+			}) {
 				keys = append(keys, p.Key)
 			}
 		}

@@ -69,7 +69,8 @@ func (r *Run) checkShards(parts []Part) error {
 			first = p
 		}
 		if s.Count != first.Run.Shard.Count {
-			return fmt.Errorf("%s is one of %d shards and %s one of %d; give the shards of one matrix", first.Name, first.Run.Shard.Count, p.Name, s.Count)
+			return fmt.Errorf("%s is one of %d shards and %s one of %d; give the shards of one matrix",
+				first.Name, first.Run.Shard.Count, p.Name, s.Count)
 		}
 		if other, ok := seen[s.Index]; ok {
 			return fmt.Errorf("%s and %s are both shard %d/%d; give each shard once", other, p.Name, s.Index, s.Count)
@@ -83,7 +84,8 @@ func (r *Run) checkShards(parts []Part) error {
 				missing = append(missing, strconv.Itoa(i))
 			}
 		}
-		r.Notef(Warning, "The matrix is incomplete: %d of %d shards are here. Missing: %s.", len(seen), first.Run.Shard.Count, strings.Join(missing, ", "))
+		r.Notef(Warning, "The matrix is incomplete: %d of %d shards are here. Missing: %s.",
+			len(seen), first.Run.Shard.Count, strings.Join(missing, ", "))
 	}
 	return nil
 }
@@ -120,7 +122,8 @@ func distinguish(parts []Part) {
 	for i, name := range ShortNames(names) {
 		for j := range parts[i].Run.Variants {
 			if v := &parts[i].Run.Variants[j]; shared {
-				v.Labels = append(v.Labels.Without("run"), Label{"run", strings.TrimSuffix(name+"."+v.Labels.Get("run"), ".")})
+				v.Labels = append(v.Labels.Without("run"),
+					Label{"run", strings.TrimSuffix(name+"."+v.Labels.Get("run"), ".")})
 			}
 		}
 	}
@@ -133,7 +136,9 @@ func (r *Run) absorb(p Part) {
 		}
 		r.Variants = append(r.Variants, v)
 	}
-	r.Settings = slices.DeleteFunc(slices.Clone(r.Settings), func(s Label) bool { return len(p.Run.Variants) > 0 && p.Run.Settings.Get(s.Key) != s.Value })
+	r.Settings = slices.DeleteFunc(slices.Clone(r.Settings), func(s Label) bool {
+		return len(p.Run.Variants) > 0 && p.Run.Settings.Get(s.Key) != s.Value
+	})
 	if p.Run.Method != r.Method && len(p.Run.Variants) > 0 {
 		r.Notef(Warning, "%s was measured in another way than the method below: %d samples, paced %t, %s clock.",
 			p.Name, p.Run.Method.Count, p.Run.Method.Paced, cmp.Or(p.Run.Method.Clock, "wall"))
@@ -143,7 +148,8 @@ func (r *Run) absorb(p Part) {
 			continue
 		}
 		if slices.ContainsFunc(r.Workloads, func(o Workload) bool { return o.Name == w.Name }) {
-			r.Notef(Warning, "The scenario %s, or its number of ticks, is not the same in %s as in the other results.", w.Name, p.Name)
+			r.Notef(Warning, "The scenario %s, or its number of ticks, is not the same in %s as in the other results.",
+				w.Name, p.Name)
 		}
 		r.Workloads = append(r.Workloads, w)
 	}
@@ -186,7 +192,8 @@ func Cautions(files ...*File) []string {
 	var cautions, cpus []string
 	for _, f := range files {
 		if len(f.Skipped) > 0 {
-			cautions = append(cautions, fmt.Sprintf("Lines that could not be read: %d. The first is %s.", len(f.Skipped), f.Skipped[0]))
+			cautions = append(cautions,
+				fmt.Sprintf("Lines that could not be read: %d. The first is %s.", len(f.Skipped), f.Skipped[0]))
 		}
 		if f.Failed {
 			cautions = append(cautions, f.Name+" comes from a `go test` that failed, so it may be incomplete.")
@@ -198,7 +205,8 @@ func Cautions(files ...*File) []string {
 		}
 	}
 	if len(cpus) > 1 {
-		cautions = append(cautions, "Results come from different CPUs, so their times cannot be compared: "+strings.Join(cpus, "; ")+".")
+		cautions = append(cautions,
+			"Results come from different CPUs, so their times cannot be compared: "+strings.Join(cpus, "; ")+".")
 	}
 	return cautions
 }

@@ -14,7 +14,8 @@ func (r *Run) Notef(kind NoteKind, format string, args ...any) {
 }
 
 // DesignsNote goes on every page that compares engines.
-const DesignsNote = "Unreal Engine and Unity were not measured: legacy, graph and snapshot are this project's own versions of published designs."
+const DesignsNote = "Unreal Engine and Unity were not measured: legacy, graph and snapshot are this project's own " +
+	"versions of published designs."
 
 func (r *Run) standardNotes() {
 	var synthetic []string
@@ -39,8 +40,10 @@ func (r *Run) standardNotes() {
 			r.samplesNote(len(v.Steady))
 		}
 		if v.sawNothing() {
-			r.Notef(NothingSeen, "In %s, no client saw any object during the measured ticks, so the figures say nothing "+
-				"about replication. Check the unit of the positions, the cull distance and where the viewers stand.",
+			r.Notef(NothingSeen,
+				"In %s, no client saw any object during the measured ticks, so the figures say nothing "+
+					"about replication. Check the unit of the positions, the cull distance and where the "+
+					"viewers stand.",
 				v.Labels.Group().Short())
 		}
 	}
@@ -49,7 +52,8 @@ func (r *Run) standardNotes() {
 	}
 	for _, c := range r.Capacity {
 		if c.ReplicationOnly && c.Axis() == FindPlayers {
-			r.Notef(ReplicationOnly, "Capacity on the simulated link is for replication only: sockets, encryption and the game itself cost more.")
+			r.Notef(ReplicationOnly, "Capacity on the simulated link is for replication only: sockets, "+
+				"encryption and the game itself cost more.")
 		}
 	}
 }
@@ -80,7 +84,8 @@ func (r *Run) Conclusion() string {
 	case empty == len(r.Variants):
 		return "No client saw any object in the measured ticks."
 	case empty > 0 || len(r.Failures) > 0:
-		return fmt.Sprintf("The clients converged in %d of %d variants; see above for the others.", len(r.Variants)-empty, all)
+		return fmt.Sprintf("The clients converged in %d of %d variants; see above for the others.",
+			len(r.Variants)-empty, all)
 	}
 	return "Every client converged."
 }

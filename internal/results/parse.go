@@ -148,7 +148,9 @@ func (f *File) Ignore(keys ...string) {
 // tell its sections within one package apart. Most names have none.
 func (f *File) SectionKeys() map[string][]string {
 	keys := map[string][]string{}
-	for _, sections := range GroupBy(f.Benchmarks, func(b Benchmark) string { return b.Config.Get("pkg") + " " + b.Name }) {
+	for _, sections := range GroupBy(f.Benchmarks, func(b Benchmark) string {
+		return b.Config.Get("pkg") + " " + b.Name
+	}) {
 		var configs []Labels
 		for _, b := range sections {
 			configs = append(configs, b.Config)

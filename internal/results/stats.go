@@ -117,3 +117,18 @@ func Percentile(values []float64, p float64) float64 {
 	share := math.Nextafter(p/100, 0)
 	return stat.Quantile(share, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
+
+// TickPercentile returns the median, over the samples, of each sample's percentile of its measured ticks' times.
+func TickPercentile(ticks []Tick, percentile float64) float64 {
+	bySample := map[int][]float64{}
+	for _, t := range ticks {
+		if !t.Warmup {
+			bySample[t.Sample] = append(bySample[t.Sample], t.Seconds())
+		}
+	}
+	var times []float64
+	for _, seconds := range bySample {
+		times = append(times, Percentile(seconds, percentile))
+	}
+	return Median(times).Center
+}

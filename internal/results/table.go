@@ -152,7 +152,10 @@ var KernelStages = []string{"filter", "quantize", "prioritize", "serialize"}
 // Gains sets the speed-up of the stages that call kernels beside the whole
 // tick's, for the variants that differ from their baseline only in kernels.
 func (r *Run) Gains() Grid {
-	g := Grid{Title: "Speed-up of the stages that call kernels", Header: slices.Concat([]string{""}, KernelStages, []string{"whole tick"})}
+	g := Grid{
+		Title:  "Speed-up of the stages that call kernels",
+		Header: slices.Concat([]string{""}, KernelStages, []string{"whole tick"}),
+	}
 	name := r.Namer()
 	for _, group := range r.Groups() {
 		for _, v := range group[1:] {
@@ -176,7 +179,10 @@ func (r *Run) Gains() Grid {
 
 // Joining is the ticks before the steady state.
 func (r *Run) Joining() Grid {
-	g := Grid{Title: "Joining", Header: []string{"", "ticks", "time", "max", "payload/client", "updates", "p99 stale", "missing"}}
+	g := Grid{
+		Title:  "Joining",
+		Header: []string{"", "ticks", "time", "max", "payload/client", "updates", "p99 stale", "missing"},
+	}
 	name := r.Namer()
 	for _, v := range slices.Concat(r.Groups()...) {
 		if len(v.Join) > 0 {
@@ -189,7 +195,10 @@ func (r *Run) Joining() Grid {
 
 // VerdictGrid is the verdicts on bytes and quality. With one seed there are none.
 func (r *Run) VerdictGrid() Grid {
-	g := Grid{Title: "Bytes and quality, paired by seed (what is the same within 1% is left out)", Header: []string{"", "against", "unit", "baseline", "difference", "better on", "verdict"}}
+	g := Grid{
+		Title:  "Bytes and quality, paired by seed (what is the same within 1% is left out)",
+		Header: []string{"", "against", "unit", "baseline", "difference", "better on", "verdict"},
+	}
 	name := r.Namer()
 	short := func(labels string) string {
 		_, l, _ := ParseName(tickPrefix + labels)
@@ -198,7 +207,8 @@ func (r *Run) VerdictGrid() Grid {
 	for _, v := range r.Verdicts {
 		if d := v.Difference; v.Seeds > 1 && v.Outcome != "same" {
 			g.Rows = append(g.Rows, []string{short(v.Variant), short(v.Base), v.Unit, Number(v.BaseMean),
-				fmt.Sprintf("%s (%s to %s)", Number(d.Center), Number(d.Lo), Number(d.Hi)), fmt.Sprintf("%d of %d seeds", v.Wins, v.Seeds), v.Outcome})
+				fmt.Sprintf("%s (%s to %s)", Number(d.Center), Number(d.Lo), Number(d.Hi)),
+				fmt.Sprintf("%d of %d seeds", v.Wins, v.Seeds), v.Outcome})
 		}
 	}
 	return g

@@ -12,13 +12,17 @@ import (
 // tickColumns lists the columns of ticks.csv after "benchmark" and "phase",
 // each with the field that it holds.
 func tickColumns(t *Tick, total *float64) []tickColumn {
-	columns := []tickColumn{{"sample", &t.Sample, nil}, {"slice", &t.Slice, nil}, {"tick", &t.Tick, nil}, {"sec", nil, total}}
+	columns := []tickColumn{
+		{"sample", &t.Sample, nil}, {"slice", &t.Slice, nil}, {"tick", &t.Tick, nil}, {"sec", nil, total},
+	}
 	for i, s := range Stages {
 		columns = append(columns, tickColumn{s + "-sec", nil, &t.Stages[i]})
 	}
 	return append(columns,
-		tickColumn{"payload-B/client", nil, &t.Payload}, tickColumn{"wire-B/client", nil, &t.Wire}, tickColumn{"up-B/client", nil, &t.Up},
-		tickColumn{"changes", &t.Changes, nil}, tickColumn{"updates", &t.Updates, nil}, tickColumn{"limited", &t.Limited, nil})
+		tickColumn{"payload-B/client", nil, &t.Payload}, tickColumn{"wire-B/client", nil, &t.Wire},
+		tickColumn{"up-B/client", nil, &t.Up},
+		tickColumn{"changes", &t.Changes, nil}, tickColumn{"updates", &t.Updates, nil},
+		tickColumn{"limited", &t.Limited, nil})
 }
 
 type tickColumn struct {

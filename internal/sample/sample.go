@@ -33,8 +33,15 @@ const (
 
 // The shapes that points are ranked by. Cull uses the same eye.
 var (
-	SphereShape = simd.Sphere{Eye: [3]float32{1, 2, 3}, InnerRadius: 70, OuterRadius: 110, Inner: 1, Outer: 0.2, Outside: 0.1}
-	ViewShape   = simd.View{
+	SphereShape = simd.Sphere{
+		Eye:         [3]float32{1, 2, 3},
+		InnerRadius: 70,
+		OuterRadius: 110,
+		Inner:       1,
+		Outer:       0.2,
+		Outside:     0.1,
+	}
+	ViewShape = simd.View{
 		Eye: SphereShape.Eye, Forward: [3]float32{0.36, 0.48, 0.8},
 		InnerRadius: 60, OuterRadius: 90, ConeCos: 0.5, ConeLength: 120, SightRadius: 40,
 		Inner: 0.9, Outer: 0.3, ConeNear: 1, ConeFar: 0.2, Sight: 0.8, Outside: 0.1,

@@ -188,7 +188,9 @@ func (a *Applier) spawn(t *Tick, op *Op) (err error) {
 
 func (a *Applier) place(t *Tick, op *Op, h *netid.Handle, o replication.SpawnOptions) (err error) {
 	var bad error
-	*h, err = a.server.Place(netid.ClassID(op.Index), op.Arg, func(r replication.Record) { bad = a.Set(r, t, op.Span) }, o)
+	*h, err = a.server.Place(netid.ClassID(op.Index), op.Arg, func(r replication.Record) {
+		bad = a.Set(r, t, op.Span)
+	}, o)
 	return errors.Join(err, bad)
 }
 

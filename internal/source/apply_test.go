@@ -41,8 +41,14 @@ func newRig(t *testing.T, o replication.ServerOptions) *rig {
 		turn:   {Name: "turn", Kind: schema.Quaternion},
 		label:  {Name: "label", Kind: schema.String},
 		friend: {Name: "friend", Kind: schema.Ref},
-		bag:    {Name: "bag", Kind: schema.Array, Item: []schema.Field{{Name: "n", Kind: schema.Int, Max: 9}, {Name: "of", Kind: schema.Ref}}},
-	}}}}, []schema.Call{{Name: "Bang", Direction: schema.Multicast, Args: []schema.Field{{Name: "n", Kind: schema.Int, Max: 9}}}})
+		bag: {
+			Name: "bag",
+			Kind: schema.Array,
+			Item: []schema.Field{{Name: "n", Kind: schema.Int, Max: 9}, {Name: "of", Kind: schema.Ref}},
+		},
+	}}}}, []schema.Call{
+		{Name: "Bang", Direction: schema.Multicast, Args: []schema.Field{{Name: "n", Kind: schema.Int, Max: 9}}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,9 +87,11 @@ func (r *rig) fill() {
 
 func checkFilled(t *testing.T, r replication.Record, first netid.Handle) {
 	t.Helper()
-	if r.Vec(at) != (netid.Vec3{X: 1, Y: 2, Z: 3}) || r.Int(count) != -1<<40 || r.Float(heat) != 0.5 || r.Quat(turn) != (netid.Quat{Y: 1}) ||
+	if r.Vec(at) != (netid.Vec3{X: 1, Y: 2, Z: 3}) || r.Int(count) != -1<<40 || r.Float(heat) != 0.5 ||
+		r.Quat(turn) != (netid.Quat{Y: 1}) ||
 		r.Text(label) != "crate" || r.Ref(friend) != first {
-		t.Errorf("fields: %v %v %v %v %q %v", r.Vec(at), r.Int(count), r.Float(heat), r.Quat(turn), r.Text(label), r.Ref(friend))
+		t.Errorf("fields: %v %v %v %v %q %v",
+			r.Vec(at), r.Int(count), r.Float(heat), r.Quat(turn), r.Text(label), r.Ref(friend))
 	}
 	if a, b := r.Item(bag, 0), r.Item(bag, 1); a.Int(0) != 4 || a.Ref(1) != first || b.Int(0) != 6 || b.Ref(1) != 0 {
 		t.Errorf("items: %v %v, %v %v", a.Int(0), a.Ref(1), b.Int(0), b.Ref(1))

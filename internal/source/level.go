@@ -56,7 +56,9 @@ func (l *Level) Load(c *replication.Client, from int) (next int, err error) {
 	for next = from; next < len(l.placed.Ops) && err == nil; next++ {
 		op := &l.placed.Ops[next]
 		var bad error
-		_, err = c.Load(netid.ClassID(op.Index), op.Arg, func(r replication.Record) { bad = a.Set(r, &l.placed, op.Span) })
+		_, err = c.Load(netid.ClassID(op.Index), op.Arg, func(r replication.Record) {
+			bad = a.Set(r, &l.placed, op.Span)
+		})
 		err = errors.Join(err, bad)
 	}
 	return next, err

@@ -40,7 +40,8 @@ var layers = [][]string{
 	{"replication/internal/wire", "replication/internal/trace", "replication/internal/inbound"},
 	{"replication/internal/ack", "replication/internal/store", "replication/internal/level"},
 	{"replication/internal/vec"},
-	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk", "replication/internal/condition"},
+	{"replication/internal/layout", "replication/internal/mem", "replication/internal/chunk",
+		"replication/internal/condition"},
 	{"replication/filter", "replication/priority", "replication/observe"},
 	{"replication/schema", "replication/internal/kernel"},
 	{"replication/bitstream", "replication/netid", "replication/internal/core"},
@@ -91,7 +92,8 @@ func list(t *testing.T, args ...string) []string {
 
 func TestImportsPointDown(t *testing.T) {
 	checked := 0
-	for _, line := range list(t, "-f", `{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}}`, module+"...") {
+	for _, line := range list(t, "-f", `{{.ImportPath}} {{join .Imports " "}} {{join .TestImports " "}}`,
+		module+"...") {
 		names := strings.Fields(line)
 		for _, name := range names[1:] {
 			if imported, ours := strings.CutPrefix(name, module); ours {
@@ -112,7 +114,8 @@ func TestAWrongImportIsFound(t *testing.T) {
 		{"simd", "replication"}, {"replication", "internal/measure"},
 		{"replication/internal/client", "replication/internal/server"},
 		{"examples/arena", "internal/source"}, {"internal/report", "replication"}, {"replication/unlisted", "simd"},
-		{"replication/internal/rank", "replication/internal/server"}, {"replication/internal/world", "replication/internal/slots"},
+		{"replication/internal/rank", "replication/internal/server"},
+		{"replication/internal/world", "replication/internal/slots"},
 	} {
 		if fault(wrong[0], wrong[1]) == "" {
 			t.Errorf("%s may import %s", wrong[0], wrong[1])

@@ -40,6 +40,7 @@ func (pg *Page) checkSize(limit int) error {
 		advice += fmt.Sprintf(", or with --connection and up to %d of the %d connections, as in --connection 0",
 			fit, len(pg.conns))
 	}
-	return fmt.Errorf("ticks %d to %d hold about %.0f million spans of bits, and a page holds %d million: narrow it with %s",
+	return fmt.Errorf("ticks %d to %d hold about %.0f million spans of bits, and a page holds %d million: "+
+		"narrow it with %s",
 		pg.from, pg.to, estimate/1e6, limit/1e6, advice)
 }

@@ -10,11 +10,14 @@ import { Workspace, clipped, repository } from "../../scripts/browser/replbench.
 const TICKS = 60;
 let work, browser, packets;
 
-const inspect = (connection) =>
-  work.run("inspect", "lab.cap", "--json", "--connection", connection).trim().split("\n").map((line) => JSON.parse(line));
+const inspect = (connection) => {
+  const lines = work.run("inspect", "lab.cap", "--json", "--connection", connection).trim().split("\n");
+  return lines.map((line) => JSON.parse(line));
+};
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const english = (number) => number.toLocaleString("en");
-const cells = (page, rows) => page.$$eval(rows, (all) => all.map((row) => [...row.cells].map((cell) => cell.textContent)));
+const cells = (page, rows) =>
+  page.$$eval(rows, (all) => all.map((row) => [...row.cells].map((cell) => cell.textContent)));
 
 before(async () => {
   work = new Workspace();
@@ -74,8 +77,9 @@ test("the map holds what the client decoded, in every tick", async (t) => {
 test("an update that arrives leaves no error, so the truth is of the same tick", async (t) => {
   const page = await open(t, "lab.html");
   const moves = (span) => span.class === "Projectile" && span.field === "position" && span.value;
-  const lost = packets.find((packet) => packet.tick > 30 && packet.fate === "lost" && packet.spans.some(moves));
-  const delivered = packets.find((packet) => packet.tick > 30 && packet.fate === "delivered" && packet.spans.some(moves));
+  const moving = packets.filter((packet) => packet.tick > 30 && packet.spans.some(moves));
+  const lost = moving.find((packet) => packet.fate === "lost");
+  const delivered = moving.find((packet) => packet.fate === "delivered");
   const errorAfter = async (packet) => {
     await typeInto(page, "#object", packet.spans.findLast(moves).object);
     await page.fill("#tick", `${packet.tick}`);
@@ -89,7 +93,8 @@ test("a click on the timeline opens a packet, with the spans that inspect gives"
   const page = await open(t, "lab.html");
   const packet = packets.find(({ tick }) => tick === 45);
   await page.mouse.click(...(await tickPoint(page, 45)));
-  assert.match(await page.textContent("#packet-title"), new RegExp(`^Tick 45, packet ${packet.seq}: .* ${packet.fate}`));
+  const title = new RegExp(`^Tick 45, packet ${packet.seq}: .* ${packet.fate}`);
+  assert.match(await page.textContent("#packet-title"), title);
 
   await page.$$eval("#packet details", (all) => all.forEach((details) => (details.open = true)));
   await page.waitForFunction(() => !document.querySelector("#packet details:not(:has(table))"));
@@ -116,7 +121,8 @@ test("a drag totals a range by class and field, and the timeline zooms to it", a
 
   await page.selectOption("#class", "Creature");
   const spans = chosen.flatMap((packet) => packet.spans).filter((span) => span.class === "Creature");
-  const bits = sum(spans.filter((span) => span.kind === "value" && span.field === "position").map((span) => span.width));
+  const positions = spans.filter((span) => span.kind === "value" && span.field === "position");
+  const bits = sum(positions.map((span) => span.width));
   const rows = await cells(page, "#totals tr:has(td)");
   assert.deepEqual(rows[0].slice(0, 2), ["Creature", english(sum(spans.map((span) => span.width)))]);
   const position = rows.find((row) => row[0] === "position");
@@ -139,7 +145,8 @@ test("a click on the map lists an object's updates, and the map plays to the end
   await page.selectOption("#class", "Pawn");
   await page.click("#map");
   assert.equal(await page.inputValue("#object"), "1.1");
-  const ticks = packets.filter((packet) => packet.spans.some((span) => span.object === "1.1")).map(({ tick }) => `${tick}`);
+  const about = packets.filter((packet) => packet.spans.some((span) => span.object === "1.1"));
+  const ticks = about.map(({ tick }) => `${tick}`);
   const rows = await cells(page, "#updates tr:has(td)");
   assert.deepEqual(new Set(rows.map((row) => row[0])), new Set(ticks));
 
@@ -204,7 +211,8 @@ test("a capture of the first release opens, with a map and no truth", async (t) 
 });
 
 test("names from a user's own server stay text", async (t) => {
-  writeFileSync(work.path("own.cap"), execFileSync("go", ["run", "./internal/viewer/testdata/ownserver"], { cwd: repository }));
+  const capture = execFileSync("go", ["run", "./internal/viewer/testdata/ownserver"], { cwd: repository });
+  writeFileSync(work.path("own.cap"), capture);
   work.run("view", "own.cap");
   const page = await open(t, "own.html", 360);
   await typeInto(page, "#object", "1.1");

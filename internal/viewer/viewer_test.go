@@ -28,13 +28,18 @@ func captureOf(t *testing.T, className string, packets []sent) *capture.Capture 
 	t.Helper()
 	fields := []schema.Field{{Name: "at", Kind: schema.Vec2, Position: true, Default: []float64{5, 6}}}
 	var file bytes.Buffer
-	w, err := capture.NewWriter(&file, capture.Info{Description: className, Classes: []schema.Class{{Name: className, Fields: fields}}})
+	w, err := capture.NewWriter(&file, capture.Info{
+		Description: className,
+		Classes:     []schema.Class{{Name: className, Fields: fields}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for i, p := range packets {
 		span := func(kind observe.BitKind, field, value string) observe.Span {
-			return observe.Span{Bits: 8, Kind: kind, Cause: p.cause, Handle: pawn, Class: className, Field: field, Value: value}
+			return observe.Span{
+				Bits: 8, Kind: kind, Cause: p.cause, Handle: pawn, Class: className, Field: field, Value: value,
+			}
 		}
 		spans := []observe.Span{span(observe.BitsID, "", "")}
 		if p.position != "" {
@@ -45,7 +50,13 @@ func captureOf(t *testing.T, className string, packets []sent) *capture.Capture 
 		}
 		tick := uint32(i + 1)
 		for conn := netid.ConnID(1); conn <= 2; conn++ {
-			w.Packet(&observe.PacketTrace{Conn: conn, Tick: tick, Seq: tick, Data: make([]byte, len(spans)), Spans: spans})
+			w.Packet(&observe.PacketTrace{
+				Conn:  conn,
+				Tick:  tick,
+				Seq:   tick,
+				Data:  make([]byte, len(spans)),
+				Spans: spans,
+			})
 			if i >= 2 {
 				w.Fate(conn, tick-2, !packets[i-2].lost)
 			}
@@ -83,7 +94,12 @@ func describe(p *path) string {
 }
 
 func TestWhatAClientHolds(t *testing.T) {
-	const spawn, delta, resend, removal = observe.CauseSpawn, observe.CauseDelta, observe.CauseResend, observe.CauseRemoval
+	const (
+		spawn   = observe.CauseSpawn
+		delta   = observe.CauseDelta
+		resend  = observe.CauseResend
+		removal = observe.CauseRemoval
+	)
 	rest := sent{cause: observe.CauseCall}
 	for _, test := range []struct {
 		name    string
@@ -95,17 +111,21 @@ func TestWhatAClientHolds(t *testing.T) {
 			[]sent{{spawn, "[1 0]", false}, {delta, "[2 0]", true}, {delta, "[3 0]", false}, rest}, "1:1 3:3"},
 		{"a spawn with no position is at the default", 0, []sent{{spawn, "same", false}}, "1:5"},
 		{"a delta with no position returns to the acknowledged one", 0,
-			[]sent{{spawn, "[1 0]", false}, rest, rest, {delta, "[2 0]", false}, {delta, "same", false}}, "1:1 4:2 5:1"},
+			[]sent{{spawn, "[1 0]", false}, rest, rest, {delta, "[2 0]", false}, {delta, "same", false}},
+			"1:1 4:2 5:1"},
 		{"a delta with no position keeps one that has been acknowledged", 0,
 			[]sent{{spawn, "[1 0]", false}, {delta, "[2 0]", false}, rest, rest, {delta, "same", false}}, "1:1 2:2"},
 		{"a lost removal takes effect when it is sent again", 0,
 			[]sent{{spawn, "[1 0]", false}, {removal, "", true}, rest, {resend, "", false}}, "1:1 4:gone"},
 		{"an object comes back although its first spawn is lost", 0,
-			[]sent{{spawn, "[1 0]", false}, {removal, "", false}, {spawn, "[2 0]", true}, {resend, "[3 0]", false}, rest},
+			[]sent{
+				{spawn, "[1 0]", false}, {removal, "", false}, {spawn, "[2 0]", true}, {resend, "[3 0]", false}, rest,
+			},
 			"1:1 2:gone 4:3"},
 		{"a page that starts late knows what came before", 4,
 			[]sent{{spawn, "[1 0]", false}, {delta, "[2 0]", false}, rest, rest, {delta, "[3 0]", false}}, "2:2 5:3"},
-		{"a position that is no number is not drawn", 0, []sent{{spawn, "[1 0]", false}, {delta, "[NaN 0]", false}}, "1:1 2:gone"},
+		{"a position that is no number is not drawn", 0, []sent{{spawn, "[1 0]", false}, {delta, "[NaN 0]", false}},
+			"1:1 2:gone"},
 	} {
 		page, err := New(t.Context(), captureOf(t, "Pawn", test.packets), Options{From: test.from})
 		if err != nil {
@@ -132,7 +152,8 @@ func TestALargeCaptureIsRefusedWithAdviceThatWorks(t *testing.T) {
 
 func TestNamesStayText(t *testing.T) {
 	const name = `</script><img src=x>`
-	page, err := New(t.Context(), captureOf(t, name, []sent{{observe.CauseSpawn, "[1 0]", false}}), Options{Title: name})
+	page, err := New(t.Context(), captureOf(t, name, []sent{{observe.CauseSpawn, "[1 0]", false}}),
+		Options{Title: name})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,8 @@ func FuzzCapture(f *testing.F) {
 		if len(packets) == 0 {
 			return
 		}
-		if _, again, err := read(write(t, packets), capture.Selection{}); err != nil || !reflect.DeepEqual(again, packets) {
+		_, again, err := read(write(t, packets), capture.Selection{})
+		if err != nil || !reflect.DeepEqual(again, packets) {
 			t.Fatalf("the packets changed when written again: %v", err)
 		}
 	})

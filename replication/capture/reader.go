@@ -204,10 +204,17 @@ func (d *decoder) span(index int) observe.Span {
 	text := &d.columns[textColumn]
 	if index == len(d.shapes) {
 		d.shapes = append(d.shapes, shape{text.Text(), text.Text(), observe.BitKind(text.Uint(math.MaxUint8)),
-			observe.Cause(text.Uint(math.MaxUint8)), handleFrom(text.Uint(uint64(nextHandle))), valueFrom(text.Uint(uint64(nextValue)))})
+			observe.Cause(text.Uint(math.MaxUint8)), handleFrom(text.Uint(uint64(nextHandle))),
+			valueFrom(text.Uint(uint64(nextValue)))})
 	}
 	sh := &d.shapes[index]
-	s := observe.Span{Bits: int(d.columns[bitsColumn].Uint(8 * maxBytes)), Kind: sh.kind, Cause: sh.cause, Class: sh.class, Field: sh.field}
+	s := observe.Span{
+		Bits:  int(d.columns[bitsColumn].Uint(8 * maxBytes)),
+		Kind:  sh.kind,
+		Cause: sh.cause,
+		Class: sh.class,
+		Field: sh.field,
+	}
 	if sh.handle == nextHandle {
 		d.handle = netid.Handle(d.columns[handleColumn].ID(0))
 	}

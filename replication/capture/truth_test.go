@@ -46,7 +46,11 @@ func TestTruthAndTheTickOfAFateAreKeptBesideThePackets(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got = append(got, capture.Truth{Tick: truth.Tick, Objects: slices.Clone(truth.Objects), Views: slices.Clone(truth.Views)})
+		got = append(got, capture.Truth{
+			Tick:    truth.Tick,
+			Objects: slices.Clone(truth.Objects),
+			Views:   slices.Clone(truth.Views),
+		})
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -143,16 +143,27 @@ func parses[T comparable](t *testing.T, parse func(string) (T, error), good map[
 }
 
 func TestParse(t *testing.T) {
-	parses(t, ParseDelay, map[string]time.Duration{"100ms": 1e8, " 0.2 s": 2e8, "0": 0, "10MS": 1e7}, "", "100", "-1ms", "11s", "1 0ms")
-	parses(t, ParseLoss, map[string]float64{"5%": 0.05, "0": 0, "0.5 %": 0.005, "100%": 1}, "", "5", "0.05", "101%", "-1%", "NaN%")
-	parses(t, ParseBandwidth, map[string]int{"128kbit": 128_000, "1.5 Mbit/s": 1_500_000, "64Kbps": 64_000, "none": 0, "0kbit": 0},
+	parses(t, ParseDelay, map[string]time.Duration{"100ms": 1e8, " 0.2 s": 2e8, "0": 0, "10MS": 1e7}, "", "100", "-1ms",
+		"11s", "1 0ms")
+	parses(t, ParseLoss, map[string]float64{"5%": 0.05, "0": 0, "0.5 %": 0.005, "100%": 1}, "", "5", "0.05", "101%",
+		"-1%", "NaN%")
+	parses(t, ParseBandwidth, map[string]int{
+		"128kbit":    128_000,
+		"1.5 Mbit/s": 1_500_000,
+		"64Kbps":     64_000,
+		"none":       0,
+		"0kbit":      0,
+	},
 		"", "128", "128k", "16kB", "16kBps", "-1kbit", "1bit", "9Gbit", "infkbit")
 	parses(t, ParseReorder, map[string]float64{"1%": 0.01, "0": 0}, "", "1", "51%")
 	parses(t, Preset, map[string]Profile{" Perfect": {}}, "", "wifi")
 }
 
 func TestCheck(t *testing.T) {
-	for _, p := range []Profile{{RTT: -1}, {Jitter: time.Minute}, {Loss: math.NaN()}, {Duplicate: 2}, {Burst: 0.5}, {BitsPerSecond: -1}, {Reorder: 0.6}} {
+	for _, p := range []Profile{
+		{RTT: -1}, {Jitter: time.Minute}, {Loss: math.NaN()}, {Duplicate: 2}, {Burst: 0.5}, {BitsPerSecond: -1},
+		{Reorder: 0.6},
+	} {
 		if p.Check() == nil {
 			t.Errorf("%+v passes", p)
 		}

@@ -48,7 +48,9 @@ func TestOrderSurvivesAShorterPath(t *testing.T) {
 }
 
 func TestReorderIsTheShareOvertaken(t *testing.T) {
-	for _, p := range []Profile{{Reorder: 0.1}, {RTT: time.Second / 5, Jitter: tick, InOrder: true, Reorder: MaxReorder}} {
+	for _, p := range []Profile{
+		{Reorder: 0.1}, {RTT: time.Second / 5, Jitter: tick, InOrder: true, Reorder: MaxReorder},
+	} {
 		for perTick := 1; perTick <= 2; perTick++ {
 			got := carry(p, 1, 10_000, perTick)
 			if len(got) != 10_000*perTick || math.Abs(overtaken(got)-p.Reorder) > 0.015 {

@@ -126,10 +126,13 @@ func ParseBandwidth(text string) (int, error) {
 		return 0, nil
 	}
 	number := strings.TrimRight(s, "abcdefghijklmnopqrstuvwxyz")
-	unit := map[string]float64{"bit": 1, "kbit": 1e3, "mbit": 1e6, "gbit": 1e9, "bps": 1, "kbps": 1e3, "mbps": 1e6, "gbps": 1e9}[s[len(number):]]
+	unit := map[string]float64{
+		"bit": 1, "kbit": 1e3, "mbit": 1e6, "gbit": 1e9, "bps": 1, "kbps": 1e3, "mbps": 1e6, "gbps": 1e9,
+	}[s[len(number):]]
 	v, err := strconv.ParseFloat(number, 64)
 	// To many readers a capital B, as in kBps, is bytes.
-	if bits := v * unit; err == nil && unit != 0 && !strings.Contains(text, "Bps") && (bits == 0 || bits >= 1e3 && bits <= 2e9) {
+	bits := v * unit
+	if err == nil && unit != 0 && !strings.Contains(text, "Bps") && (bits == 0 || bits >= 1e3 && bits <= 2e9) {
 		return int(math.Round(bits)), nil
 	}
 	return 0, fmt.Errorf("%q is not a bandwidth: give 1kbit to 2Gbit, such as 128kbit, or none", text)

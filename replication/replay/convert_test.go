@@ -100,9 +100,17 @@ func TestARecordingPlaysIntoAChangedRegistry(t *testing.T) {
 
 	got := *must(tanks.Get(client, h))
 	want := newTank{
-		Foe: got.Foe, Shield: 50, At: replication.Vec3{X: 100, Y: -7.5}, Armour: 100, Serial: 1<<63 - 1, Fuel: 3, Gear: -1,
-		Heading: 67.5, Name: []byte("Tig"), Path: []float32{1, 100},
-		Slots: []newSlot{{Key: 3, Level: 1, Count: 7}, {Key: 255, Level: 1, Count: 8}},
+		Foe:     got.Foe,
+		Shield:  50,
+		At:      replication.Vec3{X: 100, Y: -7.5},
+		Armour:  100,
+		Serial:  1<<63 - 1,
+		Fuel:    3,
+		Gear:    -1,
+		Heading: 67.5,
+		Name:    []byte("Tig"),
+		Path:    []float32{1, 100},
+		Slots:   []newSlot{{Key: 3, Level: 1, Count: 7}, {Key: 255, Level: 1, Count: 8}},
 	}
 	if !reflect.DeepEqual(got, want) || got.Foe == 0 {
 		t.Errorf("got  %+v\nwant %+v", got, want)

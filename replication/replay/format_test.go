@@ -20,7 +20,8 @@ func TestVersion1StillPlays(t *testing.T) {
 	sum, ops := sha256.New(), map[observe.Op]bool{}
 	visit := func(e *replay.Entry) {
 		ops[e.Op] = true
-		fmt.Fprintf(sum, "%d %d %d %d %d %d %d %d %d %d %v %v %v %v %q %d %v %v\n", e.Op, e.Handle, e.Other, e.Conn, e.Class, e.Call, e.Group,
+		fmt.Fprintf(sum, "%d %d %d %d %d %d %d %d %d %d %v %v %v %v %q %d %v %v\n",
+			e.Op, e.Handle, e.Other, e.Conn, e.Class, e.Call, e.Group,
 			e.GroupKind, e.Field, e.Condition, e.On, e.Distance, e.Views, e.Args, e.World, e.Keep, e.Position, e.Ended)
 	}
 	for j := rec.Journal(); j.Next(visit) == nil; {

@@ -88,7 +88,10 @@ func register(reg *replication.Registry) types {
 		Serialize:   func(w *bitstream.Writer, v *uint8) { w.WriteBits(uint64(*v&15), 4) },
 		Deserialize: func(r *bitstream.Reader, v *uint8) { *v = uint8(r.ReadBits(4)) }}))
 	return types{reg,
-		must(replication.Register[pawn](reg, replication.ClassOptions{Filter: filter.Grid{Distance: 5000}, Priority: priority.Flat{Priority: 2}})),
+		must(replication.Register[pawn](reg, replication.ClassOptions{
+			Filter:   filter.Grid{Distance: 5000},
+			Priority: priority.Flat{Priority: 2},
+		})),
 		must(replication.Register[secret](reg, replication.ClassOptions{Filter: filter.OwnerOnly{}})),
 		must(replication.RegisterCall[bang](reg, replication.CallOptions{Direction: schema.Multicast, Reliable: true})),
 		must(replication.RegisterCall[bang](reg, replication.CallOptions{Name: "input", Direction: schema.Server})),
@@ -113,7 +116,8 @@ func (v *viewer) options() replication.ClientOptions {
 			}
 		},
 		OnCall: func(info replication.CallInfo, args replication.Record) {
-			v.log = append(v.log, fmt.Sprint("call on ", info.Object, args.Int(0), args.Ref(1), " as ", v.text(must(v.client.Get(info.Object)))))
+			v.log = append(v.log, fmt.Sprint("call on ", info.Object, args.Int(0), args.Ref(1), " as ",
+				v.text(must(v.client.Get(info.Object)))))
 		},
 	}
 }
@@ -205,13 +209,25 @@ func play(t testing.TB, seed uint64, ticks, keyframeTicks int) *game {
 }
 
 func playWith(t testing.TB, seed uint64, ticks, keyframeTicks int, afterStep func(*game)) *game {
-	g := &game{types: register(new(replication.Registry)), rng: rand.New(rand.NewPCG(seed, 1)), moments: []*moment{nil}, truths: []string{""}}
+	g := &game{
+		types:   register(new(replication.Registry)),
+		rng:     rand.New(rand.NewPCG(seed, 1)),
+		moments: []*moment{nil},
+		truths:  []string{""},
+	}
 	g.afterStep = afterStep
 	var file bytes.Buffer
 	options := replication.ServerOptions{TickRate: 20}
-	recorder := must(replay.NewRecorder(&file, g.reg, &options, replay.Options{Description: "random", KeyframeTicks: keyframeTicks}))
+	recorder := must(replay.NewRecorder(&file, g.reg, &options, replay.Options{
+		Description:   "random",
+		KeyframeTicks: keyframeTicks,
+	}))
 	g.Harness, g.live.types = replicationtest.New(t, g.reg, options), g.types
-	g.live.client = g.Join(replicationtest.JoinOptions{Conn: replication.ConnOptions{Replay: true}, Client: g.live.options(), Views: []replication.View{{}}}).Client
+	g.live.client = g.Join(replicationtest.JoinOptions{
+		Conn:   replication.ConnOptions{Replay: true},
+		Client: g.live.options(),
+		Views:  []replication.View{{}},
+	}).Client
 	g.live.load()
 	other := &g.other
 	other.types = g.types

@@ -37,7 +37,8 @@ func TestPlaybackMatchesALiveReplayConnection(t *testing.T) {
 				continue
 			}
 			if got, want := v.moment(), g.moments[tick]; got != *want {
-				t.Fatalf("seed %d, tick %d: played\n%s\n%s\nbut the live connection had\n%s\n%s", seed, tick, got.state, got.log, want.state, want.log)
+				t.Fatalf("seed %d, tick %d: played\n%s\n%s\nbut the live connection had\n%s\n%s",
+					seed, tick, got.state, got.log, want.state, want.log)
 			}
 			if p.Tick() != uint32(tick) || v.client.Tick() != uint32(tick) {
 				t.Fatalf("at tick %d the player says %d and the client %d", tick, p.Tick(), v.client.Tick())
@@ -81,7 +82,8 @@ func TestSeekEqualsPlaying(t *testing.T) {
 			tick, from := i+1, p.Tick()
 			check(p.Seek(uint32(tick)))
 			if got := v.moment(); got.state != want[tick].state || strings.Contains(got.log, "call") {
-				t.Fatalf("seed %d: a seek from %d to %d gave\n%s%s\nbut playing gave\n%s", seed, from, tick, got.state, got.log, want[tick].state)
+				t.Fatalf("seed %d: a seek from %d to %d gave\n%s%s\nbut playing gave\n%s",
+					seed, from, tick, got.state, got.log, want[tick].state)
 			}
 			if i%2 == 0 && p.Step() == nil && v.moment() != want[tick+1] {
 				t.Fatalf("seed %d: the step after a seek from %d to %d differs", seed, from, tick)
@@ -207,7 +209,10 @@ func TestRegistryMustMatchByName(t *testing.T) {
 
 	changed := new(replication.Registry)
 	must(changed.Define(schema.Class{Name: "pawn"}, replication.ClassOptions{}))
-	for want, reg := range map[string]*replication.Registry{`"class pawn" has changed`: changed, "only the recording has": {}} {
+	for want, reg := range map[string]*replication.Registry{
+		`"class pawn" has changed`: changed,
+		"only the recording has":   {},
+	} {
 		_, err := rec.Play(replication.NewClient(reg, replication.ClientOptions{}), replay.PlayOptions{})
 		if !errors.Is(err, replication.ErrMismatch) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -232,14 +237,21 @@ func (ownFilter) Filter(*filter.Batch) {}
 
 func TestOptionsAreRecorded(t *testing.T) {
 	var file bytes.Buffer
-	options := replication.ServerOptions{TickRate: 60, Hysteresis: -1, Filters: map[string]filter.Filter{"secret": ownFilter{}},
-		Priorities: map[string]priority.Prioritizer{"pawn": &priority.View{ConeAngle: 60}}}
+	options := replication.ServerOptions{
+		TickRate:   60,
+		Hysteresis: -1,
+		Filters:    map[string]filter.Filter{"secret": ownFilter{}},
+		Priorities: map[string]priority.Prioritizer{"pawn": &priority.View{ConeAngle: 60}},
+	}
 	check(must(replay.NewRecorder(&file, register(new(replication.Registry)).reg, &options, replay.Options{})).Close())
 	rec := open(file.Bytes())
-	if info := rec.Info(); info.TickRate != 60 || info.Hysteresis != 0 || !slices.Equal(info.Custom, []string{"secret"}) {
+	info := rec.Info()
+	if info.TickRate != 60 || info.Hysteresis != 0 || !slices.Equal(info.Custom, []string{"secret"}) {
 		t.Errorf("got %+v", info)
 	}
-	if o := rec.Registry().Options(); o[0].Filter != (filter.Grid{Distance: 5000}) || o[0].Priority != (priority.View{ConeAngle: 60}) || o[1].Filter != nil {
+	o := rec.Registry().Options()
+	if o[0].Filter != (filter.Grid{Distance: 5000}) || o[0].Priority != (priority.View{ConeAngle: 60}) ||
+		o[1].Filter != nil {
 		t.Errorf("got %+v", o)
 	}
 }

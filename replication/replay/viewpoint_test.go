@@ -142,7 +142,8 @@ func TestPlaybackAsAPlayerWhoLostPackets(t *testing.T) {
 		}
 		s.Settle()
 		if got := s.other.roles(); got != v.roles() || behind == 0 {
-			t.Errorf("seed %d: after %d ticks behind, the player has\n%s\nand the playback\n%s", seed, behind, got, v.roles())
+			t.Errorf("seed %d: after %d ticks behind, the player has\n%s\nand the playback\n%s",
+				seed, behind, got, v.roles())
 		}
 	}
 }

@@ -175,13 +175,15 @@ func (h *Harness) Settle() {
 		}
 	}
 	stats, _ := h.Server.ConnStats(busy) // It was open a moment ago.
-	h.t.Fatalf("replicationtest: connection %d has not settled after %d ticks (%+v): check that its links deliver and its client loads the world",
+	h.t.Fatalf("replicationtest: connection %d has not settled after %d ticks (%+v): "+
+		"check that its links deliver and its client loads the world",
 		busy, settleLimit, stats)
 }
 
 func (h *Harness) unsettled() (replication.ConnID, bool) {
 	for _, p := range h.players {
-		if stats, err := h.Server.ConnStats(p.Conn); err == nil && (!stats.Ready || !stats.Settled || p.Client.Backlog() > 0) {
+		stats, err := h.Server.ConnStats(p.Conn)
+		if err == nil && (!stats.Ready || !stats.Settled || p.Client.Backlog() > 0) {
 			return p.Conn, true
 		}
 	}

@@ -107,9 +107,12 @@ func TestSettleWaitsForEverything(t *testing.T) {
 	for seed := range uint64(30) {
 		r := new(replication.Registry)
 		doors := must(replication.Register[Door](r, replication.ClassOptions{PollRate: 1}))
-		knock := must(replication.RegisterCall[struct{ Text string }](r, replication.CallOptions{Name: "Knock", Direction: schema.Server, Reliable: true}))
+		knock := must(replication.RegisterCall[struct{ Text string }](r,
+			replication.CallOptions{Name: "Knock", Direction: schema.Server, Reliable: true}))
 		knocks := 0
-		h := replicationtest.New(t, r, replication.ServerOptions{OnCall: func(replication.CallInfo, replication.Record) { knocks++ }})
+		h := replicationtest.New(t, r, replication.ServerOptions{
+			OnCall: func(replication.CallInfo, replication.Record) { knocks++ },
+		})
 		p := h.Join(replicationtest.JoinOptions{Link: must(netsim.Preset("hostile")), Seed: seed})
 		handle, door, err := doors.Spawn(h.Server, replication.SpawnOptions{Conn: p.Conn})
 		h.Settle()
@@ -193,7 +196,11 @@ func game(bug uint16) *replication.Registry {
 	must(replication.Register[Soldier](r, replication.ClassOptions{Autonomous: true}))
 	must(replication.Register[Door](r, replication.ClassOptions{Dormant: true}))
 	must(replication.RegisterCall[Shot](r, replication.CallOptions{Direction: schema.Server, Reliable: true}))
-	must(replication.RegisterCall[struct{}](r, replication.CallOptions{Name: "Bang", Direction: schema.Multicast, Reliable: true}))
+	must(replication.RegisterCall[struct{}](r, replication.CallOptions{
+		Name:      "Bang",
+		Direction: schema.Multicast,
+		Reliable:  true,
+	}))
 	return r
 }
 
@@ -208,7 +215,8 @@ func TestSimulateShrinksAFailure(t *testing.T) {
 	simulate := func() { replicationtest.Simulate(nil, replicationtest.SimulateOptions{Registry: game(1), Seed: 7}) }
 	text := failure(simulate)
 	t.Log(text)
-	if !strings.Contains(text, "Ammo of Soldier") || !strings.Contains(text, "seed ") || strings.Count(text, "\n") > 25 {
+	if !strings.Contains(text, "Ammo of Soldier") || !strings.Contains(text, "seed ") ||
+		strings.Count(text, "\n") > 25 {
 		t.Errorf("the failure does not give the seed, the field and a short script")
 	}
 	if again := failure(simulate); again != text {

@@ -93,7 +93,9 @@ export function classColour(number) {
 }
 
 /** These are made once, because making one takes far longer than using it. */
-const FORMATS = [0, 1, 2].map((n) => new Intl.NumberFormat("en", { minimumFractionDigits: n, maximumFractionDigits: n }));
+const FORMATS = [0, 1, 2].map(
+  (n) => new Intl.NumberFormat("en", { minimumFractionDigits: n, maximumFractionDigits: n }),
+);
 
 /**
  * @param {number} value

@@ -65,7 +65,8 @@ export function showTotals(state) {
       object ? ` The table counts only ${className(index.objectClasses[object])} ${index.objects[object]}.` : "",
     );
 
-    const figures = (/** @type {number} */ bits) => [format(bits), `${format((100 * bits) / (8 * bytes), 1)}%`, rate(bits)];
+    const share = (/** @type {number} */ bits) => `${format((100 * bits) / (8 * bytes), 1)}%`;
+    const figures = (/** @type {number} */ bits) => [format(bits), share(bits), rate(bits)];
     const rows = addUp(state).flatMap(({ number, rows: fields, bits }) => {
       const name = number ? link(className(number), () => state.set({ class: number, object: 0 })) : className(number);
       const heading = element("span", "", swatch(classColour(number)), name);

@@ -85,7 +85,8 @@ func TestStreamDeliversOnceAndInOrder(t *testing.T) {
 				p.Resolve(seq-delay, fates.Delivered(seq-delay))
 			}
 			if seq > 10000 || p.Acked > p.to.Arrived() {
-				t.Fatalf("packet %d: %d bytes wait, %d are acknowledged and %d have arrived", seq, p.Backlog(), p.Acked, p.to.Arrived())
+				t.Fatalf("packet %d: %d bytes wait, %d are acknowledged and %d have arrived",
+					seq, p.Backlog(), p.Acked, p.to.Arrived())
 			}
 		}
 		if !slices.EqualFunc(p.got, p.sent, bytes.Equal) {

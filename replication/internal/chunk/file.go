@@ -76,7 +76,8 @@ func (f *File) checkStart() error {
 	f.Version = version
 	for _, other := range []Format{Capture, Recording} {
 		if other != f.format && other.Is(f.r) {
-			return fmt.Errorf("this is a %s, not a %s: a capture holds packets, and a recording holds a game to play or run", other.Name, name)
+			return fmt.Errorf("this is a %s, not a %s: a capture holds packets, and a recording holds a game to "+
+				"play or run", other.Name, name)
 		}
 	}
 	switch {
@@ -87,7 +88,8 @@ func (f *File) checkStart() error {
 	case !bytes.HasPrefix(start[:], f.format.signature()):
 		return fmt.Errorf("the %s was changed by a transfer as text: copy it again as a binary file", name)
 	case version == 0 || version > f.format.Version:
-		return fmt.Errorf("the %s has format version %d and this release reads up to %d: use a newer release", name, version, f.format.Version)
+		return fmt.Errorf("the %s has format version %d and this release reads up to %d: use a newer release",
+			name, version, f.format.Version)
 	}
 	return nil
 }
@@ -151,7 +153,8 @@ func (f *File) Damaged(c Chunk, cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return fmt.Errorf("the %s is damaged at byte %d: %w: copy it again, or cut it to that length to read what comes before", f.format.Name, c.offset, cause)
+	return fmt.Errorf("the %s is damaged at byte %d: %w: copy it again, or cut it to that length to read what "+
+		"comes before", f.format.Name, c.offset, cause)
 }
 
 // Reader reads the chunks of a File into memory that it reuses.

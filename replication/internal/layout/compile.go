@@ -19,7 +19,8 @@ const maxSteps = 1 << 24
 // their places in memory.
 func (l *Layout) compile(item bool) error {
 	if len(l.Fields) > MaxFields {
-		return fmt.Errorf("%d fields are past the limit of %d: use a slice for the large arrays", len(l.Fields), MaxFields)
+		return fmt.Errorf("%d fields are past the limit of %d: use a slice for the large arrays",
+			len(l.Fields), MaxFields)
 	}
 	l.Plain = plain(l.Type)
 	l.Sections = []schema.Condition{schema.None}
@@ -41,7 +42,8 @@ func (l *Layout) compile(item bool) error {
 
 func (l *Layout) add(f *Field, item bool) error {
 	if item && (f.Condition != schema.None || f.Position || f.Kind == schema.FastArray) {
-		return errors.New("an item cannot have a condition, be the position or be a fast array: move that to a field of the class")
+		return errors.New("an item cannot have a condition, be the position or be a fast array: " +
+			"move that to a field of the class")
 	}
 	if item && f.Since != 0 {
 		return errors.New("an item cannot gain a field in a later version: add another array to the class")
@@ -62,7 +64,8 @@ func (l *Layout) add(f *Field, item bool) error {
 	l.Words += f.Width()
 	l.HasRefs = l.HasRefs || f.HasRefs
 	if l.MaxBits += f.maxBits() + 1; l.MaxBits > 8*MaxBytes {
-		return fmt.Errorf("the state can reach %d bytes, past the limit of %d for one object: lower maxlen", l.MaxBits/8, MaxBytes)
+		return fmt.Errorf("the state can reach %d bytes, past the limit of %d for one object: lower maxlen",
+			l.MaxBits/8, MaxBytes)
 	}
 	if f.Variable() {
 		if len(f.Default) > 0 {
@@ -166,7 +169,8 @@ func (f *Field) integerLanes() error {
 		lo, hi = -math.Ldexp(1, width-1), math.Ldexp(1, width-1)-1
 	}
 	if f.Min != math.Trunc(f.Min) || f.Max != math.Trunc(f.Max) || f.Min > f.Max || f.Min < lo || f.Max > hi {
-		return fmt.Errorf("the range %v to %v does not fit: use whole numbers from %.0f to %.0f, the smaller first", f.Min, f.Max, lo, hi)
+		return fmt.Errorf("the range %v to %v does not fit: use whole numbers from %.0f to %.0f, the smaller first",
+			f.Min, f.Max, lo, hi)
 	}
 	f.Bits = 0
 	f.Lanes = []Lane{ranged(int64(f.Min), int64(f.Max))}
@@ -186,11 +190,13 @@ func (f *Field) floatLanes(n int) error {
 		return nil
 	}
 	if !(f.Precision >= 1e-30 && f.Precision <= 1e30 && f.Min < f.Max) {
-		return fmt.Errorf("precision %v from %v to %v: give a positive precision, and a min below max", f.Precision, f.Min, f.Max)
+		return fmt.Errorf("precision %v from %v to %v: give a positive precision, and a min below max",
+			f.Precision, f.Min, f.Max)
 	}
 	lo, hi := math.RoundToEven(f.Min/f.Precision), math.RoundToEven(f.Max/f.Precision)
 	if lo < -maxSteps || hi > maxSteps {
-		return fmt.Errorf("the range %v to %v does not fit in %d steps of %v either side of zero: narrow it, or coarsen the precision",
+		return fmt.Errorf("the range %v to %v does not fit in %d steps of %v either side of zero: narrow it, "+
+			"or coarsen the precision",
 			f.Min, f.Max, maxSteps, f.Precision)
 	}
 	f.Bits, f.Scale = 0, float32(1/f.Precision)
@@ -218,7 +224,8 @@ func (f *Field) checkVariable() error {
 		return err
 	}
 	f.HasRefs = f.Elem.HasRefs
-	if key := &f.Elem.Fields[0]; f.Kind == schema.FastArray && (key.Kind != schema.Int && key.Kind != schema.Uint || len(key.Lanes) != 1) {
+	key := &f.Elem.Fields[0]
+	if f.Kind == schema.FastArray && (key.Kind != schema.Int && key.Kind != schema.Uint || len(key.Lanes) != 1) {
 		return errors.New("the first field of a fast array's item is its key: make it an integer of at most 32 bits")
 	}
 	return nil
@@ -262,7 +269,8 @@ func (f *Field) appendDefault(dst []uint32) ([]uint32, error) {
 	}
 	var q Quantizer
 	if dst = q.Field(dst, f, p); q.Clamped > 0 && len(f.Default) > 0 {
-		return nil, fmt.Errorf("the default %v is outside the range %v to %v: move one of them", f.Default, f.Min, f.Max)
+		return nil, fmt.Errorf("the default %v is outside the range %v to %v: move one of them",
+			f.Default, f.Min, f.Max)
 	}
 	return dst, nil
 }

@@ -168,7 +168,8 @@ func (l *Layout) hashFields(w io.Writer, version int) {
 			continue
 		}
 		group := slices.IndexFunc(groups, func(sections uint32) bool { return sections&f.Section != 0 })
-		fmt.Fprintf(w, "{%q %d %x %d %d %d %q", f.Name, f.Kind, f.Precision, f.MaxLen, f.Condition, 1<<group, f.Serializer)
+		fmt.Fprintf(w, "{%q %d %x %d %d %d %q",
+			f.Name, f.Kind, f.Precision, f.MaxLen, f.Condition, 1<<group, f.Serializer)
 		for i, lane := range f.Lanes {
 			fmt.Fprintf(w, " %d+%d=%d", lane.Lo, lane.Span, l.Defaults[f.Word+i])
 		}

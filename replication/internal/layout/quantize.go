@@ -49,7 +49,8 @@ func (q *Quantizer) Field(dst []uint32, f *Field, p unsafe.Pointer) []uint32 {
 	case schema.Quaternion:
 		v := (*[4]float32)(p)
 		var out [4]int32
-		simd.Scalar.Quaternion(&[4][]int32{out[:1], out[1:2], out[2:3], out[3:]}, &[4][]float32{v[:1], v[1:2], v[2:3], v[3:]}, f.Bits)
+		simd.Scalar.Quaternion(&[4][]int32{out[:1], out[1:2], out[2:3], out[3:]},
+			&[4][]float32{v[:1], v[1:2], v[2:3], v[3:]}, f.Bits)
 		return append(dst, uint32(out[0]), uint32(out[1]), uint32(out[2]), uint32(out[3]))
 	case schema.String, schema.Bytes:
 		text := f.Text(p)

@@ -31,7 +31,8 @@ func (l *Layout) assignSection(f *Field) error {
 		prev := &l.Fields[f.Index-1]
 		if prev.Condition == f.Condition && outermost(prev.Name) == outermost(f.Name) {
 			if prev.Since != f.Since {
-				return errors.New("a Custom or Dynamic struct has one version: make the newer member a field of the class")
+				return errors.New("a Custom or Dynamic struct has one version: " +
+					"make the newer member a field of the class")
 			}
 			f.Section = prev.Section
 			return nil
@@ -52,7 +53,8 @@ func (l *Layout) section(condition schema.Condition, since int) (uint32, error) 
 	n := len(l.Sections)
 	if n > MaxSections {
 		return 0, fmt.Errorf("a class has at most %d distinct conditions and Custom or Dynamic fields, "+
-			"counted again for each version that adds to them: group some in a struct, or remove old marks", MaxSections)
+			"counted again for each version that adds to them: group some in a struct, or remove old marks",
+			MaxSections)
 	}
 	l.Sections = append(l.Sections, condition)
 	l.sectionSince = append(l.sectionSince, since)

@@ -65,7 +65,8 @@ func (c *Call) Check() error {
 	case len(c.Groups) > 1:
 		return errors.New("an argument cannot have a condition: remove it")
 	case c.MaxBits > 8*MaxCallBytes:
-		return fmt.Errorf("the arguments can reach %d bytes, past the limit of %d: lower maxlen", c.MaxBits/8, MaxCallBytes)
+		return fmt.Errorf("the arguments can reach %d bytes, past the limit of %d: lower maxlen",
+			c.MaxBits/8, MaxCallBytes)
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ func FromStruct(name string, t reflect.Type, o Overrides, variant schema.Variant
 	w := walker{Overrides: o, layout: l, variant: maps.Clone(variant)}
 	err := w.members(t, "", 0, inherited{}, 0)
 	if err == nil && len(w.variant) > 0 {
-		err = fmt.Errorf("the variant names %s, which is no field: check its spelling", slices.Sorted(maps.Keys(w.variant))[0])
+		err = fmt.Errorf("the variant names %s, which is no field: check its spelling",
+			slices.Sorted(maps.Keys(w.variant))[0])
 	}
 	if err == nil {
 		err = l.compile(false)
@@ -77,7 +78,9 @@ func (w *walker) members(t reflect.Type, prefix string, offset uintptr, outer in
 		name := prefix + member.Name
 		text, tagged := member.Tag.Lookup("net")
 		if !tagged && strings.Contains(string(member.Tag), "net:") {
-			return fieldError{fmt.Errorf("field %s: malformed tag: write it as `net:\"...\"`, with no space after the colon", name)}
+			return fieldError{
+				fmt.Errorf("field %s: malformed tag: write it as `net:\"...\"`, with no space after the colon", name),
+			}
 		}
 		if replaced, ok := w.Variants[t][member.Name]; ok {
 			text = replaced
@@ -113,7 +116,8 @@ func (w *walker) members(t reflect.Type, prefix string, offset uintptr, outer in
 // value adds the fields for one value. If it is a struct, its members' names start with inner.
 func (w *walker) value(t reflect.Type, tag tag, name, inner string, offset uintptr, depth int) error {
 	if depth > MaxDepth {
-		return fmt.Errorf("nesting is past the limit of %d levels: flatten the type, or break its cycle with a Handle", MaxDepth)
+		return fmt.Errorf("nesting is past the limit of %d levels: flatten the type, or break its cycle with a Handle",
+			MaxDepth)
 	}
 	if len(w.layout.Fields) > MaxFields {
 		return fmt.Errorf("past the limit of %d fields: use a slice for a large array", MaxFields)
@@ -139,7 +143,8 @@ func (w *walker) value(t reflect.Type, tag tag, name, inner string, offset uintp
 	case t.Kind() == reflect.Slice:
 		err = w.slice(&f, tag, depth)
 	default:
-		err = fmt.Errorf("a %s cannot be replicated: leave it out with `net:\"-\"`, or use a slice of structs, a Handle or a serializer", t.Kind())
+		err = fmt.Errorf("a %s cannot be replicated: leave it out with `net:\"-\"`, or use a slice of structs, "+
+			"a Handle or a serializer", t.Kind())
 	}
 	w.layout.Fields = append(w.layout.Fields, f)
 	return err
@@ -176,7 +181,8 @@ func (w *walker) leaf(f *Field, t tag) (options []string, err error) {
 		if codec.Type() == f.Type {
 			f.Kind, f.Codec, w.layout.Partial = schema.Custom, codec, true
 		} else if !container {
-			return nil, fmt.Errorf("serializer %q is for %s, not %s: change one of them", t.Serializer, codec.Type(), f.Type)
+			return nil, fmt.Errorf("serializer %q is for %s, not %s: change one of them",
+				t.Serializer, codec.Type(), f.Type)
 		}
 		return []string{"serializer", "maxlen"}, nil
 	case t.has("opaque"):
@@ -204,7 +210,8 @@ func (w *walker) leaf(f *Field, t tag) (options []string, err error) {
 		f.Kind, f.Bits = schema.Int, f.Type.Bits()
 		if t.has("min") || t.has("max") || t.has("enum") {
 			if !t.has("max") && !t.has("enum") || f.Min == 0 && f.Max == 0 {
-				return nil, errors.New("a range needs a max above zero or a min below it, and an enum two values: add them")
+				return nil, errors.New("a range needs a max above zero or a min below it, " +
+					"and an enum two values: add them")
 			}
 		} else if !signed(kind) {
 			f.Kind = schema.Uint

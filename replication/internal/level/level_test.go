@@ -43,7 +43,11 @@ func TestLinkRewritesOnlyLevelReferences(t *testing.T) {
 	lamps := []netid.Handle{netid.Placed(2), level.First(3, 1)}
 	got := door{Switch: netid.Placed(0), Spawned: 1<<32 | 7, Lamps: lamps}
 	level.Link(l, unsafe.Pointer(&got), func(id uint32) netid.Handle { return level.First(id, 5) })
-	want := door{Switch: level.First(0, 5), Spawned: 1<<32 | 7, Lamps: []netid.Handle{level.First(2, 5), level.First(3, 1)}}
+	want := door{
+		Switch:  level.First(0, 5),
+		Spawned: 1<<32 | 7,
+		Lamps:   []netid.Handle{level.First(2, 5), level.First(3, 1)},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

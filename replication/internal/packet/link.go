@@ -194,7 +194,8 @@ func (l *Link) Check(t *slots.Table) error {
 		updates += int(l.records.At(i).Fulls + l.records.At(i).Deltas)
 	}
 	if l.records.Len() != int(l.seq-l.known)+l.resolved || updates != t.Unresolved() || l.tokens < 0 {
-		return fmt.Errorf("packets %d to %d have %d records of %d updates, the log has %d, and %v bytes of budget are left",
+		return fmt.Errorf("packets %d to %d have %d records of %d updates, the log has %d, "+
+			"and %v bytes of budget are left",
 			l.known+1, l.seq, l.records.Len(), updates, t.Unresolved(), l.tokens)
 	}
 	return nil

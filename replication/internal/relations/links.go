@@ -94,7 +94,8 @@ func (r *Relations) reaches(top, bottom core.Object, through kind) bool {
 	for len(s.down) > 0 && len(s.up) > 0 {
 		upper, lower := r.records[pop(&s.down)], r.records[pop(&s.up)]
 		for _, k := range [...]kind{subobject, through} {
-			if r.visit(&s.down, upper.below[k], fromTop, fromBottom) || r.visit(&s.up, lower.above[k], fromBottom, fromTop) {
+			if r.visit(&s.down, upper.below[k], fromTop, fromBottom) ||
+				r.visit(&s.up, lower.above[k], fromBottom, fromTop) {
 				return true
 			}
 		}

@@ -48,7 +48,8 @@ func (r *Relations) SetOwner(object, owner core.Object, conn netid.ConnID) error
 		return fmt.Errorf("%v is a subobject: set the owner of its root", objects[object].Handle)
 	}
 	if owner != 0 && r.reaches(object, owner, ownership) {
-		return fmt.Errorf("%v already owns %v: that would be a cycle of owners", objects[object].Handle, objects[owner].Handle)
+		return fmt.Errorf("%v already owns %v: that would be a cycle of owners",
+			objects[object].Handle, objects[owner].Handle)
 	}
 	if r.OwningObject(object) != 0 {
 		r.unlink(ownership, object, 0)

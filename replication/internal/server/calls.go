@@ -83,7 +83,8 @@ func (s *Server) CallFrom(id netid.ConnID, call *layout.Call, h netid.Handle, ar
 		return err
 	}
 	if call.Direction != schema.Server {
-		return fmt.Errorf("%w: %s is a %v call, which only the server makes", wire.ErrRefused, call.Name, call.Direction)
+		return fmt.Errorf("%w: %s is a %v call, which only the server makes",
+			wire.ErrRefused, call.Name, call.Direction)
 	}
 	return s.runFrom(id, call, h, s.calls.Quantize(call, args))
 }

@@ -61,7 +61,8 @@ func (s *Server) describeObject(object core.Object) {
 	} else {
 		var level []uint32
 		for i := range class.Fields {
-			level = append(level, s.world.Rows.Blocks.Value(&class.Fields[i], s.world.Rows.Get(o.Level, class.Words))...)
+			level = append(level,
+				s.world.Rows.Blocks.Value(&class.Fields[i], s.world.Rows.Get(o.Level, class.Words))...)
 		}
 		s.journal.add(s.stateEvent(observe.OpSpawn, object, level))
 		s.journalState(observe.OpWrite, object)

@@ -144,7 +144,12 @@ func (s *Server) sendCloses(emit func(netid.ConnID, []byte)) {
 		wire.WriteClose(&w, notice.reason)
 		if s.opt.OnPacket != nil {
 			spans := []observe.Span{{Bits: w.Len()}}
-			s.opt.OnPacket(&observe.PacketTrace{Conn: notice.conn, Tick: uint32(s.world.Tick), Data: w.Bytes(), Spans: spans})
+			s.opt.OnPacket(&observe.PacketTrace{
+				Conn:  notice.conn,
+				Tick:  uint32(s.world.Tick),
+				Data:  w.Bytes(),
+				Spans: spans,
+			})
 		}
 		emit(notice.conn, w.Bytes())
 	}

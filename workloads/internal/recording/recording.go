@@ -33,7 +33,8 @@ func Source(name string, notes []string, data []byte, o Options) (*source.Source
 		return nil, err
 	}
 	if rec.Info().Client {
-		return nil, errors.New("the recording was made on a client, so it lacks the rest of the world and every view: " +
+		return nil, errors.New("the recording was made on a client, so it lacks the rest of the world and " +
+			"every view: " +
 			"record on the server")
 	}
 	c, err := count(rec, o.Connections)
@@ -49,8 +50,15 @@ func Source(name string, notes []string, data []byte, o Options) (*source.Source
 func describe(rec *replay.Recording) source.Info {
 	own, reg := rec.Info(), rec.Registry()
 	frames := int(rec.Ticks() - own.Start)
-	info := source.Info{Description: own.Description, Synthetic: own.Synthetic, TickRate: own.TickRate, Hysteresis: own.Hysteresis,
-		Ticks: frames, Length: frames, Calls: reg.Calls()}
+	info := source.Info{
+		Description: own.Description,
+		Synthetic:   own.Synthetic,
+		TickRate:    own.TickRate,
+		Hysteresis:  own.Hysteresis,
+		Ticks:       frames,
+		Length:      frames,
+		Calls:       reg.Calls(),
+	}
 	options := reg.Options()
 	for i, descriptor := range reg.Classes() {
 		o := options[i]
@@ -58,11 +66,14 @@ func describe(rec *replay.Recording) source.Info {
 			OwnerBoost: o.OwnerBoost, PollRate: o.PollRate, Dormant: o.Dormant, Autonomous: o.Autonomous})
 	}
 	if rec.Truncated() {
-		info.Notes = append(info.Notes, fmt.Sprintf("the recording is cut short: it plays up to its last whole frame, tick %d", rec.Ticks()))
+		info.Notes = append(info.Notes,
+			fmt.Sprintf("the recording is cut short: it plays up to its last whole frame, tick %d", rec.Ticks()))
 	}
 	if len(own.Custom) > 0 {
-		info.Notes = append(info.Notes, fmt.Sprintf("a recording cannot hold the game's own filters and prioritizers: the defaults stand in for those of %s",
-			strings.Join(own.Custom, ", ")))
+		info.Notes = append(info.Notes,
+			fmt.Sprintf("a recording cannot hold the game's own filters and prioritizers: "+
+				"the defaults stand in for those of %s",
+				strings.Join(own.Custom, ", ")))
 	}
 	return info
 }
@@ -98,7 +109,8 @@ func count(rec *replay.Recording, keep int) (*census, error) {
 	case rec.Ticks() == rec.Info().Start:
 		return nil, errors.New("the recording has no whole frame: record at least one tick")
 	case joined == 0:
-		return nil, errors.New("no connection joins in the recording, so there is nothing to replicate: record a game with players")
+		return nil, errors.New("no connection joins in the recording, so there is nothing to replicate: " +
+			"record a game with players")
 	case keep > joined:
 		return nil, fmt.Errorf("the recording has %d connections, not %d: lower --connections", joined, keep)
 	}

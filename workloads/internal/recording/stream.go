@@ -36,8 +36,16 @@ type fact struct {
 }
 
 func newStream(rec *replay.Recording, classes []source.Class, keep int) *stream {
-	return &stream{journal: rec.Journal(), classes: classes, keep: cmp.Or(keep, math.MaxInt), serial: firstSerial, facts: make([]fact, 1),
-		objects: map[netid.Handle]source.Object{}, players: map[netid.ConnID]source.Player{}, groups: map[uint32]source.Group{}}
+	return &stream{
+		journal: rec.Journal(),
+		classes: classes,
+		keep:    cmp.Or(keep, math.MaxInt),
+		serial:  firstSerial,
+		facts:   make([]fact, 1),
+		objects: map[netid.Handle]source.Object{},
+		players: map[netid.ConnID]source.Player{},
+		groups:  map[uint32]source.Group{},
+	}
 }
 
 // Next implements source.Stream.

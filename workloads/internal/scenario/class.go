@@ -37,7 +37,8 @@ func name(t *table, taken []string) string {
 
 // earlier reads the name of a class that the file has already described.
 func (p *parser) earlier(t *table, key string) int {
-	if s, ok := t.values[key].(string); ok && !slices.ContainsFunc(p.names, func(n string) bool { return strings.EqualFold(n, s) }) {
+	s, ok := t.values[key].(string)
+	if ok && !slices.ContainsFunc(p.names, func(n string) bool { return strings.EqualFold(n, s) }) {
 		fix := "describe that class first"
 		if near := spell.Nearest(s, p.names); near != "" {
 			fix = fmt.Sprintf("did you mean %q?", near)
@@ -94,7 +95,11 @@ func (p *parser) population(t *table, c *Class) (growth float64) {
 		if root.Root != None {
 			t.reject("subobject_of", "that is a subobject itself: name its root, %s", p.names[root.Root])
 		}
-		key, c.Count, c.PerPlayer, c.Owned, growth = "subobject_of", root.Count, root.PerPlayer, root.Owned, p.growth[c.Root]
+		key = "subobject_of"
+		c.Count = root.Count
+		c.PerPlayer = root.PerPlayer
+		c.Owned = root.Owned
+		growth = p.growth[c.Root]
 	case c.Root != None || counted == perPlayer:
 		t.fail("count", "a class needs exactly one of count, per_player and subobject_of")
 	case perPlayer:
@@ -107,7 +112,8 @@ func (p *parser) population(t *table, c *Class) (growth float64) {
 		}
 	}
 	if p.objects += c.Count; p.objects > MaxObjects {
-		t.fail(key, "the world comes to %d objects, past the limit of %d: lower a count or --scale", p.objects, MaxObjects)
+		t.fail(key, "the world comes to %d objects, past the limit of %d: lower a count or --scale",
+			p.objects, MaxObjects)
 	}
 	return growth
 }
@@ -155,7 +161,8 @@ func (p *parser) life(t *table, c *Class, rate rater) {
 		t.reject("lifetime", "give a time above zero, or leave it out for objects that stay")
 	}
 	c.Replace = rate(t, "replace")
-	c.End = [...]observe.Op{observe.OpDestroy, observe.OpFlushDestroy, observe.OpTearOff}[t.choice("end", 0, "destroy", "flush", "tear_off")]
+	ends := [...]observe.Op{observe.OpDestroy, observe.OpFlushDestroy, observe.OpTearOff}
+	c.End = ends[t.choice("end", 0, "destroy", "flush", "tear_off")]
 }
 
 // audience reads who owns and who sees the objects of a class.
@@ -169,7 +176,10 @@ func (p *parser) audience(t *table, c *Class, d *source.Class, positioned bool) 
 	}
 	switch kind = t.choice("filter", kind, "grid", "always", "owner", "match", "never"); kind {
 	case grid:
-		d.Filter = filter.Grid{Distance: float32(t.metres("cull", filter.DefaultDistance, 0.01)), ThreeD: t.flag("cull_3d", false)}
+		d.Filter = filter.Grid{
+			Distance: float32(t.metres("cull", filter.DefaultDistance, 0.01)),
+			ThreeD:   t.flag("cull_3d", false),
+		}
 	case always, match:
 		d.Filter, c.InMatch = filter.Always{}, kind == match
 	case owner:
@@ -190,7 +200,8 @@ func (p *parser) audience(t *table, c *Class, d *source.Class, positioned bool) 
 		{"filter", kind == grid, positioned, needPosition},
 		{"cull", t.has("cull"), kind == grid, `filter = "grid", and ` + needPosition},
 		{"view", c.View, c.PerPlayer == 1, "per_player = 1"},
-		{"view", c.View, !slices.ContainsFunc(p.Classes, func(c Class) bool { return c.View }), "to be the only class with a view"},
+		{"view", c.View, !slices.ContainsFunc(p.Classes, func(c Class) bool { return c.View }),
+			"to be the only class with a view"},
 	} {
 		if rule.used && !rule.holds {
 			t.reject(rule.key, "that needs %s", rule.fix)
@@ -226,13 +237,26 @@ func (p *parser) ranking(t *table, d *source.Class, positioned bool) {
 		d.Priority = priority.Sphere{InnerRadius: n("inner_radius"), OuterRadius: n("outer_radius"),
 			Inner: n("inner"), Outer: n("outer"), Outside: n("outside")}
 	case view:
-		d.Priority = priority.View{InnerRadius: n("inner_radius"), OuterRadius: n("outer_radius"),
-			ConeAngle: float32(s.number("cone_angle", " of degrees", 0, 1, 179)), ConeLength: n("cone_length"), SightRadius: n("sight_radius"),
-			Inner: n("inner"), Outer: n("outer"), ConeNear: n("cone_near"), ConeFar: n("cone_far"), Sight: n("sight"), Outside: n("outside")}
+		d.Priority = priority.View{
+			InnerRadius: n("inner_radius"),
+			OuterRadius: n("outer_radius"),
+			ConeAngle:   float32(s.number("cone_angle", " of degrees", 0, 1, 179)),
+			ConeLength:  n("cone_length"),
+			SightRadius: n("sight_radius"),
+			Inner:       n("inner"),
+			Outer:       n("outer"),
+			ConeNear:    n("cone_near"),
+			ConeFar:     n("cone_far"),
+			Sight:       n("sight"),
+			Outside:     n("outside"),
+		}
 	case byError:
 		d.Priority = priority.Error{Tolerance: n("tolerance"), Near: n("near"), Least: n("least")}
 	case countLimit:
-		d.Priority = priority.CountLimit{Count: s.integer("count", 0, 1, MaxObjects), RoundRobin: s.flag("round_robin", false)}
+		d.Priority = priority.CountLimit{
+			Count:      s.integer("count", 0, 1, MaxObjects),
+			RoundRobin: s.flag("round_robin", false),
+		}
 	}
 	if !positioned && kind != flat && kind != countLimit {
 		t.reject("priority", "that needs %s", needPosition)

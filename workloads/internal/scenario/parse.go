@@ -93,7 +93,8 @@ func syntaxError(file string, err error) error {
 		line, _ := at.Position()
 		file = fmt.Sprintf("%s:%d", file, line)
 	}
-	return fmt.Errorf(`%s: not valid TOML: %s: give each key once, and put text and units in straight quotes, as in "2s"`, file, cause)
+	return fmt.Errorf(`%s: not valid TOML: %s: give each key once, and put text and units in straight quotes, `+
+		`as in "2s"`, file, cause)
 }
 
 func (p *parser) file(t *table, opts Options) {
@@ -171,7 +172,8 @@ func (p *parser) link(t *table) {
 		l.Preset = t.text("preset")
 	}
 	l.RTT, l.Jitter = parsed(t, "rtt", `"100ms"`, netsim.ParseDelay), parsed(t, "jitter", `"10ms"`, netsim.ParseDelay)
-	l.Loss, l.Bandwidth = parsed(t, "loss", `"5%"`, netsim.ParseLoss), parsed(t, "bandwidth", `"128kbit"`, netsim.ParseBandwidth)
+	l.Loss = parsed(t, "loss", `"5%"`, netsim.ParseLoss)
+	l.Bandwidth = parsed(t, "bandwidth", `"128kbit"`, netsim.ParseBandwidth)
 	l.Reorder = parsed(t, "reorder", `"1%"`, netsim.ParseReorder)
 }
 
@@ -197,7 +199,8 @@ func (p *parser) terrain(t *table) {
 	m.Towns = p.scaled(t, "towns", t.integer("towns", 0, 0, MaxTowns), MaxTowns)
 	m.TownRadius, m.ZoneRadius = t.metres("town_radius", 100, 0.5), t.metres("zone_radius", 0, 0)*side
 	if m.Towns > 0 && 2*m.TownRadius > m.Size {
-		t.fail("town_radius", "towns of %g m radius do not fit on a map of %.6g m: lower town_radius", m.TownRadius, m.Size)
+		t.fail("town_radius", "towns of %g m radius do not fit on a map of %.6g m: lower town_radius",
+			m.TownRadius, m.Size)
 	}
 	if 2*m.ZoneRadius > m.Size {
 		t.reject("zone_radius", "the zone does not fit on the map: give at most half of size")
@@ -238,7 +241,8 @@ func (p *parser) scaled(t *table, key string, n, limit int) int {
 // spend counts values against MaxValues.
 func (p *parser) spend(t *table, key string, times float64, fields []Field) {
 	if p.values += times * weight(fields); p.values > MaxValues {
-		t.fail(key, "the world comes to %.0f values, past the limit of %d: lower a count, a max_len or --scale", p.values, MaxValues)
+		t.fail(key, "the world comes to %.0f values, past the limit of %d: lower a count, a max_len or --scale",
+			p.values, MaxValues)
 	}
 }
 

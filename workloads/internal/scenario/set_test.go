@@ -69,8 +69,8 @@ func TestRequirementsOfAFile(t *testing.T) {
 		t.Errorf("the requirements are %q, or they changed the hash", s.Info.Require)
 	}
 	for text, want := range map[string]string{
-		"require = [\n'" + good + "',\n'err-m{class=Tank} < 1']\n" + small: `my.toml:3: requirement "err-m{class=Tank} < 1": ` +
-			`unknown class "Tank": choose from Pawn, Rock`,
+		"require = [\n'" + good + "',\n'err-m{class=Tank} < 1']\n" + small: `my.toml:3: ` +
+			`requirement "err-m{class=Tank} < 1": unknown class "Tank": choose from Pawn, Rock`,
 		"require = 'error < 1'\n" + small: `my.toml:1: requirement "error < 1": unknown unit`,
 		"require = [1]\n" + small:         "my.toml:1: require = [1]: give a list",
 		small + "require = []":            "my.toml:38: require belongs to the whole file",

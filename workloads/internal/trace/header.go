@@ -123,7 +123,8 @@ func (r *reader) findFirstRow(head []string) (int, error) {
 			r.heedUnits(line, i+1)
 		}
 	}
-	return 0, r.fail(0, "none of the first %d lines has numbers where --columns puts time, x and y: check their order", maxTitle)
+	return 0, r.fail(0, "none of the first %d lines has numbers where --columns puts time, x and y: check their order",
+		maxTitle)
 }
 
 // heedUnits takes units from a line above the rows, if it is a header with the columns in the given places.
@@ -142,7 +143,8 @@ func (r *reader) heedUnits(line string, n int) {
 				r.swapped = true
 			}
 			// The unit of a word that only happens to stand here, such as km/h, is not the column's.
-			if _, known := unitsOf(c)[h.unit]; r.has(c) && r.unit[c] == "" && (known || h.unit == "" || c == colX || c == colY) {
+			_, known := unitsOf(c)[h.unit]
+			if r.has(c) && r.unit[c] == "" && (known || h.unit == "" || c == colX || c == colY) {
 				r.take(c, r.cell[c], h.base, h.unit)
 			}
 		}

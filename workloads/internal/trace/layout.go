@@ -91,7 +91,8 @@ func parseChoices(items []string) (choices []choice, err error) {
 		choices = append(choices, choice{c, h.unit, name})
 	}
 	if len(choices) > 0 && len(choices) < len(items) {
-		return nil, errors.New("give all the columns by position, as in time,id,x,y, or all by name, as in id=player,x=lon")
+		return nil, errors.New("give all the columns by position, as in time,id,x,y, or all by name, " +
+			"as in id=player,x=lon")
 	}
 	return choices, nil
 }
@@ -137,7 +138,8 @@ func (l *layout) choose(choices []choice) (err error) {
 		}
 		h := l.headings[i]
 		if axis, ok := geographic(h.base); ok && axis != c.column {
-			err = fmt.Errorf("%.60q cannot be %s: in --columns, x is the longitude and y the latitude", h.text, columnNames[c.column])
+			err = fmt.Errorf("%.60q cannot be %s: in --columns, x is the longitude and y the latitude",
+				h.text, columnNames[c.column])
 		}
 		l.take(c.column, i, h.base, cmp.Or(c.unit, h.unit))
 	}
@@ -151,11 +153,13 @@ func (l *layout) recognize(choices []choice) (err error) {
 		for i, h := range l.headings {
 			c, alias, known := meaning(h.base)
 			chosen := slices.ContainsFunc(choices, func(o choice) bool { return o.column == c })
-			if !known || chosen || before.has(c) || proper == (alias || h.suffixed) || slices.Contains(before.cell[:], i) {
+			if !known || chosen || before.has(c) || proper == (alias || h.suffixed) ||
+				slices.Contains(before.cell[:], i) {
 				continue
 			}
 			if l.has(c) && (proper || c != colTime || !before.has(colFrame)) {
-				err = fmt.Errorf("two columns are named %s or mean it: choose one, as in --columns %s=NAME, or rename the other",
+				err = fmt.Errorf("two columns are named %s or mean it: choose one, as in --columns %s=NAME, "+
+					"or rename the other",
 					columnNames[c], columnNames[c])
 			}
 			l.take(c, i, h.base, h.unit)

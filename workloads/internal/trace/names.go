@@ -66,7 +66,9 @@ var wideNames = []*regexp.Regexp{
 
 var (
 	// notAPlace matches the "object" in names such as vel_x, which are no position.
-	notAPlace = regexp.MustCompile(`(?i)(^|[ _.:-])(v|vel|velocity|speed|acc|accel|acceleration|dir|direction|rot|rotation)$`)
+	notAPlace = regexp.MustCompile(
+		`(?i)(^|[ _.:-])(v|vel|velocity|speed|acc|accel|acceleration|dir|direction|rot|rotation)$`)
 	// likeAnID matches the names of columns that may tell objects apart.
-	likeAnID = regexp.MustCompile(`(?i:(^|[ _.-])id$|^(name|player|vehicle|agent|entity|object|track|actor|device|user|mmsi)(id)?$)|[a-z]I[dD]$`)
+	likeAnID = regexp.MustCompile(
+		`(?i:(^|[ _.-])id$|^(name|player|vehicle|agent|entity|object|track|actor|device|user|mmsi)(id)?$)|[a-z]I[dD]$`)
 )

@@ -91,7 +91,13 @@ func (p *player) connect(t *source.Tick) source.Player {
 }
 
 func (p *player) spawn(t *source.Tick, k, tile int) {
-	a := actor{rows: p.tracks[k].rows, shift: &p.shifts[tile], last: p.lives[k].last, object: p.numbers.Take(), facing: netid.Vec3{X: 1}}
+	a := actor{
+		rows:   p.tracks[k].rows,
+		shift:  &p.shifts[tile],
+		last:   p.lives[k].last,
+		object: p.numbers.Take(),
+		facing: netid.Vec3{X: 1},
+	}
 	if p.tracks[k].viewer && int(p.players) < p.carried {
 		a.player = p.connect(t)
 	}

@@ -38,7 +38,11 @@ func script(t *testing.T, s *source.Source) (lines []string) {
 	sourcetest.Play(t, s, s.Info().Length+1, func(_ int, tick *source.Tick, truth *sourcetest.Truth) {
 		var words []string
 		for _, op := range tick.Ops {
-			mark, ok := map[observe.Op]string{observe.OpSpawn: "+", observe.OpWrite: "", observe.OpDestroy: "-"}[op.Code]
+			mark, ok := map[observe.Op]string{
+				observe.OpSpawn:   "+",
+				observe.OpWrite:   "",
+				observe.OpDestroy: "-",
+			}[op.Code]
 			if !ok {
 				continue
 			}
@@ -80,7 +84,8 @@ func TestPlay(t *testing.T) {
 
 func TestClassFitsTheFile(t *testing.T) {
 	fields := open(t, "time,id,x,y\n0,1,0,0\n1,1,2500,2500\n", Options{Precision: 0.0382}).Info().Classes[0].Fields
-	if f := fields[0]; len(fields) != 1 || f.Kind != schema.Vec2 || f.Min != 0 || f.Max < 2500 || f.Max/f.Precision > 1<<16-1 {
+	f := fields[0]
+	if len(fields) != 1 || f.Kind != schema.Vec2 || f.Min != 0 || f.Max < 2500 || f.Max/f.Precision > 1<<16-1 {
 		t.Errorf("want one position of 16 bits, got %+v", fields)
 	}
 }

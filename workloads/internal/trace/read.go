@@ -167,7 +167,8 @@ func (r *reader) checkWhole() error {
 			m.comma.text, m.comma.line, m.point.text, m.point.line)
 	case m.comma.line > 0 && r.delimiter == ',' && !m.commaIsDecimal:
 		return r.fail(m.comma.line,
-			"%q could have a decimal comma or a thousands separator: use a decimal point, and no separator", m.comma.text)
+			"%q could have a decimal comma or a thousands separator: use a decimal point, and no separator",
+			m.comma.text)
 	}
 	if err := r.clock.finish(&r.rows); err != nil {
 		return r.fail(0, "%w", err)

@@ -40,41 +40,54 @@ type saved struct {
 }
 
 func asPeopleSave() map[string]saved {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(replace(",", "\t", "\n", "\r\n"))
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16, _ := encoder.String(replace(",", "\t", "\n", "\r\n"))
 	byPosition := Format{Columns: []string{"time", "id", "x", "y"}}
 	return map[string]saved{
-		"tabs":                  {text: replace(",", "\t")},
-		"aligned":               {text: replace(",", "  \t ", "\n", " \n  ")},
-		"spaces":                {text: replace(",", " ")},
-		"comma and space":       {text: replace(",", ", ")},
-		"CR":                    {text: replace("\n", "\r")},
-		"no last newline":       {text: strings.TrimSpace(clean)},
-		"empty rows":            {text: replace("\n", "\n\n,,,\n")},
-		"quoted":                {text: `"` + strings.TrimSuffix(replace(",", `","`, "\n", "\"\n\""), `"`)},
-		"quoted commas":         {text: replace("-5.5", `"-5,5"`, "1.25", `"1,25"`, "0.5", `"0,5"`, "2.125", `"2,125"`)},
-		"ids as floats":         {text: replace("0,1,", "0,1.0,", "5,2,", "5,2.000e+00,")},
-		"title":                 {text: "Match 7, \"final\"; x and y in m\n\n" + clean},
-		"units and case":        {text: replace("time,id,x,y", "Time (s),ID,X [m], y/m")},
-		"comments":              {text: "# " + clean + "# the end, at last\n#0.7,1,0,0\n"},
-		"two files joined":      {text: clean + clean},
-		"Excel in Europe":       {text: "\ufeffsep=;\r\nRun 3;;;;\r\n" + replace(",", ";", ".", ",", "\n", ";\r\n") + ";;;;\r\n"},
-		"Excel as Unicode":      {text: utf16},
-		"pandas":                {text: ",y,id,note,x,time\n0,7,2.0,\"a,\nb\",1.25,0.5\n1,2.125,1.0,,4,0.5\n2,-0,2.0,,1.25,0\n3,3,1.0,,-5.5,0\n"},
-		"since 1970":            {text: replace("\n0,", "\n1700000000.1,", "\n0.5,", "\n1700000000.6,")},
-		"ISO dates":             {text: times("2026-03-02T23:59:59.75Z", "2026-03-03T01:00:00.25+01:00")},
-		"SQL dates":             {text: times("2026-03-31 23:59:59.75+01", "2026-04-01 00:00:00.25+01")},
-		"one day, either way":   {text: times("3/2/2026 9:59:59.75 pm", "3/2/2026 10:00:00.25 PM")},
-		"month first":           {text: times("3/12/2026 23:59:59.75", "3/13/2026 0:00:00.25")},
-		"day first":             {times("02/03/26 23:59:59.75", "03/03/26 00:00:00.25"), Format{DateOrder: "dmy"}},
-		"dotted dates":          {text: times("02.03.2026 23:59:59.75", "03.03.2026 00:00:00.25")},
-		"times of day":          {text: times("9:59:59.75", "10:00:00.25")},
-		"date and time":         {text: "date," + times("2026-03-02,23:59:59.75", "2026-03-03,00:00:00.25")},
-		"milliseconds":          {text: strings.Replace(times("1700000000100", "1700000000600"), "time", "timestamp_ms", 1)},
-		"nanoseconds":           {times("1700000000000000000", "1700000000500000000"), Format{Columns: []string{"time_ns=time"}}},
-		"centimetres":           {text: strings.Replace(inCentimetres, "x,y", "X_cm,y (cm)", 1)},
-		"--unit":                {inCentimetres, Format{Unit: "cm"}},
-		"units and --columns":   {"# " + strings.Replace(inCentimetres, "time,id,x,y", "t who a/cm b/cm", 1), byPosition},
-		"by name":               {replace("time,id,x,y", "t,who,y,x"), Format{Columns: []string{"id=Who", "x=y", "y=x"}}},
+		"tabs":            {text: replace(",", "\t")},
+		"aligned":         {text: replace(",", "  \t ", "\n", " \n  ")},
+		"spaces":          {text: replace(",", " ")},
+		"comma and space": {text: replace(",", ", ")},
+		"CR":              {text: replace("\n", "\r")},
+		"no last newline": {text: strings.TrimSpace(clean)},
+		"empty rows":      {text: replace("\n", "\n\n,,,\n")},
+		"quoted":          {text: `"` + strings.TrimSuffix(replace(",", `","`, "\n", "\"\n\""), `"`)},
+		"quoted commas": {
+			text: replace("-5.5", `"-5,5"`, "1.25", `"1,25"`, "0.5", `"0,5"`, "2.125", `"2,125"`),
+		},
+		"ids as floats":    {text: replace("0,1,", "0,1.0,", "5,2,", "5,2.000e+00,")},
+		"title":            {text: "Match 7, \"final\"; x and y in m\n\n" + clean},
+		"units and case":   {text: replace("time,id,x,y", "Time (s),ID,X [m], y/m")},
+		"comments":         {text: "# " + clean + "# the end, at last\n#0.7,1,0,0\n"},
+		"two files joined": {text: clean + clean},
+		"Excel in Europe": {
+			text: "\ufeffsep=;\r\nRun 3;;;;\r\n" + replace(",", ";", ".", ",", "\n", ";\r\n") + ";;;;\r\n",
+		},
+		"Excel as Unicode": {text: utf16},
+		"pandas": {
+			text: ",y,id,note,x,time\n0,7,2.0,\"a,\nb\",1.25,0.5\n1,2.125,1.0,,4,0.5\n2,-0,2.0,,1.25,0\n" +
+				"3,3,1.0,,-5.5,0\n",
+		},
+		"since 1970":          {text: replace("\n0,", "\n1700000000.1,", "\n0.5,", "\n1700000000.6,")},
+		"ISO dates":           {text: times("2026-03-02T23:59:59.75Z", "2026-03-03T01:00:00.25+01:00")},
+		"SQL dates":           {text: times("2026-03-31 23:59:59.75+01", "2026-04-01 00:00:00.25+01")},
+		"one day, either way": {text: times("3/2/2026 9:59:59.75 pm", "3/2/2026 10:00:00.25 PM")},
+		"month first":         {text: times("3/12/2026 23:59:59.75", "3/13/2026 0:00:00.25")},
+		"day first":           {times("02/03/26 23:59:59.75", "03/03/26 00:00:00.25"), Format{DateOrder: "dmy"}},
+		"dotted dates":        {text: times("02.03.2026 23:59:59.75", "03.03.2026 00:00:00.25")},
+		"times of day":        {text: times("9:59:59.75", "10:00:00.25")},
+		"date and time":       {text: "date," + times("2026-03-02,23:59:59.75", "2026-03-03,00:00:00.25")},
+		"milliseconds": {
+			text: strings.Replace(times("1700000000100", "1700000000600"), "time", "timestamp_ms", 1),
+		},
+		"nanoseconds": {times("1700000000000000000", "1700000000500000000"),
+			Format{Columns: []string{"time_ns=time"}}},
+		"centimetres": {text: strings.Replace(inCentimetres, "x,y", "X_cm,y (cm)", 1)},
+		"--unit":      {inCentimetres, Format{Unit: "cm"}},
+		"units and --columns": {"# " + strings.Replace(inCentimetres, "time,id,x,y", "t who a/cm b/cm", 1),
+			byPosition},
+		"by name": {replace("time,id,x,y", "t,who,y,x"),
+			Format{Columns: []string{"id=Who", "x=y", "y=x"}}},
 		"a title like a header": {text: "time x y\n" + clean},
 		"one named pair":        {text: replace(",x,y", ",posX,posY,vel_x,vel_y")},
 		"empty steps":           {text: replace("y\n", "y\n-1,,,\n", "3\n", "3\n0.2\n")},
@@ -101,7 +114,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	if read(t, replace("2.125", "2.126"), Format{}).hash == want {
 		t.Error("the hash ignores a position")
 	}
-	if notes := read(t, asPeopleSave()["pandas"].text, Format{}).notes; len(notes) != 1 || !strings.Contains(notes[0], `"note"`) {
+	notes := read(t, asPeopleSave()["pandas"].text, Format{}).notes
+	if len(notes) != 1 || !strings.Contains(notes[0], `"note"`) {
 		t.Errorf("notes on an unknown column: %q", notes)
 	}
 }
@@ -115,7 +129,8 @@ func TestBadFiles(t *testing.T) {
 		{"title\n" + replace("time", "tmie"), "", `t.csv:2: there is no column time (is it "tmie"?)`},
 		{replace("time", "frame"), "", "t.csv: the trace counts frames: give their rate"},
 		{replace(",y", ",y,X"), "", "t.csv:1: two columns are named x"},
-		{replace(",x,y", ",x_px,y_px"), "", `t.csv:1: x is in "px": convert it, or say what x and y are in with --unit`},
+		{replace(",x,y", ",x_px,y_px"), "",
+			`t.csv:1: x is in "px": convert it, or say what x and y are in with --unit`},
 		{replace(",x,y", ",x (px),y (px)"), "time,id,x,y", `t.csv:1: x is in "px"`},
 		{replace(",x,y", ",lat,lon"), "time,id,x,y", "t.csv:1: --columns has x and y the wrong way round"},
 		{replace(",x,y", ",lat,lon"), "x=lat,y=lon", `t.csv:1: "lon" cannot be y`},
@@ -127,20 +142,25 @@ func TestBadFiles(t *testing.T) {
 		{replace("id", "who"), "", "t.csv:3: there is no column id, and line 2 has other values"},
 		{"time,id,x,y,class\n0,1,0,0,a\n1,1,0,0,b\n", "", `t.csv:3: id "1" has the class "b" here`},
 		{"time,id,x,y,z\n0,1,0,0,1\n1,1,0,0,\n", "", "t.csv:3: z is empty in some rows"},
-		{times("02/03/2026 23:59:59", "03/03/2026 00:00:00"), "", `t.csv: "02/03/2026 23:59:59" and "03/03/2026 00:00:00" could`},
+		{times("02/03/2026 23:59:59", "03/03/2026 00:00:00"), "",
+			`t.csv: "02/03/2026 23:59:59" and "03/03/2026 00:00:00" could`},
 		{times("13/03/2026 10:00", "03/14/2026 10:00"), "", `t.csv: "13/03/2026 10:00" cannot have its month first`},
 		{times("23:59:59.5", "00:00:00"), "", "t.csv: the times may run past midnight"},
 		{times("59:59.5", "00:00.0"), "", "t.csv: the times may run past midnight or the full hour"},
 		{times("12:30", "12:31"), "", `t.csv:2: time is "12:30"`},
-		{times("2026-03-02 10:00:00Z", "2026-03-02 10:00:01"), "", `t.csv:4: time "2026-03-02 10:00:01" is a date with no zone`},
-		{times("2026-03-29 01:59:59 CET", "2026-03-29 03:00:00 CEST"), "", `t.csv:4: time "2026-03-29 03:00:00 CEST" is in the zone`},
-		{"2026-03-02 10:00:00 7 0 0\n", "time,id,x,y", `t.csv:1: the date "2026-03-02" and the time "10:00:00" are two cells`},
+		{times("2026-03-02 10:00:00Z", "2026-03-02 10:00:01"), "",
+			`t.csv:4: time "2026-03-02 10:00:01" is a date with no zone`},
+		{times("2026-03-29 01:59:59 CET", "2026-03-29 03:00:00 CEST"), "",
+			`t.csv:4: time "2026-03-29 03:00:00 CEST" is in the zone`},
+		{"2026-03-02 10:00:00 7 0 0\n", "time,id,x,y",
+			`t.csv:1: the date "2026-03-02" and the time "10:00:00" are two cells`},
 		{replace("\n", "\r\n", "2.125", "NaN"), "", `t.csv:4: y is "NaN"`},
 		{replace("0.5,1", "#N/A,1"), "", `t.csv:4: time is "#N/A"`},
 		{replace(",7", ""), "", "t.csv:5: y is empty"},
 		{replace("-5.5", "-5,5"), "", "t.csv:2: 5 cells, where 4 columns are named"},
 		{replace("-5.5", `"-5.5`), "", "t.csv:2: a quote is out of place"},
-		{replace(",", ";", "2.125", "2,125"), "", `t.csv:4: "2,125" on line 4 has a comma and "-5.5" on line 2 a point`},
+		{replace(",", ";", "2.125", "2,125"), "",
+			`t.csv:4: "2,125" on line 4 has a comma and "-5.5" on line 2 a point`},
 		{"time,id,x,y\n0,1,\"1,234\",0\n", "", `t.csv:2: "1,234" could have a decimal comma or a thousands separator`},
 		{clean + "0,1,9,9\n", "", `t.csv:6: id "1" has other values at the same time on line 2`},
 		{"time,id,x,y,health\n0,1,0,0,256\n", "", "t.csv:2: health is 256"},
@@ -171,7 +191,8 @@ func walkers(ids int) []byte {
 	b := []byte("time,id,x,y\n")
 	for row := range 250 * ids {
 		id := row%40 + row/10000*40
-		b = fmt.Appendf(b, "%.2f,%d,%.3f,%.3f\n", float64(row/40)*0.04, id, float64(row%977)*0.013, float64(row%389)*0.011)
+		b = fmt.Appendf(b, "%.2f,%d,%.3f,%.3f\n",
+			float64(row/40)*0.04, id, float64(row%977)*0.013, float64(row%389)*0.011)
 	}
 	return b
 }
@@ -229,7 +250,8 @@ func FuzzTrace(f *testing.F) {
 		field := s.Info().Classes[0].Fields[0]
 		sourcetest.Play(t, s, 40, func(_ int, tick *source.Tick, _ *sourcetest.Truth) {
 			for _, m := range tick.Moves {
-				if lo, hi := min(m.Position.X, m.Position.Y), max(m.Position.X, m.Position.Y); !(float64(lo) >= field.Min-0.02 && float64(hi) <= field.Max+0.02) {
+				lo, hi := min(m.Position.X, m.Position.Y), max(m.Position.X, m.Position.Y)
+				if !(float64(lo) >= field.Min-0.02 && float64(hi) <= field.Max+0.02) {
 					t.Fatalf("%v is outside %v to %v", m.Position, field.Min, field.Max)
 				}
 			}

@@ -18,7 +18,8 @@ func (r *reader) addLine(cells []string, objects []group, line int) error {
 		g := &objects[i]
 		x, y := g.text(cells, colX), g.text(cells, colY)
 		// The wide layout has no other way to say that an object is absent.
-		absent := len(r.wide) > 0 && strings.EqualFold(x, y) && (strings.EqualFold(x, "NaN") || x == "NA" || x == "#N/A")
+		absent := len(r.wide) > 0 && strings.EqualFold(x, y) &&
+			(strings.EqualFold(x, "NaN") || x == "NA" || x == "#N/A")
 		if absent || x == "" && y == "" {
 			r.skipped.add(line)
 			continue
@@ -97,7 +98,8 @@ func (r *reader) addRow(cells []string, g *group, sample row) error {
 		v[c], given = cmp.Or(g.scale[c], asItIs).of(value), given|1<<c
 	}
 	if isDegrees(r.positionUnit) && (math.Abs(v[colX]) > 360 || math.Abs(v[colY]) > 90) {
-		return fmt.Errorf("%v, %v is no longitude and latitude: x is the longitude, and --unit gives another unit", v[colX], v[colY])
+		return fmt.Errorf("%v, %v is no longitude and latitude: x is the longitude, and --unit gives another unit",
+			v[colX], v[colY])
 	}
 	health := v[colHealth]
 	if r.fromDump && math.Abs(health) < 1<<30 { // A scenario's health can be any number.
@@ -160,7 +162,8 @@ func (r *reader) class(name string) (uint16, error) {
 		return index, nil
 	}
 	if len(r.classes) == MaxClasses {
-		return 0, fmt.Errorf("the trace is past the limit of %d classes: ignore the column with --columns class=-", MaxClasses)
+		return 0, fmt.Errorf("the trace is past the limit of %d classes: ignore the column with --columns class=-",
+			MaxClasses)
 	}
 	name, index = strings.Clone(name), uint16(len(r.classes))
 	r.classOf[name] = index

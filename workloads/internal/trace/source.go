@@ -103,16 +103,20 @@ func (s *score) schedule(in *source.Info) error {
 	s.lives = make([]life, len(s.tracks))
 	unseen := 0
 	for i, k := range s.tracks {
-		s.lives[i] = life{int(max(math.Ceil((k.rows[0].time-slack)*s.TickRate), 0)), int(lastTick(k.rows[len(k.rows)-1].time))}
+		s.lives[i] = life{
+			int(max(math.Ceil((k.rows[0].time-slack)*s.TickRate), 0)), int(lastTick(k.rows[len(k.rows)-1].time)),
+		}
 		if s.lives[i].last < s.lives[i].first {
 			unseen++
 		}
 	}
 	if unseen > 0 {
-		in.Notes = append(in.Notes, fmt.Sprintf("%d of the trace's ids live only between two ticks, and are never spawned", unseen))
+		in.Notes = append(in.Notes,
+			fmt.Sprintf("%d of the trace's ids live only between two ticks, and are never spawned", unseen))
 	}
 	if n := peak(s.lives) * s.Tile; n > MaxAlive {
-		return fmt.Errorf("%d objects are alive at once, past the limit of %d: cut the trace or lower --tile", n, MaxAlive)
+		return fmt.Errorf("%d objects are alive at once, past the limit of %d: cut the trace or lower --tile",
+			n, MaxAlive)
 	}
 	return nil
 }
@@ -146,12 +150,14 @@ func (s *score) seat(in *source.Info) error {
 	case len(viewers) == 0:
 		return fmt.Errorf("no object has viewer 1: mark one, or remove the column for viewers that stand at the centre")
 	case s.Connections > len(viewers):
-		return fmt.Errorf("--connections %d is more than the trace's %d viewers: give at most that, or add --tile", s.Connections, len(viewers))
+		return fmt.Errorf("--connections %d is more than the trace's %d viewers: give at most that, or add --tile",
+			s.Connections, len(viewers))
 	default:
 		s.carried = cmp.Or(s.Connections, len(viewers))
 	}
 	if in.Connections = s.standing + peak(viewers[:s.carried]); in.Connections > MaxViewers {
-		return fmt.Errorf("%d viewers are past the limit of %d: give a smaller --connections", in.Connections, MaxViewers)
+		return fmt.Errorf("%d viewers are past the limit of %d: give a smaller --connections",
+			in.Connections, MaxViewers)
 	}
 	return nil
 }
@@ -164,7 +170,14 @@ func (s *score) fit(in *source.Info) error {
 	far := s.hi
 	far[0] += float64(pitch[0] * float64(across-1))
 	far[1] += float64(pitch[1] * float64((s.Tile-1)/across))
-	position := schema.Field{Name: "position", Kind: schema.Vec2, Position: true, Precision: s.Precision, Min: math.Inf(1), Max: math.Inf(-1)}
+	position := schema.Field{
+		Name:      "position",
+		Kind:      schema.Vec2,
+		Position:  true,
+		Precision: s.Precision,
+		Min:       math.Inf(1),
+		Max:       math.Inf(-1),
+	}
 	axes := 2
 	if s.hasZ {
 		position.Kind, axes = schema.Vec3, 3
@@ -196,7 +209,12 @@ func (s *score) fit(in *source.Info) error {
 		class.Fields = append(class.Fields, schema.Field{Name: "yaw", Kind: schema.Angle, Bits: s.AngleBits})
 	}
 	if s.hasHealth {
-		health := schema.Field{Name: "health", Kind: schema.Int, Min: float64(s.leastHealth), Max: float64(s.mostHealth)}
+		health := schema.Field{
+			Name: "health",
+			Kind: schema.Int,
+			Min:  float64(s.leastHealth),
+			Max:  float64(s.mostHealth),
+		}
 		class.Fields = append(class.Fields, health)
 	}
 	for _, class.Name = range s.classes {

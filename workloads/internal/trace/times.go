@@ -31,10 +31,13 @@ const (
 
 var forms = func() []form {
 	all := []form{{layout: "20060102T150405Z0700", kind: zonedDate}, {layout: "20060102T150405", kind: localDate},
-		{layout: time.ANSIC, kind: localDate}, {layout: time.RFC1123Z, kind: zonedDate}, {layout: time.RFC1123, kind: zonedDate}}
+		{layout: time.ANSIC, kind: localDate}, {layout: time.RFC1123Z, kind: zonedDate},
+		{layout: time.RFC1123, kind: zonedDate}}
 	dates := []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2.1.06", "2-Jan-2006", "2-Jan-06", "2 Jan 2006",
 		"2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "2/1/2006", "2/1/06", "2-1-2006"}
-	clocks := []string{"T15:04:05", " 15:04:05", ", 15:04:05", " 3:04:05 PM", ", 3:04:05 PM", "T15:04", " 15:04", " 3:04 PM", ""}
+	clocks := []string{
+		"T15:04:05", " 15:04:05", ", 15:04:05", " 3:04:05 PM", ", 3:04:05 PM", "T15:04", " 15:04", " 3:04 PM", "",
+	}
 	zones := []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z0700 MST", " MST"}
 	for _, date := range dates {
 		for _, clock := range clocks {
@@ -98,7 +101,8 @@ func (c *clock) read(text string) (stamp, error) {
 		c.firstSwap = s.swap
 	}
 	if kind != c.kind {
-		return s, fmt.Errorf("time %.60q is %s, but %.60q was %s: write all the times in one way", text, kind, c.example, c.kind)
+		return s, fmt.Errorf("time %.60q is %s, but %.60q was %s: write all the times in one way",
+			text, kind, c.example, c.kind)
 	}
 	if s.swap != c.firstSwap && c.eitherWay == "" {
 		c.eitherWay = text
@@ -154,7 +158,8 @@ func (c *clock) parseDate(text string) (s stamp, kind string, ok bool) {
 	s.seconds = float64(t.Unix()) + float64(t.Nanosecond())/1e9
 	kind = c.form.kind
 	// Package time knows no offset for a name such as CET, so all the rows must share it.
-	if name, offset := t.Zone(); offset == 0 && name != "" && name != "UTC" && name != "GMT" && !strings.Contains(c.form.layout, "Z07") {
+	name, offset := t.Zone()
+	if offset == 0 && name != "" && name != "UTC" && name != "GMT" && !strings.Contains(c.form.layout, "Z07") {
 		kind = "in the zone " + name
 	}
 	return s, kind, err == nil
@@ -165,11 +170,13 @@ func (c *clock) finish(rows *rowBlocks) error {
 	monthFirst := c.order == "mdy" || c.order == "" && c.notDayFirst != ""
 	switch {
 	case monthFirst && c.notMonthFirst != "":
-		return fmt.Errorf("%q cannot have its month first: write all the dates in one way, and check --date-order", c.notMonthFirst)
+		return fmt.Errorf("%q cannot have its month first: write all the dates in one way, and check --date-order",
+			c.notMonthFirst)
 	case !monthFirst && c.notDayFirst != "":
 		return fmt.Errorf("%q cannot have its day first: check --date-order", c.notDayFirst)
 	case c.order+c.notDayFirst+c.notMonthFirst == "" && c.eitherWay != "":
-		return fmt.Errorf("%q and %q could have the day or the month first: give --date-order dmy or mdy", c.example, c.eitherWay)
+		return fmt.Errorf("%q and %q could have the day or the month first: give --date-order dmy or mdy",
+			c.example, c.eitherWay)
 	}
 	var times []float64
 	for r := range rows.all {
@@ -188,7 +195,8 @@ func (c *clock) finish(rows *rowBlocks) error {
 	slices.Sort(times)
 	for i := 1; i < len(times); i++ {
 		if times[i]-times[i-1] > period*3/4 && times[len(times)-1]-times[0] < period {
-			return errors.New("the times may run past midnight or the full hour, and start again: add the date, or give seconds")
+			return errors.New("the times may run past midnight or the full hour, and start again: add the date, " +
+				"or give seconds")
 		}
 	}
 	return nil

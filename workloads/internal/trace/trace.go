@@ -145,7 +145,8 @@ func (t *Trace) arrange(b *rowBlocks) error {
 	}
 	// Shorter ids first puts whole numbers in their own order.
 	slices.SortFunc(t.tracks, func(a, b track) int {
-		return cmp.Or(cmp.Compare(a.rows[0].time, b.rows[0].time), cmp.Compare(len(a.id), len(b.id)), cmp.Compare(a.id, b.id))
+		return cmp.Or(cmp.Compare(a.rows[0].time, b.rows[0].time), cmp.Compare(len(a.id), len(b.id)),
+			cmp.Compare(a.id, b.id))
 	})
 	t.sortClasses()
 	return nil
@@ -183,7 +184,9 @@ func (t *Trace) measure() {
 
 // sortRows orders a track by time. A repeated row is dropped, and a contradicted one is an error.
 func (t *Trace) sortRows(k *track) error {
-	slices.SortFunc(k.rows, func(a, b row) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.line, b.line)) })
+	slices.SortFunc(k.rows, func(a, b row) int {
+		return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.line, b.line))
+	})
 	for i := 1; i < len(k.rows); i++ {
 		a, b := &k.rows[i-1], &k.rows[i]
 		if a.time != b.time || a.at == b.at && a.yaw == b.yaw && a.health == b.health {
@@ -205,7 +208,8 @@ func (t *Trace) digest() string {
 	b := fmt.Append(nil, t.hasZ, t.hasYaw, t.hasHealth, t.hasViewer)
 	for _, k := range t.tracks {
 		b = fmt.Appendf(b, "%q %t %d", k.id, k.viewer, len(k.rows))
-		if class := t.classes[k.class]; class != defaultClass { // A trace with no classes keeps the hash that results hold.
+		// A trace with no classes keeps the hash that results hold.
+		if class := t.classes[k.class]; class != defaultClass {
 			b = fmt.Appendf(b, " %q", class)
 		}
 		for _, r := range k.rows {

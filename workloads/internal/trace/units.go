@@ -174,6 +174,7 @@ func (t *Trace) doubtMetres() {
 		t.warnf("x and y look like degrees, since as metres they span only %.2g m: "+
 			"give --unit deg if they are longitude and latitude, or --unit m", span)
 	case speed > race:
-		t.warnf("x and y may not be metres, since objects would move at %.0f m/s: give --unit, such as --unit cm or --unit m", speed)
+		t.warnf("x and y may not be metres, since objects would move at %.0f m/s: give --unit, "+
+			"such as --unit cm or --unit m", speed)
 	}
 }

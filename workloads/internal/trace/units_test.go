@@ -8,7 +8,8 @@ import (
 
 func TestUnitsBecomeMetres(t *testing.T) {
 	for unit, metres := range map[string]float64{"m": 100, "cm": 1, "mm": 0.1, "km": 1e5, "ft": 30.48, "yd": 91.44} {
-		if got := read(t, "time,x,y,z\n0,100,100,100\n", Format{Unit: unit}).hi; got != [3]float64{metres, metres, metres} {
+		got := read(t, "time,x,y,z\n0,100,100,100\n", Format{Unit: unit}).hi
+		if got != [3]float64{metres, metres, metres} {
 			t.Errorf("100 %s: %v, want %v", unit, got, metres)
 		}
 	}
@@ -21,7 +22,8 @@ func TestDegreesAreProjected(t *testing.T) {
 		"across the date line": "0,179.995,60,5\n1,-179.995,60,5\n2,179.995,60.01,5\n",
 	} {
 		tr := read(t, "time,Longitude,Latitude,z\n"+rows, Format{})
-		if math.Abs(tr.hi[0]-555.98)+math.Abs(tr.hi[1]-1111.95) > 0.02 || tr.hi[2] != 5 || tr.lo != [3]float64{0, 0, 5} {
+		if math.Abs(tr.hi[0]-555.98)+math.Abs(tr.hi[1]-1111.95) > 0.02 || tr.hi[2] != 5 ||
+			tr.lo != [3]float64{0, 0, 5} {
 			t.Errorf("%s: %v to %v", place, tr.lo, tr.hi)
 		}
 	}

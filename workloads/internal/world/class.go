@@ -53,7 +53,13 @@ type call struct {
 
 func (w *world) addClass(id int) {
 	c, s := &w.classes[id], &w.Classes[id]
-	*c = class{Class: s, id: id, dormant: w.Info.Classes[id].Dormant, places: make([]place, s.Count), deck: newDeck(s.Count)}
+	*c = class{
+		Class:   s,
+		id:      id,
+		dormant: w.Info.Classes[id].Dormant,
+		places:  make([]place, s.Count),
+		deck:    newDeck(s.Count),
+	}
 	if w.Info.Classes[id].PollRate > 0 {
 		c.marking = source.Unmarked
 	}
@@ -162,7 +168,12 @@ func (w *world) write(c *class, i int, moved bool) {
 	if c.Root != scenario.None {
 		root = &w.classes[c.Root]
 	}
-	w.out.Add(source.Op{Code: observe.OpWrite, Object: p.object, Arg: c.marking, On: root.dormant && !root.bodies[i].moving})
+	w.out.Add(source.Op{
+		Code:   observe.OpWrite,
+		Object: p.object,
+		Arg:    c.marking,
+		On:     root.dormant && !root.bodies[i].moving,
+	})
 	for at := p.changes; at != 0; at = c.changes[at-1].next {
 		if f := int(c.changes[at-1].field); f != teleported {
 			w.change(c, i, f)

@@ -38,7 +38,12 @@ func load(t testing.TB, path string, o scenario.Options) *scenario.Scenario {
 
 // census counts operations by class and code over 300 ticks after the first.
 func census(t *testing.T, s *scenario.Scenario) map[string]float64 {
-	names := map[observe.Op]string{observe.OpWrite: "write", observe.OpSpawn: "spawn", observe.OpDestroy: "destroy", observe.OpCall: "call"}
+	names := map[observe.Op]string{
+		observe.OpWrite:   "write",
+		observe.OpSpawn:   "spawn",
+		observe.OpDestroy: "destroy",
+		observe.OpCall:    "call",
+	}
 	sum := map[string]float64{}
 	sourcetest.Play(t, New(s), 301, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
 		if i == 0 {
@@ -63,9 +68,23 @@ func census(t *testing.T, s *scenario.Scenario) map[string]float64 {
 
 func TestBuiltinsDoWhatTheySay(t *testing.T) {
 	for name, want := range map[string]map[string]float64{
-		"royale": {"objects": 50101, "write": 2300, "Pawn move": 85, "Vehicle move": 100, "Creature move": 1500, "Projectile move": 400,
-			"Projectile call": 400.0 / 45, "Controller write": 100.0 / 60, "GameState write": 4.0 / 30, "Loot spawn": 2, "Loot destroy": 2,
-			"BuildingPiece write": 200, "BuildingPiece spawn": 10, "BuildingPiece destroy": 10, "uplink": 100 + 100.0/150},
+		"royale": {
+			"objects":               50101,
+			"write":                 2300,
+			"Pawn move":             85,
+			"Vehicle move":          100,
+			"Creature move":         1500,
+			"Projectile move":       400,
+			"Projectile call":       400.0 / 45,
+			"Controller write":      100.0 / 60,
+			"GameState write":       4.0 / 30,
+			"Loot spawn":            2,
+			"Loot destroy":          2,
+			"BuildingPiece write":   200,
+			"BuildingPiece spawn":   10,
+			"BuildingPiece destroy": 10,
+			"uplink":                100 + 100.0/150,
+		},
 		"churn": {"spawn": 1000, "destroy": 1000, "left": 2.0 / 30},
 		"idle":  {"objects": 50101, "ops": 0, "uplink": 0},
 	} {
@@ -82,16 +101,18 @@ func distance(a, b netid.Vec3) float64 { return math.Hypot(float64(a.X-b.X), flo
 
 func TestScaleKeepsDensity(t *testing.T) {
 	near := func(scale float64) (mean float64) {
-		sourcetest.Play(t, New(load(t, builtin("royale"), scenario.Options{Scale: scale})), 1, func(_ int, tick *source.Tick, truth *sourcetest.Truth) {
-			for p := range source.Player(100) {
-				view := truth.Views[p+1]
-				for _, m := range tick.Moves {
-					if d := m.Position.X - view.Position.X; d*d < 150*150 && distance(m.Position, view.Position) < 150 {
-						mean += 0.01
+		sourcetest.Play(t, New(load(t, builtin("royale"), scenario.Options{Scale: scale})),
+			1, func(_ int, tick *source.Tick, truth *sourcetest.Truth) {
+				for p := range source.Player(100) {
+					view := truth.Views[p+1]
+					for _, m := range tick.Moves {
+						d := m.Position.X - view.Position.X
+						if d*d < 150*150 && distance(m.Position, view.Position) < 150 {
+							mean += 0.01
+						}
 					}
 				}
-			}
-		})
+			})
 		return mean
 	}
 	if one, four := near(1), near(4); one < 800 || one > 2000 || math.Abs(four/one-1) > 0.15 {
@@ -113,25 +134,27 @@ func TestEndgameKeepsToItsCircle(t *testing.T) {
 
 func TestDropJoinsInASecondAndFlies(t *testing.T) {
 	joined, from := 0, netid.Vec3{}
-	sourcetest.Play(t, New(load(t, builtin("drop"), scenario.Options{})), 151, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
-		if joined += len(tick.Joined); i == 14 && joined != 50 || i >= 29 && joined != 100 {
-			t.Fatalf("%d players after tick %d", joined, i)
-		}
-		if i == 0 {
-			from = truth.Views[1].Position
-		}
-		if d := distance(from, truth.Views[1].Position); i == 150 && math.Abs(d-5*75) > 20 {
-			t.Errorf("a player flew %.0f m in 5 s", d)
-		}
-	})
+	sourcetest.Play(t, New(load(t, builtin("drop"), scenario.Options{})),
+		151, func(i int, tick *source.Tick, truth *sourcetest.Truth) {
+			if joined += len(tick.Joined); i == 14 && joined != 50 || i >= 29 && joined != 100 {
+				t.Fatalf("%d players after tick %d", joined, i)
+			}
+			if i == 0 {
+				from = truth.Views[1].Position
+			}
+			if d := distance(from, truth.Views[1].Position); i == 150 && math.Abs(d-5*75) > 20 {
+				t.Errorf("a player flew %.0f m in 5 s", d)
+			}
+		})
 }
 
 // Straight, level or steady motion would flatter a predictive codec.
 func TestPawnsTurnStopAndClimb(t *testing.T) {
 	var path []netid.View
-	sourcetest.Play(t, New(load(t, builtin("royale"), scenario.Options{Scale: 0.05})), 3600, func(_ int, _ *source.Tick, truth *sourcetest.Truth) {
-		path = append(path, truth.Views[1])
-	})
+	sourcetest.Play(t, New(load(t, builtin("royale"), scenario.Options{Scale: 0.05})),
+		3600, func(_ int, _ *source.Tick, truth *sourcetest.Truth) {
+			path = append(path, truth.Views[1])
+		})
 	var stopped, turned, climbed, fastest float64
 	for i, v := range path[1:] {
 		step := distance(v.Position, path[i].Position)
@@ -142,7 +165,8 @@ func TestPawnsTurnStopAndClimb(t *testing.T) {
 		climbed += math.Abs(float64(v.Position.Z-path[i].Position.Z)) / 120
 	}
 	if stopped < 0.08 || stopped > 0.22 || turned < 30 || climbed < 0.3 || fastest < 6 || fastest > 7.01 {
-		t.Errorf("stopped %.2f of the time, turned %.0f°/s, climbed %.2f m/s, top speed %.2f m/s", stopped, turned, climbed, fastest)
+		t.Errorf("stopped %.2f of the time, turned %.0f°/s, climbed %.2f m/s, top speed %.2f m/s",
+			stopped, turned, climbed, fastest)
 	}
 }
 
@@ -163,7 +187,8 @@ func numbered(ops []source.Op) (texts []string) {
 			code++
 			op.On = false
 		}
-		texts = append(texts, fmt.Sprint("{", code, op.On, op.Index, op.Object, op.Other, op.Player, op.Arg, op.Span, "}"))
+		texts = append(texts,
+			fmt.Sprint("{", code, op.On, op.Index, op.Object, op.Other, op.Player, op.Arg, op.Span, "}"))
 	}
 	return texts
 }
@@ -226,7 +251,8 @@ func FuzzScenario(f *testing.F) {
 	}
 	f.Add(text)
 	for _, class := range strings.Split(string(text), "[[class]]")[1:] {
-		f.Add([]byte("version=1\nmap={size=300,towns=1,zone_radius=9}\nplayers.count=2\n[[class]]" + strings.ReplaceAll(class, "Hero", "H")))
+		f.Add([]byte("version=1\nmap={size=300,towns=1,zone_radius=9}\nplayers.count=2\n[[class]]" +
+			strings.ReplaceAll(class, "Hero", "H")))
 	}
 	f.Fuzz(refusedOrPlayable)
 }
@@ -254,8 +280,10 @@ func TestOddValues(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	odd := []string{"0", "1", "-1", "255", "1e-9", "1e6", "true", "false", "[]", "{}", `""`, `"0%"`, `"100%"`, `"0s"`, `"1ns"`, `"0Hz"`,
-		`"every tick"`, `"Hero"`, `"Bag"`, `"fly"`, `"ballistic"`, `"vec2"`, `"bool"`, `"bytes"`, `"position"`, `"Custom"`, `"client"`}
+	odd := []string{"0", "1", "-1", "255", "1e-9", "1e6", "true", "false", "[]", "{}", `""`, `"0%"`, `"100%"`, `"0s"`,
+		`"1ns"`, `"0Hz"`,
+		`"every tick"`, `"Hero"`, `"Bag"`, `"fly"`, `"ballistic"`, `"vec2"`, `"bool"`, `"bytes"`, `"position"`,
+		`"Custom"`, `"client"`}
 	for i, at := range regexp.MustCompile(`= ("[^"]*"|[-\w.]+)`).FindAllSubmatchIndex(text, -1) {
 		for k := i % 9; k < len(odd); k += 9 { // a ninth of the pairs, to be quick
 			t.Run(fmt.Sprintf("%d=%s", at[2], odd[k]), func(t *testing.T) {

@@ -97,7 +97,8 @@ func (q *queue) take(kind *schema.Call, args []byte) *call {
 func (w *World) Call(o *Object, kind *schema.Call, args Args) {
 	made := &call{Call: kind, parts: args, args: args.At(math.MaxInt), tick: w.Tick + 1}
 	for _, c := range w.Conns {
-		if c != nil && kind.Since <= c.Version && !c.barred(o) && (kind.Direction == schema.Multicast || o.Owning() == c) {
+		if c != nil && kind.Since <= c.Version && !c.barred(o) &&
+			(kind.Direction == schema.Multicast || o.Owning() == c) {
 			made.to = append(made.to, c)
 		}
 	}
@@ -145,12 +146,15 @@ func (c *Conn) arrive(o *Object, q *queue, kind *schema.Call, args []byte) *call
 		if call := q.take(kind, args); call != nil {
 			return call
 		}
-	} else if i := slices.IndexFunc(t.unreliable, func(u *call) bool { return u.Call == kind && u.args == string(args) }); i >= 0 {
+	} else if i := slices.IndexFunc(t.unreliable, func(u *call) bool {
+		return u.Call == kind && u.args == string(args)
+	}); i >= 0 {
 		call := t.unreliable[i]
 		t.unreliable = slices.Delete(t.unreliable, i, i+1)
 		return call
 	}
-	Fail(Delivered, "the call %s(%.40x) on %v ran twice, out of order or where it was not sent, with %v", kind.Name, args, o, c)
+	Fail(Delivered, "the call %s(%.40x) on %v ran twice, out of order or where it was not sent, with %v",
+		kind.Name, args, o, c)
 	return nil
 }
 

@@ -134,7 +134,8 @@ func (c *Conn) Changed(h netid.Handle, prev, cur State) {
 	o, t := c.touch(h, "a change")
 	for u, unit := range t.units {
 		if c.knows(o, u) && unit.value != string(prev[u]) {
-			Fail(Truthful, "%v was told that %s of %v had been %.40x, not %.40x", c, o.Class.Units[u].Name, o, prev[u], unit.value)
+			Fail(Truthful, "%v was told that %s of %v had been %.40x, not %.40x",
+				c, o.Class.Units[u].Name, o, prev[u], unit.value)
 		}
 	}
 	c.Observe(o, cur, t.stateTick)
@@ -240,7 +241,8 @@ func (c *Conn) stale(o *Object, t *tie, tick uint32) string {
 		if !t.holds(o, u, want) {
 			versions := o.history[u].versions
 			last := versions[len(versions)-1]
-			return fmt.Sprintf("on %v, %s of %v (%v) is %.40x, which is older than tick %d; the server has had %.40x since tick %d",
+			return fmt.Sprintf("on %v, %s of %v (%v) is %.40x, which is older than tick %d; "+
+				"the server has had %.40x since tick %d",
 				c, o.Class.Units[u].Name, o, o.Conditions[u], unit.value, want, last.value, last.from)
 		}
 	}

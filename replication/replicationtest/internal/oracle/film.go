@@ -84,7 +84,9 @@ func (f *Film) Playing(tick uint32) { f.waiting = append(f.waiting, f.frames[tic
 
 // Ran checks a call that the playback has run.
 func (f *Film) Ran(h netid.Handle, kind *schema.Call, args []byte) {
-	i := slices.IndexFunc(f.waiting, func(c filmedCall) bool { return c.handle == h && c.kind == kind && c.args == string(args) })
+	i := slices.IndexFunc(f.waiting, func(c filmedCall) bool {
+		return c.handle == h && c.kind == kind && c.args == string(args)
+	})
 	if i < 0 {
 		Fail(Recorded, "the playback ran %s on %v, which is not a multicast that was made", kind.Name, h)
 	}
@@ -112,7 +114,8 @@ func (f *Film) checkKept(tick uint32, read func(netid.Handle) State) (kept int) 
 	return kept
 }
 
-// Played checks a client that has played up to a tick. It holds that many objects, and read gives the state of one, or nil.
+// Played checks a client that has played up to a tick.
+// It holds that many objects, and read gives the state of one, or nil.
 func (f *Film) Played(tick uint32, objects int, read func(netid.Handle) State) {
 	fr, viewer := &f.frames[tick-1], &Conn{Replay: true}
 	if want := len(fr.shots) + f.checkKept(tick, read); objects != want {
@@ -141,15 +144,18 @@ func (f *Film) Played(tick uint32, objects int, read func(netid.Handle) State) {
 		}
 		for u, value := range state {
 			right := last[u] == string(value)
-			if condition := s.conditions[u]; f.Unfiltered || viewer.sees(s.Object, condition, false) || !known && sentOnce(condition) {
+			condition := s.conditions[u]
+			if f.Unfiltered || viewer.sees(s.Object, condition, false) || !known && sentOnce(condition) {
 				right = s.history[u].had(value, tick)
 			}
-			// A playback follows an object while a filter hides it, so a field that has been hidden since may have moved on.
+			// A playback follows an object while a filter hides it, so a field that has been hidden since may have
+			// moved on.
 			if !right && s.returned && !f.Unfiltered && !viewer.sees(s.Object, s.conditions[u], false) {
 				right = s.history[u].everHad(value, tick)
 			}
 			if !right {
-				Fail(Recorded, "tick %d plays %s of %v (%v) as %.40x", tick, s.Class.Units[u].Name, s, s.conditions[u], value)
+				Fail(Recorded, "tick %d plays %s of %v (%v) as %.40x",
+					tick, s.Class.Units[u].Name, s, s.conditions[u], value)
 			}
 			if last[u] != string(value) {
 				last[u] = string(value)

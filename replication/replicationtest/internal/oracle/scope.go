@@ -189,7 +189,9 @@ func (c *Conn) passes(o *Object) (must, may bool) {
 	for _, v := range h.versions[h.oldest:] {
 		nearest := math.Inf(1)
 		for _, view := range c.Views {
-			dx, dy, dz := float64(v.at.X-view.Position.X), float64(v.at.Y-view.Position.Y), float64(v.at.Z-view.Position.Z)
+			dx := float64(v.at.X - view.Position.X)
+			dy := float64(v.at.Y - view.Position.Y)
+			dz := float64(v.at.Z - view.Position.Z)
 			if !class.ThreeD {
 				dz = 0
 			}

@@ -339,7 +339,8 @@ func (w *World) Finish() {
 	})
 }
 
-// Size returns about how many bytes it would take to send every object, every last state, and every call that c has yet to run.
+// Size returns about how many bytes it would take to send every object, every last state, and every call that c has yet
+// to run.
 func (w *World) Size(c *Conn) (n int) {
 	for _, o := range w.Objects {
 		n += o.size()

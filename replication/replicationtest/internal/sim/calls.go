@@ -23,7 +23,8 @@ func (r *run) call(s step, d dice) {
 		}
 		args := r.newArgs(r.current, id, d.Uint64())
 		before := r.ranHere
-		r.logf("%v call %s on %v (reliable: %v, after state: %v)", call.Direction, call.Name, o, call.Reliable, call.AfterState)
+		r.logf("%v call %s on %v (reliable: %v, after state: %v)",
+			call.Direction, call.Name, o, call.Reliable, call.AfterState)
 		err := r.server.Call(id, o.Handle, args)
 		// A call may have a validation of its own, which random arguments fail, and a client call needs an owner.
 		if errors.Is(err, replication.ErrRefused) || !accepted(err, false, o) {

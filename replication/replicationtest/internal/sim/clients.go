@@ -106,7 +106,8 @@ func (r *run) limit(s step, d dice) {
 	if c := r.clients[s.client]; c != nil && !c.local {
 		c.Bandwidth, c.PacketSize = r.limits(d)
 		c.upSize = pick(d, 256, 1200)
-		r.logf("%v gets %d bytes a second in packets of %d, and sends packets of %d", c, c.Bandwidth, c.PacketSize, c.upSize)
+		r.logf("%v gets %d bytes a second in packets of %d, and sends packets of %d",
+			c, c.Bandwidth, c.PacketSize, c.upSize)
 		must(errors.Join(r.server.SetBandwidth(c.ID, c.Bandwidth), r.server.SetPacketSize(c.ID, c.PacketSize)))
 		c.engine.SetPacketSize(c.upSize)
 	}

@@ -29,7 +29,11 @@ const referredID = 1
 func (r *run) levelState(p *placement, view *classView) func(replication.Record) {
 	return func(record replication.Record) {
 		random := new(rand.PCG)
-		w := writer{Rand: rand.New(random), extent: r.extent, handles: []replication.Handle{0, netid.Placed(referredID)}}
+		w := writer{
+			Rand:    rand.New(random),
+			extent:  r.extent,
+			handles: []replication.Handle{0, netid.Placed(referredID)},
+		}
 		for i := range view.fields {
 			random.Seed(p.seed, uint64(view.source[i]))
 			w.field(record, i, &view.fields[i])

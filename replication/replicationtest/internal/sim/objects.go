@@ -20,7 +20,11 @@ type object struct {
 }
 
 func (r *run) writer(seed uint64) writer {
-	w := writer{Rand: rand.New(rand.NewPCG(seed, 4)), extent: r.extent, handles: []replication.Handle{0, netid.Placed(1)}}
+	w := writer{
+		Rand:    rand.New(rand.NewPCG(seed, 4)),
+		extent:  r.extent,
+		handles: []replication.Handle{0, netid.Placed(1)},
+	}
 	for _, o := range r.objects[:6] {
 		if o != nil {
 			w.handles = append(w.handles, o.Handle)

@@ -42,7 +42,8 @@ func (d dice) plainFields() []schema.Field {
 	}
 	if !d.chance(3) {
 		secret := d.plainField("Secret")
-		secret.Condition = pick(d, schema.OwnerOnly, schema.OwnerOnly, schema.OwnerOnly, schema.SkipOwner, schema.InitialOnly)
+		secret.Condition = pick(d, schema.OwnerOnly, schema.OwnerOnly, schema.OwnerOnly, schema.SkipOwner,
+			schema.InitialOnly)
 		fields = append(fields, secret)
 	}
 	return fields

@@ -21,7 +21,8 @@ type recording struct {
 func (r *run) record(o *replication.ServerOptions, d dice) {
 	rec := &recording{film: oracle.Film{Unfiltered: d.chance(3)}}
 	var err error
-	rec.recorder, err = replay.NewRecorder(&rec.file, r.registry, o, replay.Options{KeyframeTicks: pick(d, -1, 7, 50, 0)})
+	rec.recorder, err = replay.NewRecorder(&rec.file, r.registry, o,
+		replay.Options{KeyframeTicks: pick(d, -1, 7, 50, 0)})
 	must(err)
 	r.recording = rec
 }
@@ -33,7 +34,8 @@ func (r *run) playBack() {
 	file, err := replay.Open(bytes.NewReader(r.recording.file.Bytes()))
 	must(err)
 	if file.Ticks() != r.world.Tick || file.Truncated() {
-		oracle.Fail(oracle.Recorded, "it has %d ticks of %d, and is truncated: %v", file.Ticks(), r.world.Tick, file.Truncated())
+		oracle.Fail(oracle.Recorded, "it has %d ticks of %d, and is truncated: %v",
+			file.Ticks(), r.world.Tick, file.Truncated())
 	}
 	c := new(client)
 	c.engine = replication.NewClient(r.registry, replication.ClientOptions{

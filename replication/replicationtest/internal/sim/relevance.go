@@ -21,7 +21,8 @@ func (r *run) own(s step, d dice) {
 		}
 	case choice == 1 && other != nil:
 		r.logf("%v is owned by %v", o, other)
-		if accepted(r.server.SetOwner(o.Handle, other.Handle), o.Root != nil || owns(o.Object, other.Object), o, other) {
+		if accepted(r.server.SetOwner(o.Handle, other.Handle), o.Root != nil || owns(o.Object, other.Object),
+			o, other) {
 			o.Owner, o.Conn = other.Object, nil
 		}
 	case c != nil:
@@ -62,7 +63,8 @@ func (r *run) condition(s step, d dice) {
 		}
 		to := pick(d, schema.None, schema.Never)
 		if u.Condition == schema.Dynamic && d.chance(2) {
-			if to = schema.Condition(d.IntN(int(schema.NetGroup) + 1)); to == schema.CustomCondition || to == schema.Dynamic {
+			to = schema.Condition(d.IntN(int(schema.NetGroup) + 1))
+			if to == schema.CustomCondition || to == schema.Dynamic {
 				to = schema.OwnerOnly
 			}
 		}
@@ -84,7 +86,8 @@ func (r *run) cull(s step, d dice) {
 func (r *run) hide(s step, d dice) {
 	if o, c := r.object(s.object, d), r.clients[s.client]; o != nil && c != nil {
 		hidden := !o.Hidden[c.Conn] != d.chance(8)
-		if r.logf("%v is hidden from %v: %v", o, c, hidden); accepted(r.server.SetHidden(o.Handle, c.ID, hidden), false, o) {
+		r.logf("%v is hidden from %v: %v", o, c, hidden)
+		if accepted(r.server.SetHidden(o.Handle, c.ID, hidden), false, o) {
 			o.Hidden[c.Conn] = hidden
 		}
 	}
@@ -95,14 +98,16 @@ func (r *run) depend(s step, d dice) {
 	switch {
 	case o == nil || parent == nil || o.Root != nil:
 	case o.Parents[parent.Object]:
-		if r.logf("%v no longer depends on %v", o, parent); accepted(r.server.RemoveDependent(parent.Handle, o.Handle), false, o, parent) {
+		if r.logf("%v no longer depends on %v",
+			o, parent); accepted(r.server.RemoveDependent(parent.Handle, o.Handle), false, o, parent) {
 			delete(o.Parents, parent.Object)
 		}
 	case r.dependsOn(parent.Object, o.Object, true) != r.dependsOn(parent.Object, o.Object, false):
 		// The model does not say what a cycle through an object that has just ended means.
 	default:
 		r.logf("%v depends on %v", o, parent)
-		if accepted(r.server.AddDependent(parent.Handle, o.Handle), r.dependsOn(parent.Object, o.Object, false), o, parent) {
+		if accepted(r.server.AddDependent(parent.Handle, o.Handle), r.dependsOn(parent.Object, o.Object, false),
+			o, parent) {
 			o.Parents[parent.Object] = true
 		}
 	}
@@ -110,7 +115,8 @@ func (r *run) depend(s step, d dice) {
 
 func (r *run) dependsOn(a, b *oracle.Object, throughEnding bool) bool {
 	for parent := range a.Parents {
-		if (parent.Ending == oracle.Alive || throughEnding && slices.Contains(r.world.Objects, parent)) && r.dependsOn(parent, b, throughEnding) {
+		if (parent.Ending == oracle.Alive || throughEnding && slices.Contains(r.world.Objects, parent)) &&
+			r.dependsOn(parent, b, throughEnding) {
 			return true
 		}
 	}
@@ -169,7 +175,10 @@ func (r *run) look(s step, d dice) {
 	c.Views = nil
 	for range pick(d, 0, 1, 1, 1, 1, 1, 1, 1, 2, 3) {
 		along := func() float32 { return float32((2*d.Float64() - 1) * r.extent) }
-		c.Views = append(c.Views, replication.View{Position: replication.Vec3{X: along(), Y: along(), Z: along() / 4}, Forward: replication.Vec3{X: 1}})
+		c.Views = append(c.Views, replication.View{
+			Position: replication.Vec3{X: along(), Y: along(), Z: along() / 4},
+			Forward:  replication.Vec3{X: 1},
+		})
 	}
 	c.pace = replication.Vec3{}
 	if r.shape.herdSize() > 0 && !d.chance(4) || d.chance(8) {

@@ -34,7 +34,11 @@ func (d dice) registry(custom *lottery, p patches) *replication.Registry {
 		must(err)
 	}
 	for i := range 3 + d.IntN(5) {
-		call := schema.Call{Name: fmt.Sprint("Call", i), Direction: schema.Server + schema.Direction(i%3), Reliable: !d.chance(4)}
+		call := schema.Call{
+			Name:      fmt.Sprint("Call", i),
+			Direction: schema.Server + schema.Direction(i%3),
+			Reliable:  !d.chance(4),
+		}
 		call.AfterState = call.Direction != schema.Server && d.chance(3)
 		for j := range d.IntN(4) {
 			call.Args = append(call.Args, d.field(fmt.Sprint("A", j), 0))
@@ -86,7 +90,8 @@ func (d dice) field(name string, depth int) schema.Field {
 	switch f.Kind {
 	case schema.Int:
 		if f.Bits = pick(d, 0, 0, 0, 0, 8, 16, 32, 64); f.Bits == 0 {
-			f.Min, f.Max = pick[float64](d, 0, 0, 1, -3, -70000, math.MinInt32), pick[float64](d, 1, 3, 100, 1000, math.MaxInt32)
+			f.Min = pick[float64](d, 0, 0, 1, -3, -70000, math.MinInt32)
+			f.Max = pick[float64](d, 1, 3, 100, 1000, math.MaxInt32)
 			f.Default = pick(d, nil, []float64{1})
 		}
 	case schema.Uint:
@@ -113,7 +118,8 @@ func (d dice) field(name string, depth int) schema.Field {
 			f.MaxLen = 30
 		}
 		if f.Kind == schema.FastArray {
-			f.Item = append(f.Item, pick(d, schema.Field{Name: "Key", Kind: schema.Uint, Bits: 16}, schema.Field{Name: "Key", Kind: schema.Int, Min: -1, Max: 50}))
+			f.Item = append(f.Item, pick(d, schema.Field{Name: "Key", Kind: schema.Uint, Bits: 16},
+				schema.Field{Name: "Key", Kind: schema.Int, Min: -1, Max: 50}))
 		}
 		for i := range 1 + d.IntN(2-depth) {
 			f.Item = append(f.Item, d.field(fmt.Sprint("I", i), depth+1))
@@ -123,7 +129,11 @@ func (d dice) field(name string, depth int) schema.Field {
 }
 
 func (d dice) classOptions(positioned bool, custom *lottery) replication.ClassOptions {
-	o := replication.ClassOptions{OwnerBoost: pick[float32](d, 0, 0, -1, 5), Dormant: d.chance(6), Autonomous: d.chance(2)}
+	o := replication.ClassOptions{
+		OwnerBoost: pick[float32](d, 0, 0, -1, 5),
+		Dormant:    d.chance(6),
+		Autonomous: d.chance(2),
+	}
 	o.Filter = pick[filter.Filter](d, nil, nil, nil, nil, nil, filter.Always{}, filter.OwnerOnly{}, custom, custom)
 	if positioned && !d.chance(4) {
 		o.Filter = filter.Grid{Distance: pick[float32](d, 25, 40, 60), ThreeD: d.chance(3)}

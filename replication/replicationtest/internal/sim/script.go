@@ -39,7 +39,8 @@ var (
 		{8, (*run).own}, {4, (*run).role}, {6, (*run).condition}, {2, (*run).cull}, {5, (*run).hide},
 		{4, (*run).depend}, {12, (*run).group}, {2, (*run).redraw}, {3, (*run).handOver},
 		{3, (*run).reload}, {4, (*run).override},
-		{16, (*run).call}, {1, (*run).leave}, {10, (*run).look}, {8, (*run).weather}, {3, (*run).limit}, {3, (*run).load},
+		{16, (*run).call}, {1, (*run).leave}, {10, (*run).look}, {8, (*run).weather}, {3, (*run).limit},
+		{3, (*run).load},
 	}
 )
 

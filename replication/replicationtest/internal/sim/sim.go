@@ -164,9 +164,16 @@ func (r *run) start() {
 		Kernels: replication.Kernels{Filter: d.tier(), Priority: d.tier(), Quantize: d.tier()},
 	}
 	if o.Kernels.Serialize = o.Kernels.Quantize; r.twin {
-		o.Workers, o.Kernels = o.Workers%3+1, replication.Kernels{Filter: simd.Scalar, Priority: simd.Scalar, Quantize: simd.Scalar, Serialize: simd.Scalar}
+		o.Workers = o.Workers%3 + 1
+		o.Kernels = replication.Kernels{
+			Filter:    simd.Scalar,
+			Priority:  simd.Scalar,
+			Quantize:  simd.Scalar,
+			Serialize: simd.Scalar,
+		}
 	}
-	r.logf("server: %v Hz, hysteresis %d, plain deltas %v, %d workers, kernels %v", o.TickRate, o.Hysteresis, o.PlainDeltas, o.Workers, o.Kernels)
+	r.logf("server: %v Hz, hysteresis %d, plain deltas %v, %d workers, kernels %v",
+		o.TickRate, o.Hysteresis, o.PlainDeltas, o.Workers, o.Kernels)
 	o.OnCall, o.OnClose = r.serverRan, r.closed
 	o.OnError = func(conn replication.ConnID, err error) {
 		if conn == 0 && !r.unmarked {

@@ -79,7 +79,8 @@ func (r *run) uplink(c *client, now time.Duration) {
 	}
 	packet := c.engine.Packet()
 	if len(packet) == 0 || len(packet) > c.upSize {
-		oracle.Fail(oracle.Bounded, "%v made a packet of %d bytes, with a limit of %d; its error is %v", c, len(packet), c.upSize, c.engine.Err())
+		oracle.Fail(oracle.Bounded, "%v made a packet of %d bytes, with a limit of %d; its error is %v",
+			c, len(packet), c.upSize, c.engine.Err())
 	}
 	// The link also carries the tick that the packet was made after, for the oracle.
 	r.datagram = binary.LittleEndian.AppendUint32(r.datagram[:0], r.world.Tick)
@@ -261,7 +262,8 @@ func (r *run) checkQuiet() {
 				root = o.Root.Handle
 			}
 			if e, h := c.engine, o.Handle; e.Owns(h) != owns || e.Role(h) != role || e.Root(h) != root {
-				oracle.Fail(oracle.Converges, "on %v, %v is owned: %v, %v, under %v; it should be owned: %v, %v, under %v",
+				oracle.Fail(oracle.Converges,
+					"on %v, %v is owned: %v, %v, under %v; it should be owned: %v, %v, under %v",
 					c, o, e.Owns(h), e.Role(h), e.Root(h), owns, role, root)
 			}
 		}

@@ -154,7 +154,8 @@ func (r *run) checkDefaults(c *client, id replication.CallID, got oracle.Args) {
 	must(err)
 	for i, want := range r.argsByVersion(id, fresh, false) {
 		if want.Since > c.Version && got[i] != want {
-			oracle.Fail(oracle.Truthful, "argument %d of %s from %v, which does not have it, is %x", i, r.calls[id].Name, c, got[i].Value)
+			oracle.Fail(oracle.Truthful, "argument %d of %s from %v, which does not have it, is %x",
+				i, r.calls[id].Name, c, got[i].Value)
 		}
 	}
 }
