@@ -28,7 +28,10 @@ func settleAfterLoss(w *world, p *player, ticks int) {
 
 func TestClientIsToldWhyAnObjectLeft(t *testing.T) {
 	for name, want := range map[string]string{
-		"destroy": "destroyed {1}", "flush and destroy": "destroyed {2}", "tear off": "torn off {2}", "leave scope": "out of scope {1}",
+		"destroy":           "destroyed {1}",
+		"flush and destroy": "destroyed {2}",
+		"tear off":          "torn off {2}",
+		"leave scope":       "out of scope {1}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			for _, lost := range []int{0, 5} {
@@ -65,16 +68,17 @@ func TestTornOffObjectBelongsToTheClient(t *testing.T) {
 	wantError(t, p.Client.Release(h), nil, "still the server's")
 	check(w.Server.TearOff(h))
 	w.Settle()
-	equal(t, "roles", []netid.Role{w.Server.Role(h), p.Client.Role(h)}, []netid.Role{netid.RoleNone, netid.RoleAuthority})
+	equal(t, "roles", []netid.Role{w.Server.Role(h), p.Client.Role(h)},
+		[]netid.Role{netid.RoleNone, netid.RoleAuthority})
 
 	actors.on(p, h).N = 50
 	check(w.Server.SetViews(p.Conn, viewsAt(far)...))
-	late, heir := w.join(0), actors.spawn(actor{At: east(far), N: 2})
+	late, successor := w.join(0), actors.spawn(actor{At: east(far), N: 2})
 	w.Settle()
 	actors.want(p, h, actor{N: 50})
 	w.wantHeld(late)
 	check(p.Client.Release(h))
-	w.wantHeld(p, heir)
+	w.wantHeld(p, successor)
 }
 
 func TestTemporaryObjectIsSentOnce(t *testing.T) {

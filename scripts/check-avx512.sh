@@ -26,7 +26,8 @@ cp /usr/lib/ISOLINUX/isolinux.bin /usr/lib/syslinux/modules/bios/ldlinux.c32 iso
 # Linux rejects the compact XSAVE formats of Bochs 2.7, and would turn AVX off. When
 # init exits, the kernel panics and resets with a triple fault, which ends Bochs.
 cat >iso/isolinux.cfg <<EOF
-default vmlinuz initrd=initrd console=ttyS0,115200 quiet mitigations=off clearcpuid=xsaves,xsavec panic=1 reboot=t SIMD_TIERS=scalar,avx2,avx512
+default vmlinuz initrd=initrd console=ttyS0,115200 quiet mitigations=off clearcpuid=xsaves,xsavec \
+panic=1 reboot=t SIMD_TIERS=scalar,avx2,avx512
 EOF
 cat >bochsrc <<EOF
 megs: 512

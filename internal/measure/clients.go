@@ -16,8 +16,8 @@ import (
 // peer is a player and its client. Conn is zero until the server has connected it.
 type peer = quality.Viewer
 
-// audience is the clients of a rig.
-type audience struct {
+// clientSet is the clients of a rig.
+type clientSet struct {
 	peers  []*peer  // in order of Player
 	hellos [][]byte // of those who join in this tick
 
@@ -30,7 +30,7 @@ type audience struct {
 }
 
 // peer returns a connected player, or nil.
-func (a *audience) peer(player source.Player) *peer {
+func (a *clientSet) peer(player source.Player) *peer {
 	i, ok := slices.BinarySearchFunc(a.peers, player, func(p *peer, want source.Player) int {
 		return cmp.Compare(p.Player, want)
 	})
@@ -92,7 +92,7 @@ func (r *rig) newPeer(player source.Player) *peer {
 }
 
 // load gives a client in the current world the level's objects that it lacks.
-func (a *audience) load(p *peer) {
+func (a *clientSet) load(p *peer) {
 	if from, current := a.loaded[p.Player]; current && a.loadErr == nil {
 		a.loaded[p.Player], a.loadErr = a.level.Load(p.Client, from)
 	}

@@ -56,7 +56,7 @@ func (r *rig) weighAndClose() float64 {
 	r.remote.close()
 	r.net = nil
 	r.remote = nil
-	r.audience = audience{}
+	r.clientSet = clientSet{}
 	r.applier = nil
 	r.audit = nil
 	with := heap.Live()

@@ -27,8 +27,8 @@ type rig struct {
 	applier *source.Applier
 	net     network
 	closed  error // why the server closed a connection
-	audience
-	// With the clients in another process, those of the audience only say hello.
+	clientSet
+	// With the clients in another process, the ones here only say hello.
 	remote *remote
 	cpu    *cpuMeter
 

@@ -42,8 +42,8 @@ type checker struct {
 	held   holder // the client at hand
 
 	// The live objects: those that only a grid of at most reach brings into scope, by X, and the rest.
-	plain, tied []*object
-	reach       float32
+	plain, related []*object
+	reach          float32
 
 	handles   []netid.Handle
 	scope     map[netid.Handle]bool
@@ -55,10 +55,10 @@ func (c *checker) index() {
 		if o == nil || !o.live {
 			continue
 		}
-		if grid, ok := c.filters[o.class].(filter.Grid); ok && o.ties == nil {
+		if grid, ok := c.filters[o.class].(filter.Grid); ok && o.relations == nil {
 			c.plain, c.reach = append(c.plain, o), max(c.reach, cmp.Or(grid.Distance, filter.DefaultDistance))
 		} else {
-			c.tied = append(c.tied, o)
+			c.related = append(c.related, o)
 		}
 	}
 	slices.SortFunc(c.plain, func(a, b *object) int { return cmp.Compare(a.at.X, b.at.X) })
@@ -88,7 +88,7 @@ func (c *checker) client(v *Viewer) (err error) {
 
 // candidates returns lists that hold every object that a player may see.
 func (c *checker) candidates(p source.Player) [][]*object {
-	candidates := [][]*object{c.tied}
+	candidates := [][]*object{c.related}
 	for _, view := range c.players[p].views {
 		from := func(x float32) int {
 			return sort.Search(len(c.plain), func(i int) bool { return c.plain[i].at.X >= x })

@@ -30,7 +30,7 @@ func answerOf(b bool) answer {
 
 // sees says whether an object belongs in a player's scope, once hysteresis has run out.
 func (w *World) sees(p source.Player, o *object) answer {
-	if !o.live || o.ties != nil && slices.Contains(o.hidden, p) || o.inGroup(observe.Exclusion, p, false) {
+	if !o.live || o.relations != nil && slices.Contains(o.hidden, p) || o.inGroup(observe.Exclusion, p, false) {
 		return no
 	}
 	passed := either
@@ -46,7 +46,7 @@ func (w *World) sees(p source.Player, o *object) answer {
 	case filter.Grid:
 		passed = w.inRange(p, o, f)
 	}
-	if o.ties == nil {
+	if o.relations == nil {
 		return passed
 	} else if o.root != nil {
 		return w.sees(p, o.root)
@@ -58,7 +58,7 @@ func (w *World) sees(p source.Player, o *object) answer {
 }
 
 func (w *World) filterOf(o *object) filter.Filter {
-	if o.ties != nil && o.filter != nil {
+	if o.relations != nil && o.filter != nil {
 		return o.filter
 	}
 	return w.filters[o.class]
@@ -70,7 +70,7 @@ func (w *World) inRange(p source.Player, o *object, g filter.Grid) answer {
 		return either
 	}
 	reach := float64(cmp.Or(g.Distance, filter.DefaultDistance))
-	if o.ties != nil && o.cull != 0 {
+	if o.relations != nil && o.cull != 0 {
 		reach = float64(o.cull)
 	}
 	// An engine may test the quantized position, and in float32.
@@ -92,13 +92,13 @@ func (w *World) inRange(p source.Player, o *object, g filter.Grid) answer {
 
 // inGroup reports whether a group of a kind holds the object and allows p, or does not.
 func (o *object) inGroup(kind observe.GroupKind, p source.Player, allowed bool) bool {
-	return o.ties != nil && slices.ContainsFunc(o.groups, func(g *group) bool {
+	return o.relations != nil && slices.ContainsFunc(o.groups, func(g *group) bool {
 		return !g.deleted && g.kind == kind && slices.Contains(g.allowed, p) == allowed
 	})
 }
 
 func (o *object) ownedBy(p source.Player) bool {
-	for o = o.top(); o.live && o.ties != nil; o = o.owner.top() {
+	for o = o.top(); o.live && o.relations != nil; o = o.owner.top() {
 		if o.owner == nil {
 			return o.player == p
 		}
@@ -110,7 +110,7 @@ func (o *object) ownedBy(p source.Player) bool {
 func (w *World) shows(p source.Player, o *object, f *schema.Field) bool {
 	c := f.Condition
 	if c == schema.CustomCondition || c == schema.Dynamic {
-		if c = schema.None; o.ties != nil {
+		if c = schema.None; o.relations != nil {
 			c = o.conditions[switchName(f)]
 		}
 	}

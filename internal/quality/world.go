@@ -73,11 +73,11 @@ type object struct {
 	// dormancy keeps from clients.
 	dormant, written, withheld bool
 	autonomous, physics        bool
-	*ties                      // nil for most objects
+	*relations                 // nil for most objects
 }
 
-// ties is everything but its class and position that decides who sees an object.
-type ties struct {
+// relations is everything but its class and position that decides who sees an object.
+type relations struct {
 	root, owner *object
 	player      source.Player
 	cull        float32
@@ -176,8 +176,8 @@ func (w *World) spawn(op *source.Op, h netid.Handle) {
 	}
 	if op.Code == observe.OpSpawn && op.Other != 0 {
 		root := w.objects[op.Other]
-		o.tie().root = root
-		root.tie().subobjects = append(slices.DeleteFunc(root.tie().subobjects, func(s *object) bool {
+		o.relate().root = root
+		root.relate().subobjects = append(slices.DeleteFunc(root.relate().subobjects, func(s *object) bool {
 			return !s.live
 		}), o)
 	}
@@ -192,24 +192,24 @@ func (w *World) change(o *object, op *source.Op) {
 	case observe.OpDormant:
 		o.dormant, o.withheld = op.On, o.withheld && op.On
 	case observe.OpOwner:
-		o.tie().player, o.owner = op.Player, w.objects[op.Other]
+		o.relate().player, o.owner = op.Player, w.objects[op.Other]
 	case observe.OpAutonomous:
 		o.autonomous = op.On
 	case observe.OpPhysics:
 		o.physics = op.On
 	case observe.OpCondition:
-		if o.tie().conditions == nil {
+		if o.relate().conditions == nil {
 			o.conditions = map[string]schema.Condition{}
 		}
 		o.conditions[switchName(&w.info.Classes[o.class].Fields[op.Index])] = schema.Condition(op.Arg)
 	case observe.OpCullDistance:
-		o.tie().cull = math.Float32frombits(op.Arg)
+		o.relate().cull = math.Float32frombits(op.Arg)
 	case observe.OpHidden:
-		include(&o.tie().hidden, op.Player, op.On)
+		include(&o.relate().hidden, op.Player, op.On)
 	case observe.OpDependent:
-		include(&w.objects[op.Other].tie().parents, o, op.On)
+		include(&w.objects[op.Other].relate().parents, o, op.On)
 	case observe.OpMember:
-		include(&o.tie().groups, w.groups[op.Arg], op.On)
+		include(&o.relate().groups, w.groups[op.Arg], op.On)
 	}
 }
 
@@ -250,27 +250,27 @@ func (w *World) findAll(found []*object, handles []netid.Handle) []*object {
 	return found
 }
 
-func (o *object) tie() *ties {
-	if o.ties == nil {
-		o.ties = &ties{}
+func (o *object) relate() *relations {
+	if o.relations == nil {
+		o.relations = &relations{}
 	}
-	return o.ties
+	return o.relations
 }
 
 func (o *object) override(with netid.Overrides) {
 	switch {
 	case with.AlwaysRelevant:
-		o.tie().filter = filter.Always{}
+		o.relate().filter = filter.Always{}
 	case with.OwnerOnly:
-		o.tie().filter = filter.OwnerOnly{}
+		o.relate().filter = filter.OwnerOnly{}
 	default:
-		o.tie().filter = nil
+		o.relate().filter = nil
 	}
 }
 
 // top returns the root of a subobject, and any other object itself.
 func (o *object) top() *object {
-	for o.ties != nil && o.root != nil {
+	for o.relations != nil && o.root != nil {
 		o = o.root
 	}
 	return o
@@ -280,7 +280,7 @@ func (o *object) end(tick int32) {
 	if o.live {
 		o.live, o.ended = false, tick
 	}
-	if o.ties != nil {
+	if o.relations != nil {
 		for _, sub := range o.subobjects {
 			sub.end(tick)
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 // keyframe writes a settled world: the count of travels, the world's name, each object as the
-// entry that would spawn it, and then the entries that tie objects, connections and groups together.
+// entry that would spawn it, and then the entries that relate objects, connections and groups.
 //
 // An object whose class has conditions adds that of each section but the first, and what a replay
 // holds, as changes from its state. If it is placed, its state in the level follows likewise.
@@ -30,7 +30,7 @@ func (b *encoder) keyframe(w *world) {
 			b.changes(o.class, o.level, o.state)
 		}
 	}
-	w.describeTies(objects, b.event)
+	w.describeRelations(objects, b.event)
 }
 
 // keyframe fills an empty world with what encoder.keyframe wrote. It is valid only if p has no error after.

@@ -61,7 +61,7 @@ type object struct {
 	end    observe.Op
 	reason netid.Reason
 
-	ties
+	relations
 	verdict
 }
 
@@ -115,7 +115,7 @@ func (w *world) apply(e *observe.Event) (*object, error) {
 		w.touch(o)
 		err = o.setCondition(e.Field, e.Condition)
 	default:
-		w.tie(e, o)
+		w.relate(e, o)
 	}
 	return o, err
 }

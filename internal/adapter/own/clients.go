@@ -14,8 +14,8 @@ import (
 	"github.com/replbench/replbench/replication/observe"
 )
 
-// audience is the clients, and the level that they load for themselves.
-type audience struct {
+// clientSet is the clients, and the level that they load for themselves.
+type clientSet struct {
 	clients   []*client // in order of player
 	level     source.Level
 	travelled bool
@@ -42,7 +42,7 @@ type sighting struct {
 	report int
 }
 
-func (a *audience) client(player source.Player) *client {
+func (a *clientSet) client(player source.Player) *client {
 	i, found := slices.BinarySearchFunc(a.clients, player, func(c *client, want source.Player) int {
 		return cmp.Compare(c.player, want)
 	})
@@ -100,7 +100,7 @@ func (e *Engine) newClient(player source.Player) *client {
 	return c
 }
 
-func (a *audience) loadLevel(c *client) {
+func (a *clientSet) loadLevel(c *client) {
 	if c.loaded != stale && a.loadErr == nil {
 		c.loaded, a.loadErr = a.level.Load(c.Client, c.loaded)
 	}

@@ -53,7 +53,7 @@ type Engine struct {
 	classes []netid.ClassID // by adapter.ID
 	ids     map[netid.Handle]adapter.ID
 	players map[netid.ConnID]source.Player
-	audience
+	clientSet
 }
 
 // Answer does one request.

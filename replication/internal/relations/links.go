@@ -7,7 +7,7 @@ import (
 	"github.com/replbench/replbench/replication/internal/world"
 )
 
-// kind is a kind of tie between a parent and a child.
+// kind is a kind of relation between a parent and a child.
 type kind uint8
 
 const (
@@ -17,7 +17,7 @@ const (
 	kinds
 )
 
-// link is one end of a tie. Each end knows where the other is, so a tie is cut in constant time.
+// link is one end of a relation. Each end knows where the other is, so a relation is cut in constant time.
 type link struct {
 	object core.Object // This is the object at the other end.
 	back   uint32      // This is the place of the other end in that object's list.
@@ -29,7 +29,7 @@ func (r *Relations) link(k kind, parent, child core.Object) {
 	*up = r.links.Append(*up, link{parent, uint32(len(*down) - 1)})
 }
 
-// unlink cuts the tie between a child and its i'th parent.
+// unlink cuts the relation between a child and its i'th parent.
 func (r *Relations) unlink(k kind, child core.Object, i uint32) {
 	up := &r.records[child].above[k]
 	parent := (*up)[i]
@@ -74,7 +74,7 @@ type search struct {
 	down, up []core.Object
 }
 
-// reaches reports whether a path of live objects leads down from top to bottom, through subobjects and ties of one
+// reaches reports whether a path of live objects leads down from top to bottom, through subobjects and relations of one
 // more kind. It searches from both ends in turn, and stops when either has nowhere to go. So adding to a long chain
 // is quick at either end.
 func (r *Relations) reaches(top, bottom core.Object, through kind) bool {

@@ -1,8 +1,8 @@
-// Package relations owns the ties between objects and connections: owners, subobjects, dependents, groups,
-// hiding and switched conditions. It answers whether a tie keeps an object from a connection or brings it into
+// Package relations owns what relates objects and connections: owners, subobjects, dependents, groups,
+// hiding and switched conditions. It answers whether a relation keeps an object from a connection or brings it into
 // scope, and which fields the connection sees.
 //
-// Most objects have no tie, and cost nothing here. An edit changes no scope by itself. It adds a Recheck,
+// Most objects have no relation, and cost nothing here. An edit changes no scope by itself. It adds a Recheck,
 // and the next tick evaluates the relevance of that object again.
 package relations
 
@@ -14,7 +14,7 @@ import (
 	"github.com/replbench/replbench/replication/schema"
 )
 
-// Relations is the ties of one world.
+// Relations holds the relations of one world.
 type Relations struct {
 	// Rechecks lists the edits since the last tick.
 	Rechecks []Recheck
@@ -39,11 +39,11 @@ type Recheck struct {
 	Holders core.Object
 }
 
-// record is one object's ties.
+// record holds the relations of one object.
 type record struct {
 	owner netid.ConnID // This is the end of its chain of owners. It may have closed since.
 	root  core.Object
-	// above and below hold, for each kind of tie, the links to its parents and to its children.
+	// above and below hold, for each kind of relation, the links to its parents and to its children.
 	above, below [kinds][]link
 	groups       []membership
 	hidden       connSet
@@ -51,7 +51,7 @@ type record struct {
 	visited      uint64             // This is the mark of the last search to reach it.
 }
 
-// New returns the ties of a world that has none. The function connected says whether a connection is open.
+// New returns the relations of a world that has none. The function connected says whether a connection is open.
 func New(w *world.World, connected func(netid.ConnID) bool) *Relations {
 	return &Relations{world: w, connected: connected}
 }
@@ -107,7 +107,7 @@ func (r *Relations) recheckHolders(holders, object core.Object) {
 // Checked forgets the rechecks, once the filter stage has taken them.
 func (r *Relations) Checked() { r.Rechecks = r.Rechecks[:0] }
 
-// Finish ends a tick. It cuts the ties of the objects that the world is about to free.
+// Finish ends a tick. It cuts the relations of the objects that the world is about to free.
 func (r *Relations) Finish() {
 	for _, object := range r.world.Ending {
 		if rec := r.find(object); rec != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/replbench/replbench/replication/observe"
 )
 
-// spawned returns the ties of a world with n objects, whose indexes are 1 to n.
+// spawned returns the relations of a world with n objects, whose indexes are 1 to n.
 func spawned(n int, connected func(netid.ConnID) bool) (*World, *relations.Relations) {
 	w := New(world.ClassOptions{Filter: world.Always})
 	for range n {

@@ -66,7 +66,7 @@ func (p *parser) class(t *table) {
 	p.spend(t, "fields", float64(c.Count), c.Fields)
 	if c.Root == None {
 		positioned := slices.ContainsFunc(d.Fields, func(f schema.Field) bool { return f.Position })
-		p.audience(t, &c, &d, positioned)
+		p.visibility(t, &c, &d, positioned)
 		p.ranking(t, &d, positioned)
 		d.Dormant = t.flag("dormant", false)
 	}
@@ -165,8 +165,8 @@ func (p *parser) life(t *table, c *Class, rate rater) {
 	c.End = ends[t.choice("end", 0, "destroy", "flush", "tear_off")]
 }
 
-// audience reads who owns and who sees the objects of a class.
-func (p *parser) audience(t *table, c *Class, d *source.Class, positioned bool) {
+// visibility reads who owns and who sees the objects of a class.
+func (p *parser) visibility(t *table, c *Class, d *source.Class, positioned bool) {
 	c.Owned, c.View, c.Squad = t.flag("owned", false), t.flag("view", false), t.flag("squad", false)
 	d.Autonomous = t.flag("autonomous", false)
 	const grid, always, owner, match, never = 0, 1, 2, 3, 4

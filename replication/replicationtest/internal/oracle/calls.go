@@ -34,7 +34,7 @@ type call struct {
 	parts Args    // of a call from the server
 	args  string  // as its receiver is to get them
 	tick  uint32  // the first that can send it
-	to    []*Conn // those that it was for and that were not barred from its object, when it was made
+	to    []*Conn // those that it was for and that were not excluded from its object, when it was made
 }
 
 type expectation struct {
@@ -97,7 +97,7 @@ func (q *queue) take(kind *schema.Call, args []byte) *call {
 func (w *World) Call(o *Object, kind *schema.Call, args Args) {
 	made := &call{Call: kind, parts: args, args: args.At(math.MaxInt), tick: w.Tick + 1}
 	for _, c := range w.Conns {
-		if c != nil && kind.Since <= c.Version && !c.barred(o) &&
+		if c != nil && kind.Since <= c.Version && !c.excludes(o) &&
 			(kind.Direction == schema.Multicast || o.Owning() == c) {
 			made.to = append(made.to, c)
 		}
@@ -106,7 +106,7 @@ func (w *World) Call(o *Object, kind *schema.Call, args Args) {
 }
 
 // expectCalls hands c the calls made on o since the last tick, which may or must reach it.
-func (c *Conn) expectCalls(o *Object, t *tie, must bool) {
+func (c *Conn) expectCalls(o *Object, t *replica, must bool) {
 	for _, made := range o.calls {
 		if !slices.Contains(made.to, c) {
 			continue
@@ -122,7 +122,7 @@ func (c *Conn) expectCalls(o *Object, t *tie, must bool) {
 
 // Call notes a server call that the client has made.
 func (c *Conn) Call(o *Object, kind *schema.Call, args []byte) {
-	t, made := c.tie(o), &call{Call: kind, args: string(args)}
+	t, made := c.replica(o), &call{Call: kind, args: string(args)}
 	if kind.Reliable {
 		c.expect(&t.up, o, expectation{made, true})
 	} else {
@@ -141,7 +141,7 @@ func (c *Conn) Receiving() {
 }
 
 func (c *Conn) arrive(o *Object, q *queue, kind *schema.Call, args []byte) *call {
-	t := c.tie(o)
+	t := c.replica(o)
 	if kind.Reliable {
 		if call := q.take(kind, args); call != nil {
 			return call
@@ -164,7 +164,7 @@ func (c *Conn) ServerRan(h netid.Handle, kind *schema.Call, args []byte) {
 	if o == nil || o.Ending != Alive || o.Owning() != c {
 		Fail(Delivered, "the server ran %s on %v for %v, which does not own it", kind.Name, h, c)
 	}
-	c.arrive(o, c.tie(o).up, kind, args)
+	c.arrive(o, c.replica(o).up, kind, args)
 }
 
 // Ran checks a call that the client has run, and the state that its object then had.
@@ -184,7 +184,7 @@ func (c *Conn) Ran(h netid.Handle, kind *schema.Call, args []byte, s State) {
 // RanAtClose checks a call that the client has run since it was disconnected.
 func (c *Conn) RanAtClose(h netid.Handle, kind *schema.Call, args []byte) {
 	o := c.Find(h)
-	c.arrive(o, c.tie(o).down, kind, args)
+	c.arrive(o, c.replica(o).down, kind, args)
 }
 
 // Missing describes a reliable call that has yet to arrive, or returns "".

@@ -71,7 +71,7 @@ func (c *Conn) Acked(tick uint32) { c.acked = max(c.acked, tick) }
 func (c *Conn) Find(h netid.Handle) *Object { return c.world.named[h] }
 
 // touch returns the object of a callback, which must belong to the world that the client is in.
-func (c *Conn) touch(h netid.Handle, what string) (*Object, *tie) {
+func (c *Conn) touch(h netid.Handle, what string) (*Object, *replica) {
 	o := c.Find(h)
 	if o == nil {
 		Fail(Lifetime, "%v got %s of %v, which never existed", c, what, h)
@@ -80,13 +80,13 @@ func (c *Conn) touch(h netid.Handle, what string) (*Object, *tie) {
 		Fail(Travels, "%v, in world %d (still loading: %v), got %s of %v from worlds %d to %d",
 			c, c.travels, c.loading, what, o, o.firstWorld, o.lastWorld)
 	}
-	return o, c.tie(o)
+	return o, c.replica(o)
 }
 
 // Load notes that the client has loaded an object of its level. With a nil state, it has loaded what the server did.
 func (c *Conn) Load(h netid.Handle, s State) {
 	o := c.Find(h)
-	t := c.tie(o)
+	t := c.replica(o)
 	for u := range t.units {
 		t.units[u].value = o.history[u].versions[0].value
 		if s != nil && c.knows(o, u) {
@@ -144,10 +144,10 @@ func (c *Conn) Changed(h netid.Handle, prev, cur State) {
 // Removed checks an object that has left the client, and the state that it left with.
 func (c *Conn) Removed(h netid.Handle, s State, why netid.Reason) {
 	o := c.Find(h)
-	if o == nil || !c.tie(o).held {
+	if o == nil || !c.replica(o).held {
 		Fail(Lifetime, "%v removed %v, which it does not hold", c, h)
 	}
-	t := c.tie(o)
+	t := c.replica(o)
 	c.Observe(o, s, t.stateTick)
 	var right bool
 	switch why {
@@ -176,7 +176,7 @@ func (c *Conn) Removed(h netid.Handle, s State, why netid.Reason) {
 
 // Observe checks the state of the client's copy, which the client says is that of a tick.
 func (c *Conn) Observe(o *Object, s State, tick uint32) {
-	t := c.tie(o)
+	t := c.replica(o)
 	for u := range t.units {
 		if unit := &t.units[u]; c.knows(o, u) && unit.value != string(s[u]) {
 			unit.version = c.explain(o, u, unit.version, s[u])
@@ -218,7 +218,7 @@ func (c *Conn) explain(o *Object, u, first int, value []byte) int {
 }
 
 // holds reports whether the client's value of a unit was the server's in the given tick or a later one.
-func (t *tie) holds(o *Object, u int, tick uint32) bool {
+func (t *replica) holds(o *Object, u int, tick uint32) bool {
 	unit := &t.units[u]
 	return slices.ContainsFunc(o.history[u].versions[unit.version:], func(v version) bool {
 		return v.until > tick && v.value == unit.value
@@ -226,7 +226,7 @@ func (t *tie) holds(o *Object, u int, tick uint32) bool {
 }
 
 // stale describes a unit that has been visible since a tick and has not caught up with it, or returns "".
-func (c *Conn) stale(o *Object, t *tie, tick uint32) string {
+func (c *Conn) stale(o *Object, t *replica, tick uint32) string {
 	for u, unit := range t.units {
 		if !c.knows(o, u) {
 			continue
@@ -257,7 +257,7 @@ func (c *Conn) Behind(tick uint32) string {
 		return fmt.Sprintf("%v has not loaded world %d", c, w.Travels)
 	}
 	for _, o := range w.Objects {
-		if t := c.tie(o); t.inScope && t.entered <= tick {
+		if t := c.replica(o); t.inScope && t.entered <= tick {
 			if !t.held {
 				return fmt.Sprintf("%v lacks %v", c, o)
 			}
@@ -269,7 +269,7 @@ func (c *Conn) Behind(tick uint32) string {
 		}
 	}
 	for _, o := range c.Copies {
-		if o.Ending != Alive || !o.Placed() && !c.tie(o).inScope {
+		if o.Ending != Alive || !o.Placed() && !c.replica(o).inScope {
 			return fmt.Sprintf("%v still holds %v", c, o)
 		}
 	}
@@ -285,10 +285,10 @@ func (c *Conn) Behind(tick uint32) string {
 func (c *Conn) knows(o *Object, unit int) bool { return o.Class.Units[unit].Since <= c.Version }
 
 // SawEnd reports whether the client has been told that its copy of o has ended.
-func (c *Conn) SawEnd(o *Object) bool { return c.tie(o).ended }
+func (c *Conn) SawEnd(o *Object) bool { return c.replica(o).ended }
 
 // InScope reports whether o was in c's scope in the last tick.
-func (c *Conn) InScope(o *Object) bool { return c.tie(o).inScope }
+func (c *Conn) InScope(o *Object) bool { return c.replica(o).inScope }
 
 // StateTick returns the tick of the state that the client last claimed to have of o.
-func (c *Conn) StateTick(o *Object) uint32 { return c.tie(o).stateTick }
+func (c *Conn) StateTick(o *Object) uint32 { return c.replica(o).stateTick }

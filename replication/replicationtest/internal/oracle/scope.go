@@ -9,8 +9,8 @@ import (
 	"github.com/replbench/replbench/replication/schema"
 )
 
-// tie is all that the oracle knows of one object for one connection.
-type tie struct {
+// replica is all that the oracle knows of one object for one connection.
+type replica struct {
 	conn *Conn
 
 	// The bounds on whether it is in scope, as of tick judged.
@@ -22,7 +22,7 @@ type tie struct {
 	claimed, inScope bool
 	entered          uint32 // the tick in which it last entered scope
 	enters, leaves   int
-	// introduced is the client's tick when it first held a state from this stay in scope.
+	// introduced is the client's tick when it first held a state since the object last entered scope.
 	introduced uint32
 	// asLoaded says that it entered as the level has it, so that the client needed no first state.
 	asLoaded bool
@@ -46,7 +46,7 @@ type Control struct{ Owner, Autonomous bool }
 
 // Control returns c's control of o, and the tick since which o has been in scope with it, or zero.
 func (c *Conn) Control(o *Object) (Control, uint32) {
-	t := c.tie(o)
+	t := c.replica(o)
 	return t.control, t.controlSince
 }
 
@@ -56,10 +56,10 @@ type copyOfUnit struct {
 	since   uint32 // the tick from which it has been visible without a break, or zero
 }
 
-func (c *Conn) tie(o *Object) *tie {
-	t := &o.ties[c.slot]
+func (c *Conn) replica(o *Object) *replica {
+	t := &o.replicas[c.slot]
 	if t.conn != c {
-		*t = tie{conn: c, units: make([]copyOfUnit, len(o.history))}
+		*t = replica{conn: c, units: make([]copyOfUnit, len(o.history))}
 	}
 	return t
 }
@@ -70,10 +70,10 @@ func (c *Conn) Scope(ready bool, scope []netid.Handle) {
 	w := c.world
 	for _, h := range scope {
 		o := w.Find(h)
-		if o == nil || o.Ending != Alive && o.endTick != w.Tick || c.tie(o).claimed {
+		if o == nil || o.Ending != Alive && o.endTick != w.Tick || c.replica(o).claimed {
 			Fail(Scoped, "the scope of %v holds %v, which is not a live object or is there twice", c, h)
 		}
-		c.tie(o).claimed = true
+		c.replica(o).claimed = true
 	}
 	for _, o := range w.Objects {
 		t := c.judge(o, ready)
@@ -101,7 +101,7 @@ func (c *Conn) Scope(ready bool, scope []netid.Handle) {
 }
 
 // end handles the tick in which an object ends. The server claims no scope for it, so the bounds decide.
-func (c *Conn) end(o *Object, t *tie) {
+func (c *Conn) end(o *Object, t *replica) {
 	sure := t.must && (t.inScope || o.Ending == Temporary) && o.sendsLastState() && o.lastWorld == c.world.Travels
 	if t.may || t.inScope {
 		c.expectCalls(o, t, sure || t.inScope)
@@ -122,13 +122,13 @@ func (c *Conn) end(o *Object, t *tie) {
 }
 
 // judge works out the bounds on whether o is in c's scope.
-func (c *Conn) judge(o *Object, ready bool) *tie {
-	t, w := c.tie(o), c.world
+func (c *Conn) judge(o *Object, ready bool) *replica {
+	t, w := c.replica(o), c.world
 	if t.judged == w.Tick {
 		return t
 	}
 	t.judged, t.must, t.may = w.Tick, false, false
-	excluded := c.barred(o)
+	excluded := c.excludes(o)
 	switch filter := o.Filter; {
 	case o.Root != nil:
 		root := c.judge(o.Root, ready)
@@ -148,15 +148,15 @@ func (c *Conn) judge(o *Object, ready bool) *tie {
 	return t
 }
 
-// barred reports whether a filter that nothing overrides keeps o from c.
-func (c *Conn) barred(o *Object) bool {
+// excludes reports whether a filter that nothing overrides keeps o from c.
+func (c *Conn) excludes(o *Object) bool {
 	return o.Class.Since > c.Version ||
 		o.Filter == Never || o.Filter == OwnerOnly && o.Owning() != c || o.Hidden[c] ||
 		slices.ContainsFunc(o.Groups, func(g *Group) bool { return g.Excludes && !g.Allowed[c] }) ||
-		o.Root != nil && c.barred(o.Root)
+		o.Root != nil && c.excludes(o.Root)
 }
 
-func (c *Conn) judgeDynamic(o *Object, t *tie, ready, forced bool) {
+func (c *Conn) judgeDynamic(o *Object, t *replica, ready, forced bool) {
 	w := c.world
 	must, may := c.passes(o)
 	if must {
@@ -203,7 +203,7 @@ func (c *Conn) passes(o *Object) (must, may bool) {
 }
 
 // show marks the versions of o that c may be sent in this tick.
-func (c *Conn) show(o *Object, t *tie, inScope bool) {
+func (c *Conn) show(o *Object, t *replica, inScope bool) {
 	if !inScope && !t.inScope {
 		return
 	}

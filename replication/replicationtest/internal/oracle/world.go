@@ -157,7 +157,7 @@ type Object struct {
 	firstWorld, lastWorld  int
 	calls                  []*call            // made since the last tick
 	filmed                 []schema.Condition // the copy of Conditions that a Film last took
-	ties                   [MaxConns]tie
+	replicas               [MaxConns]replica
 }
 
 func (o *Object) String() string { return fmt.Sprintf("%s %v", o.Class.Name, o.Handle) }

@@ -8,9 +8,9 @@ import (
 	"github.com/replbench/replbench/replication/observe"
 )
 
-// ties is what decides who sees an object and its fields. It may name objects,
+// relations is what decides who sees an object and its fields. It may name objects,
 // connections and groups that have ended since, and those count for nothing.
-type ties struct {
+type relations struct {
 	owner *object
 	conn  netid.ConnID // that owns it directly
 	// autonomous replaces the class's option if autonomySet says so.
@@ -43,8 +43,8 @@ func with[T comparable](list []T, item T, on bool) []T {
 	return list
 }
 
-// tie takes in an event about an object's ties.
-func (w *world) tie(e *observe.Event, o *object) {
+// relate takes in an event about an object's relations.
+func (w *world) relate(e *observe.Event, o *object) {
 	switch e.Op {
 	case observe.OpOwner:
 		o.owner, o.conn = w.objects[e.Other], e.Conn
@@ -89,8 +89,8 @@ func (w *world) arrange(e *observe.Event) {
 	}
 }
 
-// describeTies emits the events that rebuild the connections, the groups and the ties of some objects.
-func (w *world) describeTies(objects []*object, emit func(*observe.Event)) {
+// describeRelations emits the events that rebuild the connections, the groups and the relations of some objects.
+func (w *world) describeRelations(objects []*object, emit func(*observe.Event)) {
 	for _, id := range slices.Sorted(maps.Keys(w.conns)) {
 		emit(&observe.Event{Op: observe.OpConnect, Conn: id, On: w.conns[id].replay})
 		emit(&observe.Event{Op: observe.OpViews, Conn: id, Views: w.conns[id].views})

@@ -11,7 +11,7 @@ import (
 	"github.com/replbench/replbench/replication/schema"
 )
 
-// The methods here check the game's edits of ties, pass them to package relations, and add them to the journal.
+// The methods here check the game's edits of relations, pass them to package relations, and add them to the journal.
 
 // SetOwner gives an object an owning object, an owning connection or neither.
 func (s *Server) SetOwner(h, owner netid.Handle, conn netid.ConnID) error {
