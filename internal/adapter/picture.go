@@ -29,8 +29,17 @@ func (p *picture) heldOf(class netid.ClassID) *set {
 // set is objects and their positions. Unlike a map, it has the same order in every run.
 type set struct {
 	ids   []ID
-	at    []netid.Vec3
+	state []heldState
 	index map[ID]int
+}
+
+// heldState is what the reports have said of an object on a client.
+type heldState struct {
+	at netid.Vec3
+	// sent is the tick in which the server sent the state, if dated says that a report has given it.
+	// Ticks count from 1, so 0 is the state with which the level was loaded.
+	sent  int
+	dated bool
 }
 
 func (s *set) has(id ID) bool {
@@ -40,7 +49,7 @@ func (s *set) has(id ID) bool {
 
 func (s *set) put(id ID, at netid.Vec3) {
 	if i, ok := s.index[id]; ok {
-		s.at[i] = at
+		s.state[i].at = at
 		return
 	}
 	if s.index == nil {
@@ -48,7 +57,7 @@ func (s *set) put(id ID, at netid.Vec3) {
 	}
 	s.index[id] = len(s.ids)
 	s.ids = append(s.ids, id)
-	s.at = append(s.at, at)
+	s.state = append(s.state, heldState{at: at})
 }
 
 func (s *set) remove(id ID) {
@@ -57,10 +66,12 @@ func (s *set) remove(id ID) {
 		return
 	}
 	last := len(s.ids) - 1
-	s.ids[i], s.at[i] = s.ids[last], s.at[last]
+	s.ids[i] = s.ids[last]
+	s.state[i] = s.state[last]
 	s.index[s.ids[i]] = i
 	delete(s.index, id)
-	s.ids, s.at = s.ids[:last], s.at[:last]
+	s.ids = s.ids[:last]
+	s.state = s.state[:last]
 }
 
 // Report asks what the last tick changed, and returns the objects in scope, summed over the players.
@@ -131,6 +142,30 @@ func (s *Session) takeIn(r *ClientReport) error {
 		update := observe.Update{Handle: s.Script.handle(ID(v[0])), Class: class, Waited: int(v[1])}
 		p.updates = append(p.updates, update)
 	}
+	return s.takeAges(p, r.Ages)
+}
+
+// takeAges notes when the server sent the states that have just reached a player's client.
+func (s *Session) takeAges(p *player, ages []uint32) error {
+	if len(ages)%2 != 0 {
+		return fmt.Errorf(`its reply to "report" needs 2 numbers an object in "ages", not %d in all`, len(ages))
+	}
+	for v := ages; len(v) > 0; v = v[2:] {
+		if err := s.checkID(DoReport, float64(v[0])); err != nil {
+			return err
+		}
+		id := ID(v[0])
+		held := p.heldOf(s.Script.spawned[id].class)
+		if !held.has(id) {
+			return fmt.Errorf(`its reply to "report" has %s in "ages", but no report has it in "held"`, s.name(id))
+		}
+		if int64(v[1]) > int64(s.tick) {
+			return fmt.Errorf(`its reply to "report" has an age of %d ticks, which is longer than the run`, v[1])
+		}
+		state := &held.state[held.index[id]]
+		state.sent = s.tick - int(v[1])
+		state.dated = true
+	}
 	return nil
 }
 
@@ -146,20 +181,22 @@ func (s *Session) Viewers() []*quality.Viewer {
 	viewers := make([]*quality.Viewer, len(s.players))
 	for i, p := range s.players {
 		if p.viewer == nil {
-			p.viewer = &quality.Viewer{Player: p.number, Conn: netid.ConnID(p.number), Remote: s.positions(p)}
+			p.viewer = &quality.Viewer{Player: p.number, Conn: netid.ConnID(p.number), Remote: s.replicas(p)}
 		}
 		viewers[i] = p.viewer
 	}
 	return viewers
 }
 
-// positions returns the Remote of a player's viewer.
-func (s *Session) positions(p *player) func(netid.ClassID) iter.Seq2[netid.Handle, netid.Vec3] {
-	return func(class netid.ClassID) iter.Seq2[netid.Handle, netid.Vec3] {
-		return func(yield func(netid.Handle, netid.Vec3) bool) {
+// replicas returns the Remote of a player's viewer.
+func (s *Session) replicas(p *player) func(netid.ClassID) iter.Seq2[netid.Handle, quality.Replica] {
+	return func(class netid.ClassID) iter.Seq2[netid.Handle, quality.Replica] {
+		return func(yield func(netid.Handle, quality.Replica) bool) {
 			held := p.heldOf(class)
 			for i, id := range held.ids {
-				if !yield(s.Script.handle(id), held.at[i]) {
+				state := held.state[i]
+				replica := quality.Replica{At: state.at, Age: int32(s.tick - state.sent), Dated: state.dated}
+				if !yield(s.Script.handle(id), replica) {
 					return
 				}
 			}

@@ -95,6 +95,9 @@ type ClientReport struct {
 	Left    []ID `json:"left,omitzero"`
 	// Held has an id, x, y and z for each object that reached the client or moved on it.
 	Held []float64 `json:"held,omitzero"`
+	// Ages has an id and a number of ticks for each object of which the client got a newer state:
+	// how long ago the server sent it. It is read after Held.
+	Ages []uint32 `json:"ages,omitzero"`
 	// Gone lists the objects that the client dropped. It is read before Held.
 	Gone []ID `json:"gone,omitzero"`
 	// Waits has an id and a number of ticks for each object with something to send. See observe.Update.

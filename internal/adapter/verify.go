@@ -157,7 +157,7 @@ func (s *Session) verifyValues(world *quality.World, p *player, o ObjectState, f
 		}
 		reported := p.heldOf(born.class)
 		if k, ok := reported.index[o.ID]; ok {
-			got, at := reported.at[k], truth.Vec(i)
+			got, at := reported.state[k].at, truth.Vec(i)
 			if !f.near(float64(got.X), float64(at.X)) || !f.near(float64(got.Y), float64(at.Y)) ||
 				!f.near(float64(got.Z), float64(at.Z)) && f.Kind == schema.Vec3 {
 				found.addf(`has %s at %s, but its last report in "held" says %v`, s.name(o.ID), o.Values[i], got)

@@ -50,6 +50,7 @@ func TestOurEngineMeasuresTheSameThroughTheProtocol(t *testing.T) {
 			for _, unit := range []string{
 				results.Payload, results.Wire, results.Up, results.Changes, results.Updates, results.Relevant,
 				results.Error, results.ErrorP95, results.ErrorWorst, results.Missing, results.Stale, results.Spawn,
+				results.Drawn, results.DrawnP95,
 			} {
 				phases := [][2]results.Sample{{ours.Join[0], theirs.Join[0]}, {ours.Steady[0], theirs.Steady[0]}}
 				for _, phase := range phases {

@@ -42,11 +42,11 @@ type Meter struct {
 	seats         seats
 	overlooked    overlooked
 
-	handles []netid.Handle
-	records []replication.Record
-	places  []netid.Vec3
-	objects []*object
-	updates []observe.Update
+	handles  []netid.Handle
+	records  []replication.Record
+	replicas []Replica
+	objects  []*object
+	updates  []observe.Update
 }
 
 // metered is what a Meter keeps in each object.
@@ -157,7 +157,6 @@ func (m *Meter) advance(t *source.Tick) {
 func (m *Meter) look(l *look, server Server) error {
 	m.looks++
 	if !m.ServerOnly {
-		// Only our own engine says which tick each state is of.
 		own, _ := server.(*replication.Server)
 		for class := range m.world.position {
 			m.held(l, netid.ClassID(class), own)
@@ -182,33 +181,38 @@ func (m *Meter) held(l *look, class netid.ClassID, server *replication.Server) {
 		if m.tick >= o.movingUntil || !m.judged(l.Player, o) {
 			continue
 		}
-		var at netid.Vec3
-		if l.Client != nil {
-			at = m.records[i].Vec(field)
+		var replica Replica
+		if l.Client == nil {
+			replica = m.replicas[i]
 		} else {
-			at = m.places[i]
+			replica.At = m.records[i].Vec(field)
+			if l.follower != nil && server != nil {
+				replica.Age = int32(server.Stats().Tick - l.Client.StateTick(o.handle))
+				replica.Dated = true
+			}
 		}
 		if l.sampled {
-			m.addError(l, o, latest, at, o.past)
+			m.addError(l, o, latest, replica.At, o.past)
 		}
-		if l.follower != nil && l.Client != nil && server != nil {
-			age := int32(server.Stats().Tick - l.Client.StateTick(o.handle))
-			m.draw(l, o, state{m.tick - age, at})
+		if l.follower != nil && replica.Dated {
+			m.draw(l, o, state{m.tick - replica.Age, replica.At})
 		}
 	}
 }
 
-// list puts what a client holds of a class in m.objects, and in m.records or m.places.
+// list puts what a client holds of a class in m.objects, and in m.records or m.replicas.
 func (m *Meter) list(v *Viewer, class netid.ClassID) {
 	m.handles = m.handles[:0]
-	m.records, m.places = m.records[:0], m.places[:0]
+	m.records = m.records[:0]
+	m.replicas = m.replicas[:0]
 	if v.Client != nil {
 		for h, record := range v.Client.Objects(class) {
 			m.handles, m.records = append(m.handles, h), append(m.records, record)
 		}
 	} else {
-		for h, at := range v.Remote(class) {
-			m.handles, m.places = append(m.handles, h), append(m.places, at)
+		for h, replica := range v.Remote(class) {
+			m.handles = append(m.handles, h)
+			m.replicas = append(m.replicas, replica)
 		}
 	}
 	m.objects = m.world.findAll(m.objects, m.handles)

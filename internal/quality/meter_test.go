@@ -140,12 +140,12 @@ func measureForeign(
 	var viewers []*Viewer
 	for p := 1; p <= players; p++ {
 		tick.SetViews(source.Player(p), netid.View{})
-		held := func(yield func(netid.Handle, netid.Vec3) bool) {
+		held := func(yield func(netid.Handle, Replica) bool) {
 			for o := 1; o < len(places); o++ {
-				yield(netid.Handle(o), netid.Vec3{X: places[o], Y: wrong(p, o)})
+				yield(netid.Handle(o), Replica{At: netid.Vec3{X: places[o], Y: wrong(p, o)}})
 			}
 		}
-		remote := func(netid.ClassID) iter.Seq2[netid.Handle, netid.Vec3] { return held }
+		remote := func(netid.ClassID) iter.Seq2[netid.Handle, Replica] { return held }
 		viewers = append(viewers, &Viewer{Player: source.Player(p), Remote: remote})
 	}
 	for n := range 1 + ticks {

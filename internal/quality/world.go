@@ -27,8 +27,17 @@ type Viewer struct {
 	Conn   netid.ConnID
 	Client *replication.Client
 	// Remote lists the objects of a class that a client holds, if Client is nil because
-	// the client is another engine's. What such a client draws is not measured.
-	Remote func(netid.ClassID) iter.Seq2[netid.Handle, netid.Vec3]
+	// the client is another engine's.
+	Remote func(netid.ClassID) iter.Seq2[netid.Handle, Replica]
+}
+
+// Replica is what a client of another engine holds of one object.
+type Replica struct {
+	At netid.Vec3
+	// Age is how many ticks ago the server sent that state. It is known only if Dated is set,
+	// and otherwise what the client draws is not measured.
+	Age   int32
+	Dated bool
 }
 
 // Server is what a Meter needs of a server.

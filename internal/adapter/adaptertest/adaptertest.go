@@ -137,6 +137,14 @@ func (f *faulty) after(request *adapter.Request, reply *adapter.Reply) {
 		reply.Objects[0].Values[0] = json.RawMessage("-5")
 	case "report: unknown id":
 		reply.Clients[0].Gone = []adapter.ID{1000}
+	case "report: ancient state":
+		if ages := reply.Clients[0].Ages; len(ages) > 0 {
+			ages[1] = 1000
+		}
+	case "report: half an age":
+		reply.Clients[0].Ages = []uint32{1}
+	case "report: age of nothing":
+		reply.Clients[0].Held = nil
 	case "report: nothing gone":
 		for i := range reply.Clients {
 			reply.Clients[i].Gone = nil

@@ -38,8 +38,10 @@ const stale = -1
 
 // sighting is an object in a report.
 type sighting struct {
-	at     netid.Vec3
-	report int
+	at netid.Vec3
+	// stateTick is the server's tick of the state that the client holds.
+	stateTick uint32
+	report    int
 }
 
 func (a *clientSet) client(player source.Player) *client {
@@ -151,12 +153,12 @@ func (e *Engine) report(reply *adapter.Reply) (err error) {
 			return err
 		}
 		for _, h := range scope {
-			if c.sight(c.scope, h, netid.Vec3{}) {
+			if c.sight(c.scope, h, sighting{}) {
 				r.Entered = append(r.Entered, e.ids[h])
 			}
 		}
 		r.Left = e.sweep(c, c.scope)
-		r.Held = e.moved(c)
+		e.addReceived(c, &r)
 		r.Gone = e.sweep(c, c.held)
 		if updates, err = e.server.AppendUpdates(updates[:0], conn); err != nil {
 			return err
@@ -169,8 +171,9 @@ func (e *Engine) report(reply *adapter.Reply) (err error) {
 	return nil
 }
 
-// moved returns the "held" of a report.
-func (e *Engine) moved(c *client) (held []float64) {
+// addReceived fills in the "held" and the "ages" of a report.
+func (e *Engine) addReceived(c *client, r *adapter.ClientReport) {
+	now := e.server.Stats().Tick
 	for id, class := range e.game.Classes {
 		position := slices.IndexFunc(class.Fields, func(f adapter.Field) bool { return f.Position })
 		for h, values := range c.Objects(netid.ClassID(id)) {
@@ -178,19 +181,22 @@ func (e *Engine) moved(c *client) (held []float64) {
 			if position >= 0 {
 				at = values.Vec(position)
 			}
-			if c.sight(c.held, h, at) {
-				held = append(held, float64(e.ids[h]), float64(at.X), float64(at.Y), float64(at.Z))
+			stateTick := c.StateTick(h)
+			if !c.sight(c.held, h, sighting{at: at, stateTick: stateTick}) {
+				continue
 			}
+			r.Held = append(r.Held, float64(e.ids[h]), float64(at.X), float64(at.Y), float64(at.Z))
+			r.Ages = append(r.Ages, uint32(e.ids[h]), now-stateTick)
 		}
 	}
-	return held
 }
 
-// sight marks an object as part of this report, and says whether it is new or has moved.
-func (c *client) sight(known map[netid.Handle]sighting, h netid.Handle, at netid.Vec3) bool {
+// sight marks an object as part of this report, and says whether it is new or has changed.
+func (c *client) sight(known map[netid.Handle]sighting, h netid.Handle, now sighting) bool {
 	last, seen := known[h]
-	known[h] = sighting{at, c.reports}
-	return !seen || last.at != at
+	now.report = c.reports
+	known[h] = now
+	return !seen || last.at != now.at || last.stateTick != now.stateTick
 }
 
 // sweep forgets the objects that are not part of this report, and returns them.

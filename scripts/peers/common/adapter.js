@@ -13,6 +13,11 @@ import { Room, find } from "./room.js";
  * @property {(op: Op) => void} [call]
  * @property {() => Uint8Array[]} [flush] Returns what to send to the server.
  *
+ * @typedef {object} Player
+ * @property {Client} client
+ * @property {Holdings} holdings
+ * @property {number[]} inFlight The tick of each message that is on its way to the client, oldest first.
+ *
  * @typedef {object} Engine
  * @property {string} version
  * @property {string[]} lacks
@@ -25,8 +30,10 @@ import { Room, find } from "./room.js";
 export class Holdings {
   /** @type {Map<number, { layout: Layout, row: Row }>} */
   objects = new Map();
-  /** @type {Set<number>} */
-  changed = new Set();
+  /** @type {Map<number, number>} The tick in which the server sent each changed object. */
+  changed = new Map();
+  /** The tick in which the server sent the message that is being read. */
+  sentIn = 0;
   /** @type {number[]} */
   gone = [];
 
@@ -43,7 +50,7 @@ export class Holdings {
 
   /** @param {number} id */
   touch(id) {
-    if (this.audit) this.changed.add(id);
+    if (this.audit) this.changed.set(id, this.sentIn);
   }
 
   /** @param {number} id */
@@ -51,16 +58,19 @@ export class Holdings {
     if (this.objects.delete(id)) this.gone.push(id);
   }
 
-  report() {
+  /** @param {number} tick */
+  report(tick) {
     const held = [];
-    for (const id of this.changed) {
+    const ages = [];
+    for (const [id, sentIn] of this.changed) {
       const o = this.objects.get(id);
       if (!o) continue;
       const at = /** @type {number[]} */ (o.layout.readers[o.layout.position]?.(o.row) ?? [0, 0]);
       held.push(id, short(at[0]), short(at[1]), short(at[2] ?? 0));
+      ages.push(id, tick - sentIn);
     }
     this.changed.clear();
-    return { held, gone: this.gone.splice(0) };
+    return { held, ages, gone: this.gone.splice(0) };
   }
 }
 
@@ -87,8 +97,9 @@ function liveBytes() {
 
 /** Has one method for each request after the hello. */
 class Adapter {
-  /** @type {Map<number, { client: Client, holdings: Holdings }>} */
+  /** @type {Map<number, Player>} */
   players = new Map();
+  tick = 0;
   /** @type {Op[]} */
   ops = [];
   /** @type {{ player: number, data: Buffer }[]} */
@@ -112,12 +123,13 @@ class Adapter {
 
   /** @param {Request} request */
   load({ ops, packets }) {
+    this.tick++;
     this.ops = ops;
     this.inbox = packets.map(fromPacket);
     for (const { op, player } of ops) {
       if (op === "connect") {
         const holdings = new Holdings(this.audit);
-        this.players.set(player, { client: this.engine.newClient(player, holdings), holdings });
+        this.players.set(player, { client: this.engine.newClient(player, holdings), holdings, inFlight: [] });
       } else if (op === "disconnect") {
         this.players.delete(player);
       }
@@ -134,6 +146,7 @@ class Adapter {
 
   send() {
     this.engine.afterTick?.(this.room);
+    for (const [player] of this.outbox) this.players.get(player)?.inFlight.push(this.tick);
     return { packets: this.outbox.splice(0).map(([player, data]) => toPacket(player, data)), calls: this.calls };
   }
 
@@ -142,7 +155,12 @@ class Adapter {
     const arrived = packets.map(fromPacket);
     const began = performance.now();
     let calls = 0;
-    for (const { player, data } of arrived) calls += find(this.players, player).client.receive(data);
+    for (const { player, data } of arrived) {
+      const { client, holdings, inFlight } = find(this.players, player);
+      // A stream delivers each message once and in order.
+      holdings.sentIn = inFlight.shift() ?? this.tick;
+      calls += client.receive(data);
+    }
     const seconds = (performance.now() - began) / 1000;
     for (const op of uplink) this.players.get(op.player)?.client.call?.(op);
     const answers = [];
@@ -156,7 +174,8 @@ class Adapter {
     const clients = [];
     for (const [player, { holdings }] of this.players) {
       const { entered, left } = find(this.room.scopes, player);
-      clients.push({ player, entered: entered.map((e) => e.id), left: left.map((e) => e.id), ...holdings.report() });
+      const scope = { entered: entered.map((e) => e.id), left: left.map((e) => e.id) };
+      clients.push({ player, ...scope, ...holdings.report(this.tick) });
     }
     return { clients };
   }
