@@ -19,7 +19,13 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// An adapter is in a process group of its own, so it does not hear a terminal close, and must be ended.
+	// Under nohup the signal stays ignored.
+	if !signal.Ignored(syscall.SIGHUP) {
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	context.AfterFunc(ctx, stop) // a second interrupt kills at once
 	os.Exit(replbench(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
