@@ -200,6 +200,12 @@ test("nothing is clipped at 1,300 pixels or on a phone", async (t) => {
     await typeInto(page, "#object", "1.1");
     await page.waitForSelector("#packet table");
     assert.deepEqual(await clipped(page), []);
+    const hidden = await page.$eval("#connection", (list) => {
+      const shown = list.offsetWidth;
+      list.style.cssText = "max-width: none; flex: none";
+      return list.offsetWidth - shown;
+    });
+    assert.equal(hidden, 0, `the list of connections at ${width} pixels`);
   }
 });
 
