@@ -88,6 +88,9 @@ func (r Requirement) read(v *results.Variant, found Findings) (value float64, wh
 			return 0, notMeasured
 		}
 		value, ok := found.Value(r.Figure)
+		if !ok && r.unreported(v) {
+			return 0, notMeasured
+		}
 		if !ok {
 			return 0, "no such object was observed"
 		}
@@ -107,6 +110,13 @@ func (r Requirement) read(v *results.Variant, found Findings) (value float64, wh
 		return 0, notMeasured
 	}
 	return value, ""
+}
+
+// unreported says whether a variant lacks the figure's unit for every object, though its clients held some.
+// An adapter need not report what staleness and the drawn error are made from.
+func (r Requirement) unreported(v *results.Variant) bool {
+	total, optional := map[string]string{Stale: results.Stale, results.Drawn: results.Drawn}[r.Unit]
+	return optional && v.Median(total).N == 0 && v.Median(results.Error).Center > 0
 }
 
 // tickTime returns the median, over the samples, of each sample's percentile or mean.

@@ -114,7 +114,12 @@ func (t table) Value(f Figure) (float64, bool) {
 func TestJudge(t *testing.T) {
 	v := &results.Variant{
 		TickRate: 10,
-		Steady:   []results.Sample{{Values: map[string]float64{results.Allocs: 0, results.Wire: 100}}},
+		Steady: []results.Sample{{Values: map[string]float64{
+			results.Allocs: 0,
+			results.Wire:   100,
+			results.Error:  0.25,
+			results.Drawn:  0.1,
+		}}},
 		Clients: []results.Client{
 			{Values: map[string]float64{results.Wire: 150}}, {Values: map[string]float64{results.Wire: 50}},
 		},
@@ -134,6 +139,8 @@ func TestJudge(t *testing.T) {
 		{"err-m{class=Pawn} <= 25cm", true, "0.250 m"},
 		{"err-m{class=Pawn} > 0.3", false, "0.250 m"},
 		{"err-m{class=Loot} < 9", false, "none: no such object was observed"},
+		{"drawn-err-m{class=Loot} < 9", false, "none: no such object was observed"},
+		{"p99-stale-ticks < 9", false, "none: this run does not measure it"},
 		{"cpu-sec/tick < 1s", false, "none: this run does not measure it"},
 		{"allocs/op <= 0", true, "0"},
 		{"wire-B/client/tick < 10kbit", true, "100 B (8 kbit/s)"},
