@@ -140,7 +140,8 @@ func (c *capacityCmd) checkSearch(p capacity.Plan) error {
 	case !(c.Within >= 0 && c.Within <= 50):
 		return errors.New("--within: give 0 to 50 percent")
 	case c.Cores != nil && (p.Cores < 1 || p.Cores > runtime.NumCPU()):
-		return fmt.Errorf("--cores: the matches really run, so give 1 to the %d of this machine", runtime.NumCPU())
+		return fmt.Errorf("--cores: the matches really run, so give at least 1 and at most this machine's %d",
+			runtime.NumCPU())
 	case p.GameCPU < 0 || p.GameCPU > time.Second:
 		return errors.New("--game-cpu: give a time from 0s to 1s, such as 4ms")
 	case !(price >= 0) || math.IsInf(price, 0):

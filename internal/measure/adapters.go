@@ -119,7 +119,7 @@ func (s *Series) unequalWork(i int) (reasons []string) {
 	}
 	lacks := slices.DeleteFunc(slices.Clone(v.Adapter.Lacks), func(feature string) bool { return !used[feature] })
 	if len(lacks) > 0 {
-		reasons = append(reasons, "it lacks "+strings.Join(lacks, " and "))
+		reasons = append(reasons, "it lacks "+results.Listed(lacks))
 	}
 	if wire := v.Median(results.Wire).Center; budget > 0 && wire > adapter.BudgetTolerance*budget {
 		reasons = append(reasons, fmt.Sprintf("it sends %.1f times the budget of %s",

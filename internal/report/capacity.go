@@ -38,14 +38,23 @@ func isAnswer(c *results.Capacity, v *results.Variant) bool {
 	return v.Connections == c.Players
 }
 
+// answerOf returns the trial that is a search's answer, if it has one.
+func answerOf(c *results.Capacity) (answer results.CapacityPoint, found bool) {
+	i := slices.IndexFunc(c.Points, func(p results.CapacityPoint) bool { return c.At(p) == c.Answer() })
+	if i < 0 {
+		return answer, false
+	}
+	return c.Points[i], true
+}
+
 // tickLimit returns a search's limit on the time of a tick, and the answer's figure for it.
 func tickLimit(c *results.Capacity) (limit results.Limit, value float64, ok bool) {
 	index := slices.IndexFunc(c.Limits, func(l results.Limit) bool { return isTickTime(l.Unit) && !l.Requirement })
-	answer := slices.IndexFunc(c.Points, func(p results.CapacityPoint) bool { return c.At(p) == c.Answer() })
-	if index < 0 || answer < 0 || slices.Contains(c.Points[answer].Unmeasured, index) {
+	answer, found := answerOf(c)
+	if index < 0 || !found || slices.Contains(answer.Unmeasured, index) {
 		return limit, 0, false
 	}
-	return c.Limits[index], c.Points[answer].Values[index], true
+	return c.Limits[index], answer.Values[index], true
 }
 
 // capacitySection draws each limited figure against what its search varies.

@@ -23,7 +23,9 @@ func machineFacts(r *results.Run) []fact {
 		{"System", sentence(" ", sentence("/", m.OS, m.Arch), m.Go)},
 		{"replbench", m.Version},
 	}
-	if m.Cores > 0 {
+	if m.Cores == 1 {
+		facts[0].Value += ", 1 logical core"
+	} else if m.Cores > 1 {
 		facts[0].Value += fmt.Sprintf(", %d logical cores", m.Cores)
 	}
 	if !r.Started.IsZero() {

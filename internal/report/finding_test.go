@@ -132,6 +132,26 @@ func TestTheFirstScreenAnswersAndTheMethodComesLast(t *testing.T) {
 		`id="lead"`, "Summary", "Machine", "Method")
 }
 
+func TestASearchLeadsWithTheRequirementsAtItsAnswer(t *testing.T) {
+	r := resultstest.Run(resultstest.Variant("workload=w/connections=10", 1e-3, 300, 0.1))
+	r.Capacity = []results.Capacity{{
+		Players: 10,
+		Breaks:  "err-m < 0.2",
+		Limits:  []results.Limit{{Name: "err-m < 0.2", Unit: results.Error, Max: 0.2, Requirement: true}},
+		Points: []results.CapacityPoint{
+			{Players: 20, Values: []float64{0.3}, Failed: []int{0}},
+			{Players: 10, Values: []float64{0.1}},
+		},
+	}}
+	wantInOrder(t, htmlOf(t, runPage(r)),
+		"The answer meets every requirement", "✓ passed", "measured 0.100 m", "10 players fit")
+
+	r.Capacity[0].Players = 0
+	if v := verdictOf(r); v != nil {
+		t.Errorf("a search with no answer has the verdict %+v", v)
+	}
+}
+
 func TestAMatrixLeadsWithTheVariantsThatMeetItsRequirements(t *testing.T) {
 	var variants []results.Variant
 	for i, cull := range []string{"50", "100", "150"} {

@@ -160,7 +160,7 @@ func caveats(variants []*results.Variant) string {
 func caveat(v *results.Variant) string {
 	var parts []string
 	if v.Adapter != nil && len(v.Adapter.Lacks) > 0 {
-		parts = append(parts, "lacks "+strings.Join(v.Adapter.Lacks, " and "))
+		parts = append(parts, "lacks "+results.Listed(v.Adapter.Lacks))
 	}
 	if v.Adapter != nil && v.Adapter.Transport == "stream" {
 		parts = append(parts, "runs over a modelled TCP stream")

@@ -25,7 +25,8 @@ before(async () => {
   assert.throws(() => work.run("run", ...once, ...culls, "--out", "matrix"), { status: 1 });
   work.run("run", ...SMALL, "--engine", "legacy,pipeline", "--count", "3", "--out", "designs");
   const search = ["--max-players", "4", "--tick-budget", "10s", "--egress-price", "0.05", "--count", "1"];
-  work.run("capacity", ...SMALL, ...search, "--out", "search");
+  const met = ["--require", "spawn-ticks{class=Projectile,p=95} < 100"];
+  work.run("capacity", ...SMALL, ...search, ...met, "--out", "search");
   work.run("plot", "--out", "plots", join(repository, "results/published/kernels.txt"));
   browser = await launch();
 });
@@ -94,13 +95,26 @@ test("a phone's first screen has the finding and the whole chart", async (t) => 
   }
 });
 
+test("on a phone, a card gives a long requirement a whole line", async (t) => {
+  const cells = {
+    "matrix/report.html": 'td:has-text("err-m{class=Projectile")',
+    "search/report.html": 'td[data-label^="spawn-ticks{class=Projectile"]',
+  };
+  for (const [name, selector] of Object.entries(cells)) {
+    const page = await open(t, name, 390);
+    const box = await page.locator(selector).first().boundingBox();
+    assert.ok(box.width > 300, `${selector} of ${name} is at ${JSON.stringify(box)}`);
+  }
+});
+
 test("designs lead with their paired ratio", async (t) => {
   const page = await open(t, "designs/report.html");
   assert.match(await page.getAttribute("#lead img", "alt"), /speed-up of the whole tick. Paired ratios/);
 });
 
-test("a search leads with its answer and its cost", async (t) => {
+test("a search leads with its requirements, its answer and its cost", async (t) => {
   const page = await open(t, "search/report.html");
+  assert.match(await page.textContent(".verdict"), /The answer meets every requirement.*passed\s+spawn-ticks/s);
   assert.match(await page.textContent("#overview"), /at least 4 players fit.*at 0.05 a GB/s);
 });
 

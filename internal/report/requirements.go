@@ -16,8 +16,9 @@ type verdict struct {
 	// Choice names the variants that meet every requirement, if some of several do not.
 	Choice string
 	Lines  []verdictLine
-	// Hidden counts the requirements that only the table further down shows.
-	Hidden int
+	// Hidden counts the requirements that only a table further down shows, in the section with the id Section.
+	Hidden  int
+	Section string
 }
 
 // verdictLine is one requirement over all variants.
@@ -46,6 +47,10 @@ func checksOf(r *results.Run) [][]namedCheck {
 			checks = append(checks, namedCheck{c, name(variant.Labels)})
 		}
 	}
+	return byRequirement(checks)
+}
+
+func byRequirement(checks []namedCheck) [][]namedCheck {
 	return results.GroupBy(checks, func(c namedCheck) string { return c.Requirement })
 }
 
@@ -53,22 +58,54 @@ func checksOf(r *results.Run) [][]namedCheck {
 func verdictOf(r *results.Run) *verdict {
 	failed, all := r.CountChecks()
 	if all == 0 {
-		return nil
+		return searchVerdict(r)
 	}
 	v := &verdict{Passed: failed == 0 && len(r.Failures) == 0, Headline: "Every requirement passed"}
+	v.Section = "requirements"
 	if failed > 0 {
 		v.Headline = fmt.Sprintf("Requirements: %d of %d checks failed", failed, all)
 		v.Choice = choiceOf(r)
 	} else if len(r.Failures) > 0 {
 		v.Headline = "Requirements passed only where there are figures"
 	}
-	for _, same := range checksOf(r) {
+	v.addLines(checksOf(r))
+	return v
+}
+
+// searchVerdict shows the requirements at the answers of a run's searches, which meet them all.
+// It returns nil if a search has no answer, since the finding then leads with the reason.
+func searchVerdict(r *results.Run) *verdict {
+	var checks []namedCheck
+	for i := range r.Capacity {
+		c := &r.Capacity[i]
+		answer, found := answerOf(c)
+		if !found {
+			return nil
+		}
+		for index, limit := range c.Limits {
+			if limit.Requirement {
+				check := results.Check{Requirement: limit.Name, Unit: limit.Unit, Value: answer.Values[index]}
+				check.Passed = !c.Broken(answer, index)
+				checks = append(checks, namedCheck{check, c.Labels.Short()})
+			}
+		}
+	}
+	if len(checks) == 0 || len(r.Failures) > 0 {
+		return nil
+	}
+	v := &verdict{Passed: true, Headline: "The answer meets every requirement", Section: "capacity"}
+	v.addLines(byRequirement(checks))
+	return v
+}
+
+// addLines gives the verdict a line for each requirement's checks, with the failures first.
+func (v *verdict) addLines(checks [][]namedCheck) {
+	for _, same := range checks {
 		v.Lines = append(v.Lines, lineOf(same))
 	}
 	passes, failures := partition(v.Lines, func(l verdictLine) bool { return l.Passed })
 	v.Hidden = max(len(v.Lines)-mostVerdictLines, 0)
 	v.Lines = append(failures, passes...)[:len(v.Lines)-v.Hidden]
-	return v
 }
 
 // choiceOf says which variants meet all their requirements. It is empty if only one variant has any.
@@ -93,7 +130,7 @@ func choiceOf(r *results.Run) string {
 	case len(passing) == 1:
 		return "Only " + passing[0] + " meets them all."
 	case len(passing) <= mostNamed:
-		return "Only " + strings.Join(passing, " and ") + " meet them all."
+		return "Only " + results.Listed(passing) + " meet them all."
 	}
 	return fmt.Sprintf("%d of %d variants meet them all.", len(passing), judged)
 }

@@ -22,6 +22,8 @@ type cell struct {
 	Label string
 	// Class tells the style sheet where the text may be broken.
 	Class string
+	// Whole says that the text or the label has a word so long that a card must give it a whole line.
+	Whole bool
 	// width is the fewest characters that the cell needs on a line.
 	width int
 }
@@ -31,14 +33,14 @@ const (
 	longestFigure = 10
 	longestWord   = 16
 	longWordWidth = 13
+	// longestCardWord fits half of a card on a phone.
+	longestCardWord = 22
 )
 
 // newCell keeps a figure on one line, and lets other text wrap between words. Only a long word may be broken.
 func newCell(text, label string) cell {
-	c := cell{Text: text, Label: label}
-	for word := range strings.FieldsSeq(text) {
-		c.width = max(c.width, utf8.RuneCountInString(word))
-	}
+	c := cell{Text: text, Label: label, width: widestWord(text)}
+	c.Whole = max(c.width, widestWord(label)) > longestCardWord
 	length := utf8.RuneCountInString(text)
 	switch {
 	case text == "FAILED":
@@ -51,6 +53,14 @@ func newCell(text, label string) cell {
 		c.width = longWordWidth
 	}
 	return c
+}
+
+// widestWord returns the characters of the longest word in a text.
+func widestWord(text string) (width int) {
+	for word := range strings.FieldsSeq(text) {
+		width = max(width, utf8.RuneCountInString(word))
+	}
+	return width
 }
 
 // layOut leaves out the columns that have no value in any row.

@@ -13,6 +13,15 @@ func (r *Run) Notef(kind NoteKind, format string, args ...any) {
 	}
 }
 
+// Listed joins words as a sentence does: "a", "a and b" or "a, b and c".
+func Listed(words []string) string {
+	last := len(words) - 1
+	if last < 1 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:last], ", ") + " and " + words[last]
+}
+
 // DesignsNote goes on every page that compares engines.
 const DesignsNote = "Unreal Engine and Unity were not measured: legacy, graph and snapshot are this project's own " +
 	"versions of published designs."
