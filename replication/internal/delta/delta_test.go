@@ -50,7 +50,7 @@ type client struct {
 }
 
 func (c *client) row(n core.Slot) []uint32 {
-	return c.Rows.Get(c.Objects[c.Table.Object(n)].Row, c.Set.Classes[0].Words)
+	return c.Rows.Get(c.Objects[c.Table.Slot(n).Object].Row, c.Set.Classes[0].Words)
 }
 
 // want encodes a delta with package wire, from the model alone.

@@ -20,7 +20,8 @@ type State struct {
 
 // writeFullEntry writes a full update as an entry of a packet.
 func (e *Encoder) writeFullEntry(out *bitstream.Writer, t *slots.Table, n core.Slot, spans *trace.Spans) {
-	state := State{Slot: n, Row: e.world.Objects[t.Detail(n).Object].Row, Identity: t.Slot(n).Life != slots.Live}
+	s := t.Slot(n)
+	state := State{Slot: n, Row: e.world.Objects[s.Object].Row, Identity: s.Life != slots.Live}
 	wire.WriteTag(out, wire.TagFull)
 	wire.WriteSlot(out, uint32(n))
 	out.WriteBool(state.Identity)
@@ -30,20 +31,20 @@ func (e *Encoder) writeFullEntry(out *bitstream.Writer, t *slots.Table, n core.S
 // WriteFull writes a row with no baseline but the defaults of its class, or what the level holds.
 func (e *Encoder) WriteFull(out *bitstream.Writer, t *slots.Table, state State, spans *trace.Spans) {
 	w := e.world
-	s, d := t.Slot(state.Slot), t.Detail(state.Slot)
-	o := &w.Objects[d.Object]
+	s := t.Slot(state.Slot)
+	o := &w.Objects[s.Object]
 	class := &e.classes[o.Class]
 	l := class.layout
 	known := &t.Version.Classes[o.Class]
 	if state.Identity {
-		root := w.Objects[e.relations.Root(d.Object)].Handle
+		root := w.Objects[e.relations.Root(s.Object)].Handle
 		wire.Identity{Handle: o.Handle, Root: root, Class: known.Index}.Write(out, t.Version.ClassCount)
 	}
 	spans.UpTo(out.Len(), observe.BitsID, "", "")
 
-	standing := wire.Standing{Owned: s.Is(slots.Owned), Autonomous: d.Is(slots.Autonomous), Audience: uint32(s.Mask)}
-	if s.Life != slots.Live && !d.Is(slots.Loaded) {
-		standing.Initial = uint32(d.Initial &^ s.Mask)
+	standing := wire.Standing{Owned: s.Is(slots.Owned), Autonomous: s.Is(slots.Autonomous), Audience: uint32(s.Mask)}
+	if s.Life != slots.Live && !s.Is(slots.Loaded) {
+		standing.Initial = uint32(s.Initial &^ s.Mask)
 	}
 	standing.Write(out, known.Groups)
 	spans.UpTo(out.Len(), observe.BitsMask, "", "")

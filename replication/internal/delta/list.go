@@ -109,7 +109,7 @@ func (e *Encoder) Object(number, i int) core.Object {
 	if place := m.chosen.from + i; place < m.deltas().to {
 		return e.wanted[e.codeOf[place]].object
 	}
-	return m.table.Object(e.chosen.Slots[m.chosen.from+i] & vec.Number)
+	return m.table.Slot(e.chosen.Slots[m.chosen.from+i] & vec.Number).Object
 }
 
 // strip is the scratch of listTaken. Its lengths are powers of two, so that a mask stands in for a bounds check.

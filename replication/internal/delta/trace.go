@@ -13,8 +13,8 @@ import (
 // About tells an account that its next spans are about the object in a slot.
 func (c *Codec) About(spans *trace.Spans, t *slots.Table, n core.Slot, cause observe.Cause) {
 	if spans != nil {
-		d := t.Detail(n)
-		spans.About(cause, d.Handle, c.classes[d.Class].layout.Name)
+		s := t.Slot(n)
+		spans.About(cause, s.Handle, c.classes[s.Class].layout.Name)
 	}
 }
 
@@ -50,7 +50,7 @@ func (e *Encoder) AccountFull(spans *trace.Spans, t *slots.Table, n core.Slot) {
 // AccountDelta is AccountFull for a delta. The account starts with the gap that names its slot, which takes idBits.
 func (e *Encoder) AccountDelta(spans *trace.Spans, t *slots.Table, n core.Slot, idBits int) {
 	s, w := t.Slot(n), e.world
-	o := &w.Objects[t.Detail(n).Object]
+	o := &w.Objects[s.Object]
 	l := e.classes[o.Class].layout
 	base := t.Baseline(n, w)
 	job := vec.Job{Row: o.Row, Base: base, Older: base, Mask: s.Mask}

@@ -81,7 +81,7 @@ func (s *seams) find() {
 	s.Table.Notify(s.Holders.Notices(0), s.Tick)
 	s.peer.Compare(l)
 	for n := range core.Slot(s.Table.Len()) {
-		d := s.Table.Detail(n)
+		d := s.Table.Slot(n)
 		if s.Table.Slot(n).Life.Open() && (d.Is(slots.Leaving) || s.Objects[d.Object].Life != world.Alive) {
 			s.Drop(n)
 		}
@@ -101,7 +101,7 @@ func (s *seams) check(t *testing.T, objects []core.Object, eye netid.Vec3) {
 		if !open || o.Is(world.Dynamic) {
 			continue
 		}
-		changed := o.Changed == s.Tick || s.Table.Detail(n).Entered == s.Tick
+		changed := o.Changed == s.Tick || s.Table.Slot(n).Entered == s.Tick
 		if pending := s.Table.Pending(s.Table.Slot(n)); pending != changed {
 			t.Fatalf("tick %d: object %d has changed: %v, and is pending: %v", s.Tick, object, changed, pending)
 		}

@@ -237,7 +237,7 @@ func (r *rival) send(l *Link, n core.Slot, object core.Object) bool {
 		return false
 	}
 	repeat := s.Is(slots.Repeat)
-	entry := l.Table.MarkPending(n, object, r.World.Tick)
+	entry := l.Table.MarkPending(n, r.World.Tick)
 	if repeat {
 		*entry.Since() = r.World.Tick
 	}

@@ -228,7 +228,7 @@ func (p *snapshotPeer) repeat(t *slots.Table, n core.Slot) {
 		t.Withdraw(n)
 		p.unacked.Remove(n)
 	} else if !s.Is(slots.Held) {
-		t.Offer(n, p.holding.objects[n], p.d.World.Tick)
+		t.Offer(n, p.d.World.Tick)
 	}
 }
 

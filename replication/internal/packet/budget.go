@@ -15,6 +15,7 @@ type pacing struct {
 	eligible         int // This is how many slots are eligible in this tick.
 
 	limited  bool // This says that the budget held something back in the last tick.
+	measured bool // This says that meanBits is no longer a guess.
 	meanBits int  // This is the size of a recent update, with its id.
 	gapBits  int  // This is the size of the id of a recent delta.
 	// backOff halves the room for updates, after each tick that chose more than its packets could hold.
@@ -109,8 +110,9 @@ func (l *Link) limit() int {
 		return least
 	}
 	likely := l.forUpdates >> l.backOff / min(l.meanBits, largestMeanBits)
-	if !l.limited {
+	if l.measured && !l.limited {
 		// The last tick is a poor guide to the first of a burst, so this one errs on the side of too many.
+		// A link's first updates need no such margin, since they are spawns and seldom smaller than the guess.
 		return max(likely*8/3, least)
 	}
 	if l.eligible <= likely {

@@ -72,6 +72,7 @@ func (w *Writer) trim() (used int) {
 	}
 	used = b.Bits + len(b.Deltas)*l.gapBits
 	l.meanBits = used/count + 1
+	l.measured = true
 	room := l.forUpdates >> l.backOff
 	if used <= room {
 		return used

@@ -138,8 +138,8 @@ func (c *Channel) CallsAwaitState(t *slots.Table) bool {
 		return false
 	}
 	for n := range core.Slot(t.Len()) {
-		s, d := t.Slot(n), t.Detail(n)
-		if !s.Life.Open() || !d.Is(slots.Called) {
+		s := t.Slot(n)
+		if !s.Life.Open() || !s.Is(slots.Called) {
 			continue
 		}
 		acks := t.Acks(s)

@@ -26,22 +26,22 @@ func (w *Writer) Drain(c *Channel, t *slots.Table) {
 func (w *Writer) writeCalledStates() {
 	t := w.table
 	for n := range core.Slot(t.Len()) {
-		s, d := t.Slot(n), t.Detail(n)
-		if s.Life == slots.Despawning && d.Superseded() {
+		s := t.Slot(n)
+		if s.Life == slots.Despawning && s.Superseded() {
 			// The object's next slot can be sent only after this one is gone.
 			w.writeEnd(n, netid.OutOfScope, false)
 		}
-		if s.Life.Open() && d.Is(slots.Called) {
+		if s.Life.Open() && s.Is(slots.Called) {
 			// A subobject appears only with its root.
-			if root, open := t.Find(w.relations.Root(d.Object)); open {
-				t.Detail(root).Marks |= slots.Called
+			if root, open := t.Find(w.relations.Root(s.Object)); open {
+				t.Slot(root).Flags |= slots.Called
 			}
 		}
 	}
 	for n := range core.Slot(t.Len()) {
-		s, d := t.Slot(n), t.Detail(n)
-		if s.Life.Open() && d.Is(slots.Called) && w.behind(s) {
-			w.writeState(&w.channel.control, n, w.world.Objects[d.Object].Row)
+		s := t.Slot(n)
+		if s.Life.Open() && s.Is(slots.Called) && w.behind(s) {
+			w.writeState(&w.channel.control, n, w.world.Objects[s.Object].Row)
 		}
 	}
 }

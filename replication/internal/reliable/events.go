@@ -83,12 +83,12 @@ func (w *Writer) Events(c *Channel, t *slots.Table, notices []slots.Notice, leav
 func (w *Writer) callAndClose(oldWorld bool) {
 	w.deliveries = w.deliveries[:0]
 	for _, n := range w.urgent {
-		d := w.table.Detail(n)
-		o := &w.world.Objects[d.Object]
+		s := w.table.Slot(n)
+		o := &w.world.Objects[s.Object]
 		// A slot that opened and left within this tick's filter stage was never in scope.
-		fleeting := d.Is(slots.Leaving) && d.Entered == w.world.Tick
+		fleeting := s.Is(slots.Leaving) && s.Entered == w.world.Tick
 		if o.Is(world.Called) && o.Is(world.OldWorld) == oldWorld && !fleeting {
-			w.deliveries = w.calls.appendFor(w.deliveries, w.channel, n, d.Object)
+			w.deliveries = w.calls.appendFor(w.deliveries, w.channel, n, s.Object)
 		}
 	}
 	slices.SortFunc(w.deliveries, func(a, b delivery) int { return cmp.Compare(a.call, b.call) })
@@ -96,10 +96,10 @@ func (w *Writer) callAndClose(oldWorld bool) {
 		w.deliver(d)
 	}
 	for _, n := range w.urgent {
-		d := w.table.Detail(n)
-		switch o := &w.world.Objects[d.Object]; {
+		s := w.table.Slot(n)
+		switch o := &w.world.Objects[s.Object]; {
 		case o.Is(world.OldWorld) != oldWorld:
-		case d.Is(slots.Leaving):
+		case s.Is(slots.Leaving):
 			w.close(n, netid.OutOfScope, false)
 		case o.Life != world.Alive:
 			w.close(n, o.Life.Reason(), o.Life.SendsLastState())
@@ -110,9 +110,9 @@ func (w *Writer) callAndClose(oldWorld bool) {
 // deliver gives the connection one call to send.
 func (w *Writer) deliver(d delivery) {
 	c, t, now := w.channel, w.table, w.world.Tick
-	s, detail, call := t.Slot(d.slot), t.Detail(d.slot), &w.calls.queued[d.call]
-	vanishes := detail.Is(slots.Leaving) || w.world.Objects[detail.Object].Life.DropsChanges()
-	if vanishes && !call.Reliable && s.Life == slots.Entered && !detail.Is(slots.Loaded) {
+	s, call := t.Slot(d.slot), &w.calls.queued[d.call]
+	vanishes := s.Is(slots.Leaving) || w.world.Objects[s.Object].Life.DropsChanges()
+	if vanishes && !call.Reliable && s.Life == slots.Entered && !s.Is(slots.Loaded) {
 		c.DroppedCalls++ // The client will never have the object to run it on.
 		return
 	}
@@ -125,7 +125,7 @@ func (w *Writer) deliver(d delivery) {
 	switch {
 	case call.Reliable:
 		s.Mention()
-		detail.Marks |= slots.Called
+		s.Flags |= slots.Called
 		w.writeCallMessage(d)
 	case !c.Ready() || s.Is(slots.Blocked):
 		c.DroppedCalls++
@@ -138,13 +138,13 @@ func (w *Writer) deliver(d delivery) {
 // close ends a slot, and arranges for the client to be told. With flush the client gets the last state first.
 func (w *Writer) close(n core.Slot, reason netid.Reason, flush bool) {
 	t := w.table
-	s, d := t.Slot(n), t.Detail(n)
-	called := d.Is(slots.Called)
+	s := t.Slot(n)
+	called := s.Is(slots.Called)
 	known := s.Life != slots.Entered
 	// A despawn must not overtake a call, nor a fragmented state. The news of a travel overtakes neither.
 	ordered := flush || called || s.Is(slots.InStream) && reason != netid.Travelled
 	if ordered {
-		if w.world.Objects[d.Object].Life == world.Travelled {
+		if w.world.Objects[s.Object].Life == world.Travelled {
 			reason = netid.Travelled
 		}
 		w.writeEnd(n, reason, (flush || called) && w.behind(s))

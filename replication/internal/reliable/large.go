@@ -12,7 +12,7 @@ func (w *Writer) SendLarge(c *Channel, t *slots.Table, n core.Slot) {
 	w.channel = c
 	w.table = t
 	t.Hold(n, slots.AwaitsStream)
-	c.large.Push(&c.memory.awaited, awaited{slot: n, tick: t.Detail(n).Entered})
+	c.large.Push(&c.memory.awaited, awaited{slot: n, tick: t.Slot(n).Entered})
 	c.busy = true
 	w.writeLargeStates()
 }
@@ -21,12 +21,12 @@ func (w *Writer) writeLargeStates() {
 	c, t := w.channel, w.table
 	for c.large.Len() > 0 && c.fragments.Backlog() < lowBacklog && c.Ready() {
 		next := c.large.Pop()
-		d := t.Detail(next.slot)
+		s := t.Slot(next.slot)
 		// The slot may have closed while it waited.
-		if !t.Slot(next.slot).Is(slots.AwaitsStream) || d.Entered != next.tick {
+		if !s.Is(slots.AwaitsStream) || s.Entered != next.tick {
 			continue
 		}
-		o := &w.world.Objects[d.Object]
+		o := &w.world.Objects[s.Object]
 		w.writeState(&c.fragments, next.slot, o.Row)
 		state := awaited{end: c.fragments.End(), slot: next.slot, tick: w.world.Tick}
 		c.fragments.awaited.Push(&c.memory.awaited, state)

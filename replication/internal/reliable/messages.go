@@ -50,13 +50,13 @@ func (w *Writer) writeCallMessage(d delivery) {
 
 // writeEnd despawns a slot after its reliable calls, and if need be with its last state.
 func (w *Writer) writeEnd(n core.Slot, reason netid.Reason, withState bool) {
-	c, d := w.channel, w.table.Detail(n)
+	c, s := w.channel, w.table.Slot(n)
 	var row core.Row
 	if withState {
-		o := &w.world.Objects[d.Object]
+		o := &w.world.Objects[s.Object]
 		row = o.Row
 		// What changed as it left scope is not for this connection.
-		if d.Is(slots.Leaving) && o.Changed == w.world.Tick {
+		if s.Is(slots.Leaving) && o.Changed == w.world.Tick {
 			row = o.Previous
 		}
 	}
@@ -71,7 +71,7 @@ func (w *Writer) writeEnd(n core.Slot, reason netid.Reason, withState bool) {
 		w.encoder.WriteFull(&w.message, w.table, delta.State{Slot: n, Row: row, Identity: true}, w.spans)
 	}
 	bytes := w.finish(&c.control)
-	if withState && d.Is(slots.Called) {
+	if withState && s.Is(slots.Called) {
 		// A call that has arrived may be waiting for this state.
 		c.callsEnd = c.control.End()
 	}
@@ -124,9 +124,9 @@ func (w *Writer) stays(n core.Slot) bool {
 	case slots.Spawning, slots.Live:
 		return true
 	case slots.Despawning:
-		d := w.table.Detail(n)
-		o := &w.world.Objects[d.Object]
-		return o.Handle == d.Handle && o.Level == 0 && !o.Is(world.OldWorld)
+		s := w.table.Slot(n)
+		o := &w.world.Objects[s.Object]
+		return o.Handle == s.Handle && o.Level == 0 && !o.Is(world.OldWorld)
 	default:
 		return false
 	}

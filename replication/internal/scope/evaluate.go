@@ -123,7 +123,7 @@ func (e *Evaluator) Evaluate(v *Viewer, t *slots.Table, tester Tester, candidate
 	}
 	// Only now is it known which slots stay. One that leaves keeps its role, so it learns nothing new as it goes.
 	for _, n := range e.staying {
-		if !t.Detail(n).Is(slots.Leaving) {
+		if !t.Slot(n).Is(slots.Leaving) {
 			e.setRole(n)
 		}
 	}
@@ -162,7 +162,7 @@ func (e *Evaluator) evaluate(object core.Object) {
 	was := false
 	switch {
 	case open:
-		was = !t.Detail(n).Is(slots.Leaving)
+		was = !t.Slot(n).Is(slots.Leaving)
 		in = e.hysteresis(n, verdict) || in
 	case in && !o.Life.DropsChanges() && !o.Is(world.OldWorld):
 		n = t.Open(object, o, e.rules.World.Tick)
@@ -176,10 +176,10 @@ func (e *Evaluator) evaluate(object core.Object) {
 		t.Forced.Add(n)
 	}
 	if in {
-		t.Detail(n).Marks &^= slots.Leaving
+		t.Slot(n).Flags &^= slots.Leaving
 		e.staying = append(e.staying, n)
 	} else if was {
-		t.Detail(n).Marks |= slots.Leaving
+		t.Slot(n).Flags |= slots.Leaving
 		e.leaving = append(e.leaving, n)
 	}
 	if in != was && o.Is(world.Related) {
@@ -204,7 +204,7 @@ func (e *Evaluator) evaluateChildren(parent core.Object) {
 }
 
 func (e *Evaluator) setRole(n core.Slot) {
-	object := e.table.Detail(n).Object
+	object := e.table.Slot(n).Object
 	o := &e.rules.World.Objects[object]
 	queue := e.rules.Queues[o.Class]
 	if o.Is(world.Subobject) || o.PriorityScale != 1 {
@@ -219,13 +219,13 @@ func (e *Evaluator) setRole(n core.Slot) {
 
 // hysteresis starts it for an open slot that its dynamic filter has just turned down, and reports whether it lasts.
 func (e *Evaluator) hysteresis(n core.Slot, verdict observe.Verdict) bool {
-	d, now := e.table.Detail(n), e.rules.World.Tick
+	s, now := e.table.Slot(n), e.rules.World.Tick
 	switch {
 	case verdict < observe.Filtered || passed(verdict):
-		d.Expires = 0
+		s.Expires = 0
 	case !e.table.Forced.Has(n) && e.rules.Hysteresis > 0:
-		d.Expires = now + e.rules.Hysteresis
-		e.viewer.expiries.Push(&e.rules.expiries, expiry{d.Object, d.Expires})
+		s.Expires = now + e.rules.Hysteresis
+		e.viewer.expiries.Push(&e.rules.expiries, expiry{s.Object, s.Expires})
 	}
-	return d.Expires > now
+	return s.Expires > now
 }

@@ -83,7 +83,7 @@ func (s *stage) tick(others ...core.Object) (left []slots.Slot) {
 	changes := e.Evaluate(&s.viewer, s.Table, testsAll{}, e.Take())
 	s.Admit(changes.Opened)
 	for _, n := range changes.Leaving {
-		if s.Table.Slot(n).Life.Open() && s.Table.Detail(n).Is(slots.Leaving) {
+		if s.Table.Slot(n).Life.Open() && s.Table.Slot(n).Is(slots.Leaving) {
 			left = append(left, *s.Table.Slot(n))
 			s.Drop(n)
 		}

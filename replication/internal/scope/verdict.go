@@ -112,7 +112,7 @@ func (r *Rules) Explain(v *Viewer, t *slots.Table, object core.Object) observe.V
 	}
 	e := Evaluator{rules: r, viewer: v, table: t}
 	verdict := e.verdict(object, r.World.Objects[object].Filter == world.Always || e.Passed(object))
-	if n, open := t.Find(object); open && verdict == observe.Filtered && t.Detail(n).Expires > r.World.Tick {
+	if n, open := t.Find(object); open && verdict == observe.Filtered && t.Slot(n).Expires > r.World.Tick {
 		return observe.Hysteresis
 	}
 	return verdict

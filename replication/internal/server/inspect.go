@@ -60,7 +60,7 @@ func (s *Server) AppendScope(dst []netid.Handle, id netid.ConnID) ([]netid.Handl
 	}
 	for n := range core.Slot(c.table.Len()) {
 		if c.table.Slot(n).Life.Open() {
-			dst = append(dst, c.table.Detail(n).Handle)
+			dst = append(dst, c.table.Slot(n).Handle)
 		}
 	}
 	return dst, nil
@@ -83,10 +83,10 @@ func (s *Server) AppendUpdates(dst []observe.Update, id netid.ConnID) ([]observe
 	}
 	slices.SortFunc(list, func(a, b core.Choice) int { return cmp.Compare(a.Slot, b.Slot) })
 	for _, choice := range list {
-		slot, d := t.Slot(choice.Slot), t.Detail(choice.Slot)
+		slot := t.Slot(choice.Slot)
 		dst = append(dst, observe.Update{
-			Handle:   d.Handle,
-			Class:    netid.ClassID(d.Class),
+			Handle:   slot.Handle,
+			Class:    netid.ClassID(slot.Class),
 			Waited:   int(now - choice.Since),
 			Sent:     t.Acks(slot).Sent == now,
 			Spawn:    slot.Life != slots.Live,

@@ -104,7 +104,7 @@ func TestBrokenInvariantStopsACheckedServer(t *testing.T) {
 	for name, damage := range map[string]func(*Server){
 		"world": func(s *Server) { s.world.Alive++ },
 		"table": func(s *Server) { s.conns[0].table.Closing++ },
-		"slot":  func(s *Server) { s.conns[0].table.Detail(0).Handle++ },
+		"slot":  func(s *Server) { s.conns[0].table.Slot(0).Handle++ },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newServer(t, Options{})

@@ -48,9 +48,9 @@ func (t *Table) Baseline(n core.Slot, w *world.World) core.Row {
 	case acks.Base == 0 || w.Tick-acks.Fresh > w.Rows.Keep:
 		return 0
 	case acks.Gap() == vec.Copied:
-		return s.copied
+		return core.Row(s.link)
 	default:
-		return w.RowAt(&w.Objects[t.Object(n)], acks.Fresh)
+		return w.RowAt(&w.Objects[s.Object], acks.Fresh)
 	}
 }
 
@@ -70,7 +70,7 @@ func (waiter Waiter) Renew(w *world.World) {
 		return
 	}
 	if row := t.Baseline(waiter.Slot, w); row != 0 {
-		s.copied = w.Rows.Renew(int(t.Detail(waiter.Slot).Class), row, w.Tick)
+		s.link = uint32(w.Rows.Renew(int(s.Class), row, w.Tick))
 		acks.Fresh = w.Tick
 		acks.SetGap(vec.Copied)
 		t.setAcks(s, acks)

@@ -17,7 +17,7 @@ func (t *Table) Check(w *world.World) error {
 			continue
 		}
 		if broken := t.checkSlot(n, w); broken != "" {
-			return fmt.Errorf("slot %d: %s: %+v, %+v", n, broken, *s, *t.Detail(n))
+			return fmt.Errorf("slot %d: %s: %+v", n, broken, *s)
 		}
 		if s.Life.Open() {
 			open++
@@ -51,17 +51,17 @@ func (t *Table) Check(w *world.World) error {
 }
 
 func (t *Table) checkSlot(n core.Slot, w *world.World) (broken string) {
-	s, d := t.Slot(n), t.Detail(n)
-	newest, known := t.byObject.Get(uint32(d.Object))
+	s := t.Slot(n)
+	newest, known := t.byObject.Get(uint32(s.Object))
 	switch {
 	case s.Life == Free || !t.used.Has(n):
 		return "it is both free and in use"
-	case (d.Superseded() || d.Is(displaced)) == (known && core.Slot(newest) == n):
+	case (s.Superseded() || s.Is(displaced)) == (known && core.Slot(newest) == n):
 		return "it is not the last in its object's line, or is not known as that"
-	case d.Superseded() && !t.Slot(core.Slot(d.successor-1)).Is(Blocked):
+	case s.Superseded() && !t.Slot(s.successor()).Is(Blocked):
 		return "its successor does not wait for it"
 	case s.Life.Open():
-		return t.checkOpen(n, &w.Objects[d.Object])
+		return t.checkOpen(n, &w.Objects[s.Object])
 	case s.entry != 0 || t.Forced.Has(n):
 		return "it has closed, and is still queued or forced"
 	case s.Life == Despawned && !s.Is(Blocked):
@@ -71,25 +71,23 @@ func (t *Table) checkSlot(n core.Slot, w *world.World) (broken string) {
 }
 
 func (t *Table) checkOpen(n core.Slot, o *world.Object) (broken string) {
-	s, d := t.Slot(n), t.Detail(n)
+	s := t.Slot(n)
 	e, queued := t.Entry(s)
 	switch {
-	case o.Life != world.Alive || o.Handle != d.Handle || d.Is(Leaving):
+	case o.Life != world.Alive || o.Handle != s.Handle || s.Is(Leaving):
 		return "it should have closed"
 	case s.Life != Live && !s.Is(NeedsFull):
 		return "it could be sent a delta before its spawn is acknowledged"
 	case s.Is(Lost) && !t.Pending(s):
 		return "its lost update will not be sent again"
-	case t.Acks(s).Sent == 0 && !d.Is(Loaded) && !t.Pending(s):
+	case t.Acks(s).Sent == 0 && !s.Is(Loaded) && !t.Pending(s):
 		return "its spawn will not be sent"
-	case s.Is(Held) && s.queue != General || !s.Is(Held) && s.queue != d.home:
-		return "it is in the wrong queue"
 	case !queued && o.Is(world.Dynamic):
 		return "the sweep would miss the changes of its object"
 	case !queued:
 	case !o.Is(world.Dynamic) && *e.Since() == 0:
 		return "it is swept for nothing"
-	case e.Object() != d.Object || e.Chunk.Slot[e.Index]&vec.Number != n:
+	case e.Object() != s.Object || e.Chunk.Slot[e.Index]&vec.Number != n:
 		return "its entry is another's"
 	case e.Chunk.Mask[e.Index] != s.Mask || e.Owned() != s.Is(Owned):
 		return "its entry has an old role"
@@ -109,7 +107,7 @@ func (h *Holders) Check(open int) error {
 		}
 		for i, holder := range list {
 			t := h.tables[holder.Conn]
-			if d := t.Detail(holder.Slot); !t.Slot(holder.Slot).Life.Open() || int(d.Object) != object || int(d.holder) != i {
+			if s := t.Slot(holder.Slot); !s.Life.Open() || int(s.Object) != object || int(s.holder) != i {
 				return fmt.Errorf("holder %d of object %d is %+v, which is not an open slot for it", i, object, holder)
 			}
 		}

@@ -80,7 +80,7 @@ func (t *Table) TakeIrregular(s *Slot, dynamic bool) (was core.Slot) {
 func (t *Table) Unsend(c *Chosen, i int) {
 	n := c.Slots[i] & vec.Number
 	c.Slots[i] |= Unsent
-	s, e := t.Slot(n), t.enqueue(n, t.Object(n))
+	s, e := t.Slot(n), t.enqueue(n)
 	acks := e.Chunk.Acks(e.Index)
 	acks.Unsend(c.Sent[i])
 	e.Chunk.SetAcks(e.Index, acks)

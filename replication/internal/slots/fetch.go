@@ -21,7 +21,6 @@ func head[T any](s []T) []T { return s[:min(len(s), mostFetched)] }
 // FetchDirectory is the first step toward evaluating some objects.
 func (t *Table) FetchDirectory(f *mem.Fetcher, objects []core.Object) {
 	mem.FetchSlice(t.slots)
-	mem.FetchSlice(t.details)
 	mem.FetchSlice(t.used)
 	mem.FetchSlice(t.Forced)
 	mem.FetchSlice(t.dormant)
@@ -35,7 +34,7 @@ func (t *Table) FetchFound(f *mem.Fetcher, objects []core.Object) {
 	unknown := 0
 	for _, object := range head(objects) {
 		if n, ok := t.byObject.Get(uint32(object)); ok {
-			t.fetchWhole(f, core.Slot(n))
+			mem.Fetch(f, t.Slot(core.Slot(n)))
 		} else {
 			unknown++
 		}
@@ -47,24 +46,16 @@ func (t *Table) FetchFound(f *mem.Fetcher, objects []core.Object) {
 				continue
 			}
 			for free := ^t.used[page]; free != 0 && left > 0; free &= free - 1 {
-				t.fetchWhole(f, core.Slot(pageLen*page+bits.TrailingZeros64(free)))
+				mem.Fetch(f, t.Slot(core.Slot(pageLen*page+bits.TrailingZeros64(free))))
 				left--
 			}
 		}
 	}
 }
 
-func (t *Table) fetchWhole(f *mem.Fetcher, n core.Slot) {
-	mem.Fetch(f, t.Slot(n))
-	d := t.Detail(n)
-	mem.Fetch(f, d)
-	mem.Fetch(f, &d.Marks)
-}
-
 // FetchLog is the first step toward the prioritize stage.
 func (t *Table) FetchLog() {
 	mem.FetchSlice(t.slots)
-	mem.FetchSlice(t.details)
 	mem.FetchSlice(t.used)
 	mem.FetchSlice(t.Forced)
 	mem.FetchSlice(t.Queues)
@@ -80,14 +71,11 @@ func (t *Table) FetchNews(f *mem.Fetcher, fulls, removals int, notices []Notice)
 	}
 	for i := range min(removals, mostFetched) {
 		removal := t.log.removals.At(i)
-		t.fetchWhole(f, removal.slot)
+		mem.Fetch(f, t.Slot(removal.slot))
 		t.byObject.Fetch(f, uint32(removal.object))
 	}
 	for _, notice := range head(notices) {
 		mem.Fetch(f, t.Slot(notice.Slot))
-		if notice.Urgent {
-			mem.FetchValue(t.Detail(notice.Slot))
-		}
 	}
 	for _, q := range t.Queues {
 		mem.FetchSlice(q.Chunks[:min(len(q.Chunks), mostChunks)])
@@ -103,16 +91,15 @@ func (t *Table) FetchUnsent(deltas int) {
 		mem.FetchSlice(t.log.removals.Run(t.log.removals.Len(), t.log.unsent.Len()))
 	}
 	mem.FetchSlice(t.slots)
-	mem.FetchSlice(t.details)
 }
 
 // FetchSlots is the second step. It asks for the slots of some full states, and of the removals that wait.
 func (t *Table) FetchSlots(f *mem.Fetcher, fulls []core.Slot) {
 	for _, n := range head(fulls) {
-		t.fetchWhole(f, n)
+		mem.Fetch(f, t.Slot(n))
 	}
 	for i := range min(t.log.unsent.Len(), mostFetched) {
-		t.fetchWhole(f, *t.log.unsent.At(i))
+		mem.Fetch(f, t.Slot(*t.log.unsent.At(i)))
 	}
 }
 
@@ -123,6 +110,6 @@ func (t *Table) FetchChanges(f *mem.Fetcher, w *world.World, opened []Opened, le
 		mem.Fetch(f, &w.Objects[o.Object])
 	}
 	for _, n := range head(leaving) {
-		t.fetchWhole(f, n)
+		mem.Fetch(f, t.Slot(n))
 	}
 }

@@ -98,7 +98,7 @@ func (h *Holders) Add(conn uint32, opened []Opened) {
 	for _, o := range opened {
 		list := &h.lists[o.Object]
 		place := len(*list)
-		t.Detail(o.Slot).holder = uint16(place)
+		t.Slot(o.Slot).holder = uint16(place)
 		if place == cap(*list) {
 			*list = h.memory.Resize(*list, place+1)
 		}
@@ -120,7 +120,7 @@ type Opened struct {
 func (h *Holders) RemoveAll(closed []Holder) {
 	h.objects = h.objects[:0]
 	for _, holder := range closed[:min(len(closed), mostListed)] {
-		h.objects = append(h.objects, h.tables[holder.Conn].Detail(holder.Slot).Object)
+		h.objects = append(h.objects, h.tables[holder.Conn].Slot(holder.Slot).Object)
 	}
 	h.fetchLists(h.objects)
 	for _, holder := range closed {
@@ -129,14 +129,14 @@ func (h *Holders) RemoveAll(closed []Holder) {
 }
 
 func (h *Holders) remove(holder Holder) {
-	d := h.tables[holder.Conn].Detail(holder.Slot)
-	list := h.lists[d.Object]
+	s := h.tables[holder.Conn].Slot(holder.Slot)
+	list := h.lists[s.Object]
 	last := list[len(list)-1]
-	list[d.holder] = last
-	h.tables[last.Conn].Detail(last.Slot).holder = d.holder
-	h.lists[d.Object] = h.lists[d.Object][:len(list)-1]
+	list[s.holder] = last
+	h.tables[last.Conn].Slot(last.Slot).holder = s.holder
+	h.lists[s.Object] = h.lists[s.Object][:len(list)-1]
 	if len(list) == 1 {
-		h.world.Objects[d.Object].Set(world.Seen, false)
+		h.world.Objects[s.Object].Set(world.Seen, false)
 	}
 }
 

@@ -96,7 +96,7 @@ func (t *Table) Delivered(tick core.Tick, load Load, whole bool, now core.Tick) 
 	for range load.Removals {
 		// A removal may be in flight more than once. The first to arrive frees the slot, which may then be used again.
 		n := t.log.removals.Pop().slot
-		if t.Slot(n).Life == Despawning && t.Detail(n).Entered < tick {
+		if s := t.Slot(n); s.Life == Despawning && s.Entered < tick {
 			t.Finish(n)
 		}
 	}
@@ -118,7 +118,7 @@ func (t *Table) fullArrived(n core.Slot, tick core.Tick) {
 	if s.Life == Spawning {
 		s.Life = Live
 	}
-	if tick >= t.roleChanged || tick >= t.Detail(n).MaskSince {
+	if tick >= s.MaskSince {
 		s.Flags &^= NeedsFull
 	}
 }
@@ -152,7 +152,7 @@ func (t *Table) updateLost(n core.Slot, tick, now core.Tick) {
 
 // Remove arranges for the client to be told that a slot has closed.
 func (t *Table) Remove(n core.Slot, reason netid.Reason) {
-	t.Detail(n).Marks |= removed | Marks(reason)<<reasonShift
+	t.Slot(n).Flags |= removed | Flags(reason)<<reasonShift
 	t.queueRemoval(n)
 }
 
@@ -171,7 +171,7 @@ func (t *Table) NextRemoval() (n core.Slot, reason netid.Reason, ok bool) {
 	for t.log.unsent.Len() > 0 {
 		n = *t.log.unsent.At(0)
 		if s := t.Slot(n); s.Life == Despawning && s.Is(Lost) {
-			return n, netid.Reason(t.Detail(n).Marks >> reasonShift), true
+			return n, netid.Reason(s.Flags >> reasonShift), true
 		}
 		// An earlier copy of it arrived while it waited.
 		t.log.unsent.Pop()
@@ -185,5 +185,5 @@ func (t *Table) RemovalSent(now core.Tick) {
 	s := t.Slot(n)
 	s.Flags &^= Lost
 	s.acks = vec.Acks{Sent: now}
-	t.log.removals.Push(&t.memory.removals, removal{n, t.Detail(n).Object})
+	t.log.removals.Push(&t.memory.removals, removal{n, s.Object})
 }

@@ -60,7 +60,7 @@ func (t *Table) Entry(s *Slot) (Entry, bool) {
 	if s.entry == 0 {
 		return Entry{}, false
 	}
-	return t.Queues[s.queue].At(s.entry - 1), true
+	return t.Queues[s.queue()].At(s.entry - 1), true
 }
 
 // Pending reports whether a slot has something to send.
@@ -70,9 +70,9 @@ func (t *Table) Pending(s *Slot) bool {
 }
 
 // enqueue returns the entry of an open slot, which it adds if need be. It marks the entry as irregular.
-func (t *Table) enqueue(n core.Slot, object core.Object) Entry {
+func (t *Table) enqueue(n core.Slot) Entry {
 	s := t.Slot(n)
-	q := &t.Queues[s.queue]
+	q := &t.Queues[s.queue()]
 	if s.entry != 0 {
 		e := q.At(s.entry - 1)
 		e.markIrregular()
@@ -93,7 +93,7 @@ func (t *Table) enqueue(n core.Slot, object core.Object) Entry {
 	if s.Is(Owned) {
 		n |= vec.Owned
 	}
-	e.Chunk.Object[i] = object
+	e.Chunk.Object[i] = s.Object
 	e.Chunk.Mask[i] = s.Mask
 	e.Chunk.Slot[i] = n | vec.Irregular
 	e.Chunk.SetAcks(i, s.acks)
@@ -110,7 +110,7 @@ func (t *Table) ExpectSpawns(opened []Opened) {
 	}
 	var counts [256]int
 	for _, o := range opened {
-		counts[t.Slot(o.Slot).queue]++
+		counts[t.Slot(o.Slot).queue()]++
 	}
 	for i := range t.Queues {
 		q := &t.Queues[i]
@@ -149,7 +149,7 @@ func (q *Queue) release(place uint32) {
 // dequeue drops the entry of a slot, if it has one, with anything that was pending.
 func (t *Table) dequeue(s *Slot) {
 	if s.entry != 0 {
-		q := &t.Queues[s.queue]
+		q := &t.Queues[s.queue()]
 		e := q.At(s.entry - 1)
 		s.acks = e.Chunk.Acks(e.Index)
 		q.release(s.entry - 1)
@@ -158,24 +158,21 @@ func (t *Table) dequeue(s *Slot) {
 	}
 }
 
-// requeue makes a slot's entry agree with its flags, mask and home.
-func (t *Table) requeue(n core.Slot) {
+// requeue gives a slot new flags and a new home, and makes its entry agree with those and with its mask.
+func (t *Table) requeue(n core.Slot, flags Flags, home uint8) {
 	s := t.Slot(n)
-	var object core.Object
 	var since core.Tick
 	var priority float32
-	if e, ok := t.Entry(s); ok {
-		object = e.Object()
+	e, queued := t.Entry(s)
+	if queued {
 		since = *e.Since()
 		priority = *e.Priority()
 		t.dequeue(s)
 	}
-	s.queue = t.Detail(n).home
-	if s.Is(Held) {
-		s.queue = General
-	}
-	if object != 0 {
-		e := t.enqueue(n, object)
+	s.Flags = flags
+	s.home = home
+	if queued {
+		e = t.enqueue(n)
 		*e.Since() = since
 		*e.Priority() = priority
 	}
@@ -219,8 +216,8 @@ func (t *Table) Compact(q *Queue) {
 }
 
 // MarkPending gives an open slot a change to send.
-func (t *Table) MarkPending(n core.Slot, object core.Object, now core.Tick) Entry {
-	e := t.enqueue(n, object)
+func (t *Table) MarkPending(n core.Slot, now core.Tick) Entry {
+	e := t.enqueue(n)
 	if *e.Since() == 0 {
 		*e.Since() = now
 	}
@@ -229,10 +226,8 @@ func (t *Table) MarkPending(n core.Slot, object core.Object, now core.Tick) Entr
 }
 
 // Force gives an open slot something to send, and makes it eligible at once.
-func (t *Table) Force(n core.Slot, now core.Tick) { t.force(n, t.Object(n), now) }
-
-func (t *Table) force(n core.Slot, object core.Object, now core.Tick) {
-	priority := t.MarkPending(n, object, now).Priority()
+func (t *Table) Force(n core.Slot, now core.Tick) {
+	priority := t.MarkPending(n, now).Priority()
 	*priority = max(*priority, 1)
 }
 
@@ -242,9 +237,9 @@ func (t *Table) Notify(notices []Notice, now core.Tick) {
 		s := t.Slot(notice.Slot)
 		switch {
 		case notice.Changed&s.Mask != 0:
-			t.MarkPending(notice.Slot, notice.Object, now)
+			t.MarkPending(notice.Slot, now)
 		case notice.Dynamic || t.Pending(s):
-			t.enqueue(notice.Slot, notice.Object)
+			t.enqueue(notice.Slot)
 		default:
 			t.dequeue(s)
 		}
@@ -254,8 +249,7 @@ func (t *Table) Notify(notices []Notice, now core.Tick) {
 // Hold sets or clears AwaitsStream and InStream, to leave only those given.
 func (t *Table) Hold(n core.Slot, flags Flags) {
 	s := t.Slot(n)
-	s.Flags = s.Flags&^(AwaitsStream|InStream) | flags
-	t.requeue(n)
+	t.requeue(n, s.Flags&^(AwaitsStream|InStream)|flags, s.home)
 }
 
 // Waiting appends the slots that have something to send, but for repeats, in no particular order.
@@ -286,12 +280,4 @@ func (t *Table) Backlog() (n int) {
 		}
 	}
 	return n
-}
-
-// Object returns the object in a slot. It reads the entry if there is one, which is more likely to be in the cache.
-func (t *Table) Object(n core.Slot) core.Object {
-	if e, queued := t.Entry(t.Slot(n)); queued {
-		return e.Object()
-	}
-	return t.Detail(n).Object
 }

@@ -46,12 +46,12 @@ func (t *Table) Repeat(room int, now core.Tick) (eligible int) {
 		switch s.Life {
 		case Despawning:
 			// The slot may have closed since its spawn was sent, and that through the control stream.
-			if t.Detail(r.slot).Is(removed) {
+			if s.Is(removed) {
 				t.queueRemoval(r.slot)
 				room--
 			}
 		case Spawning:
-			priority := t.Offer(r.slot, t.Detail(r.slot).Object, now).Priority()
+			priority := t.Offer(r.slot, now).Priority()
 			if *priority < vec.Eligible {
 				*priority = 1
 				eligible++
@@ -63,8 +63,8 @@ func (t *Table) Repeat(room int, now core.Tick) (eligible int) {
 }
 
 // Offer makes an open slot pending in case its update in flight is lost. One that is pending already stays as it is.
-func (t *Table) Offer(n core.Slot, object core.Object, now core.Tick) Entry {
-	e := t.enqueue(n, object)
+func (t *Table) Offer(n core.Slot, now core.Tick) Entry {
+	e := t.enqueue(n)
 	if *e.Since() == 0 {
 		*e.Since() = now
 		t.Slot(n).Flags |= Repeat

@@ -36,9 +36,9 @@ const (
 func (l Life) Open() bool { return l-Entered <= Live-Entered }
 
 // Flags is a set of facts about a slot.
-type Flags uint8
+type Flags uint16
 
-// The flags.
+// The flags. The top two bits hold the reason of a removal.
 const (
 	// NeedsFull says that the client may lack the present condition mask, so no delta can be sent.
 	NeedsFull Flags = 1 << iota
@@ -54,54 +54,8 @@ const (
 	InStream
 	Owned
 	Subobject
-
-	// Held is the flags under which a slot is not ranked and sends no update.
-	Held = Blocked | AwaitsStream | InStream
-)
-
-// Slot is the part of a slot that the news of its object touches. Two fill a cache line.
-type Slot struct {
-	acks vec.Acks // These count only while it has no entry.
-	// copied is its baseline, if the gap in its Acks is vec.Copied.
-	copied core.Row
-	Mask   core.Mask
-	// entry is one more than its place in its send queue, or zero if it has none.
-	entry uint32
-	queue uint8
-	Life  Life
-	Flags Flags
-}
-
-// Is reports whether the slot has any of some flags.
-func (s *Slot) Is(flags Flags) bool { return s.Flags&flags != 0 }
-
-// Detail is the rest of a slot.
-type Detail struct {
-	Handle  netid.Handle
-	Object  core.Object
-	Entered core.Tick
-	// MaskSince is the tick in which the slot's role last changed, or zero.
-	MaskSince core.Tick
-	// Initial holds the condition groups that are sent only with the spawn.
-	Initial core.Mask
-	// Expires is the tick in which hysteresis ends, or zero.
-	Expires core.Tick
-
-	// successor is one more than the next slot of an object that has entered again, or zero.
-	successor uint32
-	Class     uint16
-	holder    uint16 // This is its place in the object's list of holders.
-	home      uint8  // This is its send queue while it is not Held.
-	Marks     Marks
-}
-
-// Marks is a set of facts about a slot that are seldom read.
-type Marks uint8
-
-// The marks. The top two bits hold the reason of a removal.
-const (
 	// Leaving says that the slot closes later in this tick.
-	Leaving Marks = 1 << iota
+	Leaving
 	// Called says that it has had a reliable call, so it must close through the control stream.
 	Called
 	Autonomous
@@ -112,8 +66,55 @@ const (
 	// displaced says that its object has ended, and that the index now leads to the slot of another.
 	displaced
 
-	reasonShift = 6
+	reasonShift = 14
+
+	// Held is the flags under which a slot is not ranked and sends no update.
+	Held = Blocked | AwaitsStream | InStream
+	// whileOpen is the flags that end when a slot closes.
+	whileOpen = NeedsFull | Lost | Repeat | AwaitsStream | InStream | Owned | Subobject
 )
 
-// Is reports whether the slot has any of some marks.
-func (d *Detail) Is(marks Marks) bool { return d.Marks&marks != 0 }
+// Slot is what one connection knows of one object. It fills one cache line.
+type Slot struct {
+	Handle netid.Handle
+	Object core.Object
+	Mask   core.Mask
+	// Initial holds the condition groups that are sent only with the spawn.
+	Initial core.Mask
+
+	Entered core.Tick
+	// MaskSince is the tick in which the slot's role last changed, or zero.
+	MaskSince core.Tick
+	// Expires is the tick in which hysteresis ends, or zero.
+	Expires core.Tick
+
+	acks vec.Acks // These count only while it has no entry.
+	// link has two uses, to keep a slot within its line. While the slot is open it is the baseline, if the gap in its
+	// Acks is vec.Copied. After that it is one more than the next slot of an object that has entered again, or zero.
+	link uint32
+	// entry is one more than its place in its send queue, or zero if it has none.
+	entry uint32
+
+	Class  uint16
+	holder uint16 // This is its place in the object's list of holders.
+	Flags  Flags
+	Life   Life
+	home   uint8 // This is its send queue while it is not Held.
+}
+
+// Is reports whether the slot has any of some flags.
+func (s *Slot) Is(flags Flags) bool { return s.Flags&flags != 0 }
+
+// queue returns the send queue in which the slot has its entry, or would.
+func (s *Slot) queue() uint8 {
+	if s.Is(Held) {
+		return General
+	}
+	return s.home
+}
+
+// Superseded reports whether a slot has closed, and its object has entered again under another.
+func (s *Slot) Superseded() bool { return !s.Life.Open() && s.link != 0 }
+
+// successor returns the next slot of the object in one that is Superseded.
+func (s *Slot) successor() core.Slot { return core.Slot(s.link - 1) }

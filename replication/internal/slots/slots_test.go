@@ -57,7 +57,7 @@ func (g *game) send(arrives, repeats bool) {
 	p := sentPacket{g.Send(), map[core.Slot]replica{}, arrives}
 	p.Removals = removals
 	for _, u := range slices.Concat(p.Fulls, p.Deltas) {
-		object := t.Detail(u.Slot).Object
+		object := t.Slot(u.Slot).Object
 		p.states[u.Slot] = replica{object, g.Objects[object].Row}
 	}
 	if repeats {

@@ -18,24 +18,20 @@ const pageLen = 64
 
 // Memory is what the tables of one server grow from.
 type Memory struct {
-	slots       mem.Arena[Slot]
-	details     mem.Arena[Detail]
-	slotPages   mem.Arena[*[pageLen]Slot]
-	detailPages mem.Arena[*[pageLen]Detail]
-	words       mem.Arena[uint64]
-	queues      mem.Arena[Queue]
-	chunks      mem.Arena[vec.Chunk]
-	numbers     mem.Arena[core.Slot]
-	removals    mem.Arena[removal]
-	repeats     mem.Arena[repeat]
+	slots     mem.Arena[Slot]
+	slotPages mem.Arena[*[pageLen]Slot]
+	words     mem.Arena[uint64]
+	queues    mem.Arena[Queue]
+	chunks    mem.Arena[vec.Chunk]
+	numbers   mem.Arena[core.Slot]
+	removals  mem.Arena[removal]
+	repeats   mem.Arena[repeat]
 }
 
 // Reserve sets memory aside for growth.
 func (m *Memory) Reserve() {
 	m.slots.Reserve()
-	m.details.Reserve()
 	m.slotPages.Reserve()
-	m.detailPages.Reserve()
 	m.words.Reserve()
 	m.chunks.Reserve()
 	m.numbers.Reserve()
@@ -51,8 +47,6 @@ type Table struct {
 	log    log
 	memory *Memory
 	known  core.Tick // This is what Known returns.
-	// roleChanged is the newest Detail.MaskSince, which spares most acknowledgements a look at their own.
-	roleChanged core.Tick
 
 	// Version is the schema as the client has it. While it is nil, no slot opens.
 	Version *layout.Version
@@ -61,7 +55,6 @@ type Table struct {
 	// Forced holds the open slots whose object does not pass its dynamic filter, and is in scope for another reason.
 	Forced mem.Set[core.Slot]
 
-	details  []*[pageLen]Detail
 	used     mem.Set[core.Slot]
 	dormant  mem.Set[uint32] // It holds pages.
 	roomFrom [2]int32        // No earlier page of awake or of dormant objects has a free slot.
@@ -81,11 +74,9 @@ func (t *Table) Free() {
 	}
 	for page := range t.slots {
 		m.slots.Free(t.slots[page][:])
-		m.details.Free(t.details[page][:])
 	}
 	m.queues.Free(t.Queues)
 	m.slotPages.Free(t.slots)
-	m.detailPages.Free(t.details)
 	m.words.Free(t.Forced)
 	m.words.Free(t.used)
 	m.words.Free(t.dormant)
@@ -97,15 +88,11 @@ func (t *Table) Free() {
 // Len bounds the numbers of the slots. It is a multiple of 64.
 func (t *Table) Len() int { return pageLen * len(t.slots) }
 
-// Slot returns the busy part of a slot.
-func (t *Table) Slot(n core.Slot) *Slot { return inPage(t.slots[n/pageLen], n) }
-
-// Detail returns the rest of a slot.
-func (t *Table) Detail(n core.Slot) *Detail { return inPage(t.details[n/pageLen], n) }
-
-// inPage is &page[n%pageLen]. Go would check that for nil by reading the page's first byte, which is a cache miss.
-func inPage[T Slot | Detail](page *[pageLen]T, n core.Slot) *T {
-	return (*T)(unsafe.Add(unsafe.Pointer(page), uintptr(n%pageLen)*unsafe.Sizeof(page[0])))
+// Slot returns the slot with a number.
+func (t *Table) Slot(n core.Slot) *Slot {
+	// This is &page[n%pageLen]. Go would check that for nil by reading the page's first byte, which is a cache miss.
+	page := unsafe.Pointer(t.slots[n/pageLen])
+	return (*Slot)(unsafe.Add(page, uintptr(n%pageLen)*unsafe.Sizeof(Slot{})))
 }
 
 // Find returns an object's slot, if it has one that is open.
@@ -145,7 +132,7 @@ func (t *Table) FindAll(f *mem.Fetcher, objects []core.Object, found []core.Slot
 // Holds reports whether an object is in scope and is not about to leave.
 func (t *Table) Holds(object core.Object) bool {
 	n, open := t.Find(object)
-	return open && !t.Detail(n).Is(Leaving)
+	return open && !t.Slot(n).Is(Leaving)
 }
 
 // Expect makes room in an empty table for a scope of about n objects, which spares it growing step by step.
@@ -171,10 +158,10 @@ func (t *Table) Open(object core.Object, o *world.Object, now core.Tick) core.Sl
 	case !known:
 		n = t.take(o.Is(world.Dormant))
 		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
-	case t.Detail(core.Slot(last)).Handle != o.Handle && t.Closing < maxDisplacing:
+	case t.Slot(core.Slot(last)).Handle != o.Handle && t.Closing < maxDisplacing:
 		// That slot is for an object that had this index before. A client can hold both, so this one need not wait.
 		n = t.take(o.Is(world.Dormant))
-		t.Detail(core.Slot(last)).Marks |= displaced
+		t.Slot(core.Slot(last)).Flags |= displaced
 		t.byObject.Delete(uint32(object))
 		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
 	case t.Slot(core.Slot(last)).Life == Despawned:
@@ -185,12 +172,11 @@ func (t *Table) Open(object core.Object, o *world.Object, now core.Tick) core.Sl
 	default:
 		n = t.take(o.Is(world.Dormant))
 		flags |= Blocked
-		t.Detail(core.Slot(last)).successor = uint32(n) + 1
+		t.Slot(core.Slot(last)).link = uint32(n) + 1
 		t.byObject.Delete(uint32(object))
 		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
 	}
-	*t.Slot(n) = Slot{Life: Entered, Flags: flags}
-	*t.Detail(n) = Detail{Handle: o.Handle, Object: object, Entered: now, Class: o.Class}
+	*t.Slot(n) = Slot{Handle: o.Handle, Object: object, Entered: now, Class: o.Class, Flags: flags, Life: Entered}
 	t.InScope++
 	return n
 }
@@ -217,7 +203,6 @@ func (t *Table) take(dormant bool) core.Slot {
 func (t *Table) addPage(dormant bool) {
 	m, page := t.memory, len(t.used)
 	t.slots = m.slotPages.Append(t.slots, (*[pageLen]Slot)(m.slots.Resize(nil, pageLen)))
-	t.details = m.detailPages.Append(t.details, (*[pageLen]Detail)(m.details.Resize(nil, pageLen)))
 	t.used = m.words.Append(t.used, 0)
 	t.Forced = m.words.Append(t.Forced, 0)
 	t.dormant = m.words.Resize(t.dormant, page/64+1)
@@ -229,45 +214,43 @@ func (t *Table) addPage(dormant bool) {
 // SetRole brings an open slot's role and send queue up to date.
 // After a change of role, full states go out until one is acknowledged.
 func (t *Table) SetRole(n core.Slot, role relations.Role, queue uint8, now core.Tick) {
-	s, d := t.Slot(n), t.Detail(n)
-	d.Initial = role.Initial
-	if role.Mask == s.Mask && role.Owned == s.Is(Owned) && role.Autonomous == d.Is(Autonomous) && queue == d.home {
+	s := t.Slot(n)
+	s.Initial = role.Initial
+	flags := s.Flags &^ (Owned | Autonomous)
+	if role.Owned {
+		flags |= Owned
+	}
+	if role.Autonomous {
+		flags |= Autonomous
+	}
+	changed := role.Mask != s.Mask || flags != s.Flags
+	if !changed && queue == s.home {
 		return
 	}
-	if role.Mask != s.Mask || role.Owned != s.Is(Owned) || role.Autonomous != d.Is(Autonomous) {
-		if d.Entered != now {
-			d.MaskSince = now
-			t.roleChanged = now
-			t.Force(n, now)
-		}
+	s.Mask = role.Mask
+	t.requeue(n, flags, queue)
+	if changed {
 		s.Flags |= NeedsFull
 	}
-	s.Mask = role.Mask
-	s.Flags &^= Owned
-	if role.Owned {
-		s.Flags |= Owned
+	if changed && s.Entered != now {
+		s.MaskSince = now
+		t.Force(n, now)
 	}
-	d.Marks &^= Autonomous
-	if role.Autonomous {
-		d.Marks |= Autonomous
-	}
-	d.home = queue
-	t.requeue(n)
 }
 
 // Admit gives a slot that opened in this tick its spawn to send, once its object has been quantized.
 // A placed object needs none while it is, as far as this connection may know, as the level has it.
 func (t *Table) Admit(opened Opened, w *world.World) {
 	n := opened.Slot
-	s, d := t.Slot(n), t.Detail(n)
+	s := t.Slot(n)
 	o := &w.Objects[opened.Object]
-	if !w.Level.HasPlaced() || o.Level == 0 || s.Is(Owned|Subobject) || o.Touched&(s.Mask|d.Initial) != 0 {
-		t.force(n, opened.Object, w.Tick)
+	if !w.Level.HasPlaced() || o.Level == 0 || s.Is(Owned|Subobject) || o.Touched&(s.Mask|s.Initial) != 0 {
+		t.Force(n, w.Tick)
 		return
 	}
-	d.Marks |= Loaded
+	s.Flags |= Loaded
 	if o.Is(world.Dynamic) {
-		t.enqueue(n, d.Object)
+		t.enqueue(n)
 	}
 }
 
@@ -284,9 +267,10 @@ func (t *Table) Close(n core.Slot) {
 	s := t.Slot(n)
 	t.dequeue(s)
 	t.Forced.Remove(n)
-	t.Detail(n).Expires = 0
+	t.Slot(n).Expires = 0
 	s.Life = Despawning
-	s.Flags &= Blocked
+	s.Flags &^= whileOpen
+	s.link = 0
 	t.InScope--
 	t.Closing++
 }
@@ -297,25 +281,28 @@ func (t *Table) Finish(n core.Slot) {
 	s := t.Slot(n)
 	s.Life = Despawned
 	for s.Life == Despawned && !s.Is(Blocked) {
-		d := t.Detail(n)
-		*s = Slot{}
-		t.used.Remove(n)
-		t.Closing--
-		for i := range t.roomFrom {
-			t.roomFrom[i] = min(t.roomFrom[i], int32(n/pageLen))
+		if !s.Superseded() && !s.Is(displaced) {
+			t.byObject.Delete(uint32(s.Object))
 		}
-		if d.successor == 0 {
-			if !d.Is(displaced) {
-				t.byObject.Delete(uint32(d.Object))
-			}
+		t.release(n)
+		if !s.Superseded() {
 			return
 		}
-		n = core.Slot(d.successor - 1)
+		n = s.successor()
 		s = t.Slot(n)
-		s.Flags &^= Blocked
-		t.requeue(n)
+		t.requeue(n, s.Flags&^Blocked, s.home)
 	}
 }
 
-// Superseded reports whether a slot's object has entered again under another.
-func (d *Detail) Superseded() bool { return d.successor != 0 }
+// release frees a slot. It keeps its object, since Holders may have yet to forget it.
+func (t *Table) release(n core.Slot) {
+	s := t.Slot(n)
+	s.Life = Free
+	s.Flags = 0
+	s.acks = vec.Acks{}
+	t.used.Remove(n)
+	t.Closing--
+	for i := range t.roomFrom {
+		t.roomFrom[i] = min(t.roomFrom[i], int32(n/pageLen))
+	}
+}
