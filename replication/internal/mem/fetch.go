@@ -44,3 +44,8 @@ func FetchAt[T any, I ~uint32](s []T, indexes []I) {
 	first, list := unsafe.Pointer(unsafe.SliceData(s)), unsafe.Pointer(unsafe.SliceData(indexes))
 	fetchIndexed(first, unsafe.Sizeof(s[0]), list, len(indexes))
 }
+
+// FetchAll asks at once for all of s, however long. It is for memory that will not be read in order.
+func FetchAll[T any](s []T) {
+	fetchRange(unsafe.Pointer(unsafe.SliceData(s)), uintptr(len(s))*unsafe.Sizeof(s[0]))
+}

@@ -14,7 +14,7 @@ import (
 const mostFetched = 192
 
 // mostChunks bounds the same of a send queue.
-const mostChunks = 16
+const mostChunks = 128
 
 func head[T any](s []T) []T { return s[:min(len(s), mostFetched)] }
 
@@ -78,7 +78,7 @@ func (t *Table) FetchNews(f *mem.Fetcher, fulls, removals int, notices []Notice)
 		mem.Fetch(f, t.Slot(notice.Slot))
 	}
 	for _, q := range t.Queues {
-		mem.FetchSlice(q.Chunks[:min(len(q.Chunks), mostChunks)])
+		mem.FetchAll(q.Chunks[:min(len(q.Chunks), mostChunks)])
 	}
 }
 
