@@ -11,8 +11,6 @@
 package delta
 
 import (
-	"slices"
-
 	"github.com/replbench/replbench/replication/bitstream"
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/mem"
@@ -82,17 +80,14 @@ func (e *Encoder) Reserve() {
 	const updates = 1024
 	e.members = mem.Spare(e.members)
 	e.chosen.Reserve()
-	e.codeOf = mem.Room(e.codeOf, mem.Busy(len(e.codeOf)))
+	e.codeOf = mem.Fit(e.codeOf, mem.Busy(len(e.codeOf)))
 	e.fulls = mem.Spare(e.fulls)
 	e.fullObjects = mem.Spare(e.fullObjects)
-	e.wanted = mem.Room(e.wanted, mem.Busy(len(e.wanted)))
+	e.wanted = mem.Fit(e.wanted, mem.Busy(len(e.wanted)))
 	e.copies = mem.Room(e.copies, updates)
 	e.last = mem.Room(e.last, len(e.last))
-	e.codes = mem.Room(e.codes, mem.Busy(len(e.codes)))
-	if cap(e.bodies) > 4*len(e.bodies)+64<<10 {
-		e.bodies = slices.Clip(e.bodies)
-	}
-	e.bodies = mem.Room(e.bodies, len(e.bodies)*3/2+16<<10)
+	e.codes = mem.Fit(e.codes, mem.Busy(len(e.codes)))
+	e.bodies = mem.Fit(e.bodies, len(e.bodies)*3/2+16<<10)
 	e.irregular = mem.Room(e.irregular, updates)
 	for class := range e.jobs {
 		if len(e.world.Classes[class].Members) > 0 {

@@ -131,11 +131,3 @@ func (a *Arena[T]) ReserveMore(most int) {
 		a.next = a.newSlab(a.step() + more)
 	}
 }
-
-// Room returns s with capacity for a good deal more than the elements needed.
-func Room[T any](s []T, needed int) []T {
-	if n := needed + max(needed/8, 128); n > cap(s) {
-		return append(make([]T, 0, needed+max(needed/4, 256)), s...)
-	}
-	return s
-}

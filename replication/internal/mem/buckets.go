@@ -50,8 +50,8 @@ func (b *Buckets[T]) Of(key uint32) []T {
 // Reserve sets memory aside for ticks that are busier than the last.
 func (b *Buckets[T]) Reserve(limit int) {
 	busy := Busy(len(b.sorted))
-	b.keys = Room(b.keys, busy)
-	b.added = Room(b.added, busy)
-	b.sorted = Room(b.sorted, busy)
+	b.keys = Fit(b.keys, busy)
+	b.added = Fit(b.added, busy)
+	b.sorted = Fit(b.sorted, busy)
 	b.starts = Room(b.starts, limit+2)
 }

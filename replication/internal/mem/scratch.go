@@ -1,6 +1,9 @@
 package mem
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Sized returns a slice of length n in the memory of s, or in more if need be. Its elements have no particular value.
 func Sized[T any](s []T, n int) []T {
@@ -22,11 +25,27 @@ func Extended[T any](s []T, n int) []T {
 func Busy(n int) int { return n + min(2*n, 4096) + n/8 + 256 }
 
 // Spare returns a list that is filled anew in each tick, with the capacity for a busier tick.
-// It lets go of a far larger capacity, such as the tick in which everyone joined leaves behind.
-func Spare[T any](s []T) []T {
-	needed := min(Busy(len(s)), max(len(s), 8192))
-	if cap(s) > 4*needed+16384 {
-		s = slices.Clip(s)
+func Spare[T any](s []T) []T { return Fit(s, min(Busy(len(s)), max(len(s), 8192))) }
+
+// Fit is Room and Shrunk together.
+func Fit[T any](s []T, needed int) []T { return Room(Shrunk(s, needed), needed) }
+
+// Shrunk returns s, or a smaller copy if it has far more capacity than is needed.
+// The tick in which everyone joins leaves such lists behind.
+func Shrunk[T any](s []T, needed int) []T {
+	const negligibleBytes = 16 << 10
+	needed = max(needed, len(s))
+	if cap(s) > 3*needed+negligibleBytes/int(unsafe.Sizeof(s[0])) {
+		return Room(slices.Clip(s), needed)
 	}
-	return Room(s, needed)
+	return s
+}
+
+// Room returns s with capacity for a good deal more than the elements needed.
+func Room[T any](s []T, needed int) []T {
+	if needed+max(needed/8, 128) <= cap(s) {
+		return s
+	}
+	// Growing a clipped list would round its capacity up by a further quarter or more.
+	return append(slices.Grow([]T(nil), max(needed+max(needed/4, 256), len(s))), s...)
 }

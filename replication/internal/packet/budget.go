@@ -110,10 +110,14 @@ func (l *Link) limit() int {
 		return least
 	}
 	likely := l.forUpdates >> l.backOff / min(l.meanBits, largestMeanBits)
-	if l.measured && !l.limited {
+	if !l.limited {
 		// The last tick is a poor guide to the first of a burst, so this one errs on the side of too many.
-		// A link's first updates need no such margin, since they are spawns and seldom smaller than the guess.
-		return max(likely*8/3, least)
+		margin := likely * 5 / 3
+		if !l.measured {
+			// A link's first updates are spawns, which cost the most to encode and are seldom smaller than the guess.
+			margin = min(margin, 2*least)
+		}
+		return max(likely+margin, least)
 	}
 	if l.eligible <= likely {
 		return likely

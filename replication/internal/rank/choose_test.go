@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/rank"
 	"github.com/replbench/replbench/replication/internal/server/stagetest"
 	"github.com/replbench/replbench/replication/internal/slots"
@@ -25,7 +26,7 @@ func TestChooseTakesTheLargestAccumulatorsWhateverTheLastCutoff(t *testing.T) {
 		numbers := s.Enter(objects...)
 		policy := rank.Policy{GeneralOnly: true}
 		policy.AddClass(priority.Flat{}, 0)
-		ranker := rank.NewRanker(&policy, s.World.World, s.Relations, Kernels(), false)
+		ranker := rank.NewRanker(&policy, s.World.World, s.Relations, new(mem.Fetcher), Kernels(), false)
 		accumulator := func(n core.Slot) *float32 {
 			e, _ := s.Table.Entry(s.Table.Slot(n))
 			return e.Priority()

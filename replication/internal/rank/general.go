@@ -17,7 +17,6 @@ type general struct {
 	active    []int              // These are the rules whose group is not empty.
 	followers []follower
 	columns   []float32
-	fetcher   mem.Fetcher
 }
 
 // group is the pending slots that one rule ranks.
@@ -49,9 +48,6 @@ func (r *Ranker) entry(place uint32) slots.Entry { return r.table.Queues[slots.G
 // sweepGeneral is sweepQueue for the general queue.
 func (r *Ranker) sweepGeneral() (eligible int) {
 	t, g := r.table, &r.general
-	if r.policy.keepsSent && len(r.state.sentAt) < t.Len() {
-		r.state.sentAt = r.policy.positions.Resize(r.state.sentAt, t.Len())
-	}
 	q := &t.Queues[slots.General]
 	t.Compact(q)
 	if q.Len == 0 {
@@ -94,15 +90,15 @@ func (r *Ranker) groupPending(chunks []vec.Chunk) {
 				g.pending.Add(n)
 				g.places[n] = uint32(k*vec.ChunkLen + i)
 				if r.policy.keepsSent {
-					mem.Fetch(&g.fetcher, &r.state.sentAt[n])
+					mem.Fetch(r.fetcher, &r.state.sentAt[n])
 				}
 				if chunks[k].Slot[i]&vec.Irregular != 0 {
-					mem.Fetch(&g.fetcher, t.Slot(n))
+					mem.Fetch(r.fetcher, t.Slot(n))
 				}
 			}
 		}
 		mem.FetchAt(r.world.Objects, chunks[k].Object[:])
-		g.fetcher.Flush()
+		r.fetcher.Flush()
 	}
 	for page, word := range g.pending[:t.Len()/64] {
 		g.pending[page] = 0

@@ -5,8 +5,9 @@
 // to an accumulator, and is eligible once that reaches 1. If more are eligible than the budget is likely to carry,
 // those with the largest accumulators are chosen.
 //
-// Classes whose priority depends only on position share a queue for each prioritizer, which kernels sweep. All else
-// is in the general queue, where plain Go does the same arithmetic. The queue that a slot is in changes no result.
+// Classes whose priority depends only on where an object is, and where it was when last sent, share a queue for each
+// prioritizer, which kernels sweep. All else is in the general queue, where plain Go does the same arithmetic.
+// The queue that a slot is in changes no result.
 package rank
 
 import (
@@ -56,6 +57,8 @@ type reads uint8
 const (
 	readsNothing reads = iota
 	readsPositions
+	// readsSent adds Batch.Sent and Batch.Moved. It is the most for which a queue is swept by kernels.
+	readsSent
 	// readsHistory leaves out Batch.Handles, Batch.LastAcked and Batch.Acked, which cost some cache misses an object.
 	readsHistory
 	readsAll
@@ -79,19 +82,20 @@ func (p *Policy) AddClass(prioritizer priority.Prioritizer, ownerBoost float32) 
 		r.gains.Floor = 0 // Its turns bound each wait.
 		r.reads = readsHistory
 	case priority.Error:
-		r.reads = readsHistory
+		r.reads = readsSent
 	}
 	index := p.addRule(r)
 	p.ruleOf = append(p.ruleOf, index)
 	p.Queues = append(p.Queues, p.rules[index].queue)
 }
 
-// addRule returns the index of a rule. One that reads only positions is shared by all the classes that have it.
+// addRule returns the index of a rule. One that kernels can sweep is shared by all the classes that have it.
 func (p *Policy) addRule(r rule) int {
 	r.queue = slots.General
-	if r.reads > readsPositions {
+	if r.reads >= readsSent {
 		p.keepsSent = true
-	} else {
+	}
+	if r.reads <= readsSent {
 		same := func(other rule) bool {
 			return other.reads == r.reads && other.gains == r.gains && other.Prioritizer == r.Prioritizer
 		}

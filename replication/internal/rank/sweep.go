@@ -24,21 +24,24 @@ type Ranker struct {
 	policy    *Policy
 	world     *world.World
 	relations *relations.Relations
+	fetcher   *mem.Fetcher
 	table     *slots.Table
 	state     *State
 
 	batch   priority.Batch
 	columns vec.Columns
 	// constants holds a column of priorities for each queue whose prioritizer reads nothing.
-	constants []*[vec.Strip * vec.ChunkLen]float32
+	constants []*column
 	general   general
 	chooser   chooser
 }
 
 // NewRanker returns a ranker for a policy that has all its classes.
 // With sortAll it sorts every eligible slot when the budget binds, as the rival designs do.
-func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels kernel.Set, sortAll bool) *Ranker {
-	r := &Ranker{policy: p, world: w, relations: ties, Sweeper: vec.Sweeper{Tier: kernels.Tier}}
+func NewRanker(
+	p *Policy, w *world.World, ties *relations.Relations, f *mem.Fetcher, kernels kernel.Set, sortAll bool,
+) *Ranker {
+	r := &Ranker{policy: p, world: w, relations: ties, fetcher: f, Sweeper: vec.Sweeper{Tier: kernels.Tier}}
 	r.batch.Kernels = kernels.Tier
 	r.batch.CustomKernels = kernels.Custom
 	r.general.groups = make([]group, len(p.rules))
@@ -46,10 +49,10 @@ func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels ker
 	if sortAll {
 		r.chooser.cutoff = r.sortCutoff
 	}
-	r.constants = make([]*[vec.Strip * vec.ChunkLen]float32, len(p.byQueue))
+	r.constants = make([]*column, len(p.byQueue))
 	for i, index := range p.byQueue {
 		if rule := &p.rules[index]; rule.reads == readsNothing {
-			r.constants[i] = new([vec.Strip * vec.ChunkLen]float32)
+			r.constants[i] = new(column)
 			rule.Prioritize(&priority.Batch{Priority: r.constants[i][:]})
 		}
 	}
@@ -58,10 +61,8 @@ func NewRanker(p *Policy, w *world.World, ties *relations.Relations, kernels ker
 
 // Begin starts a tick.
 func (r *Ranker) Begin() {
-	if cap(r.Waiters) > 4*mem.Busy(len(r.Waiters)+len(r.chooser.flags)) {
-		// The backlog of joining has left the list far longer than it needs to be.
-		r.Waiters = mem.Room([]slots.Waiter(nil), mem.Busy(len(r.Waiters)+len(r.chooser.flags)))
-	}
+	// The backlog of joining may have left the list far longer than it needs to be.
+	r.Waiters = mem.Shrunk(r.Waiters, mem.Busy(len(r.Waiters)+len(r.chooser.flags)))
 	r.Waiters = r.Waiters[:0]
 	r.chooser.flags = r.chooser.flags[:0]
 	r.batch.Tick = uint32(r.world.Tick)
@@ -92,6 +93,9 @@ func (r *Ranker) Sweep(t *slots.Table, state *State, conn netid.ConnID, views []
 	r.state = state
 	r.batch.Conn = conn
 	r.batch.Views = views
+	if r.policy.keepsSent && len(state.sentAt) < t.Len() {
+		state.sentAt = r.policy.positions.Resize(state.sentAt, t.Len())
+	}
 	for i, index := range r.policy.byQueue {
 		q := &t.Queues[1+i]
 		t.Compact(q)
@@ -101,7 +105,10 @@ func (r *Ranker) Sweep(t *slots.Table, state *State, conn netid.ConnID, views []
 	return eligible + r.sweepGeneral()
 }
 
-func (r *Ranker) sweepQueue(chunks []vec.Chunk, rule *rule, constant *[vec.Strip * vec.ChunkLen]float32) (eligible int) {
+// column is a number for each entry of a strip.
+type column = [vec.Strip * vec.ChunkLen]float32
+
+func (r *Ranker) sweepQueue(chunks []vec.Chunk, rule *rule, constant *column) (eligible int) {
 	b, c := &r.batch, &r.columns
 	for len(chunks) > 0 {
 		strip := chunks[:min(len(chunks), vec.Strip)]
@@ -114,6 +121,9 @@ func (r *Ranker) sweepQueue(chunks []vec.Chunk, rule *rule, constant *[vec.Strip
 			b.Y = c.Y[:n]
 			b.Z = c.Z[:n]
 			b.Priority = c.Priority[:n]
+			if rule.reads == readsSent {
+				r.describeStrip(strip)
+			}
 			rule.Prioritize(b)
 			priorities = &c.Priority
 		}

@@ -44,7 +44,8 @@ func (s *Server) startWorkers(codec *delta.Codec, traits design.Traits) {
 	for i := range o.Workers {
 		w := &worker{server: s, index: i, fetcher: s.fetchers[i]}
 		w.evaluator = scope.NewEvaluator(&s.rules, o.kernels(o.FilterKernels))
-		w.ranker = rank.NewRanker(&s.policy, s.world, s.relations, o.kernels(o.PriorityKernels), traits.SortsAll)
+		priorityKernels := o.kernels(o.PriorityKernels)
+		w.ranker = rank.NewRanker(&s.policy, s.world, s.relations, w.fetcher, priorityKernels, traits.SortsAll)
 		w.encoder = delta.NewEncoder(codec, w.fetcher)
 		w.messages = reliable.NewWriter(s.world, s.relations, s.calls, w.encoder, o.OnPacket != nil)
 		w.packets = packet.NewWriter(w.messages, o.PlainDeltas)

@@ -51,10 +51,10 @@ func (c *Chosen) Swap(i, j int) {
 // Reserve sets memory aside for a busier tick.
 func (c *Chosen) Reserve() {
 	n := mem.Busy(len(c.Slots))
-	c.Slots = mem.Room(c.Slots, n)
-	c.Since = mem.Room(c.Since, n)
-	c.Sent = mem.Room(c.Sent, n)
-	c.Priority = mem.Room(c.Priority, n)
+	c.Slots = mem.Fit(c.Slots, n)
+	c.Since = mem.Fit(c.Since, n)
+	c.Sent = mem.Fit(c.Sent, n)
+	c.Priority = mem.Fit(c.Priority, n)
 }
 
 // TakeIrregular does the rest of marking an irregular entry as sent, and returns its flags for Chosen.Slots.

@@ -69,15 +69,9 @@ func (b *batch) column(word int) []uint32 {
 
 func (b *batch) reserve(words int) {
 	busy := min(mem.Busy(b.polled), max(b.polled, 8192))
-	if cap(b.objects) > 4*busy {
-		// The first poll of a level has left far more than a tick needs.
-		b.objects = nil
-		b.memory = nil
-		b.columns = nil
-	}
-	b.objects = mem.Room(b.objects, busy)
-	b.memory = mem.Room(b.memory, busy)
-	b.columns = mem.Room(b.columns, min(busy*words, 1<<14))
+	b.objects = mem.Fit(b.objects, busy)
+	b.memory = mem.Fit(b.memory, busy)
+	b.columns = mem.Room(mem.Shrunk(b.columns[:0], busy*words), min(busy*words, 1<<14))
 	b.flat = mem.Spare(b.flat)
 }
 
