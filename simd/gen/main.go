@@ -2,7 +2,7 @@
 //
 // Each kernel is written once, in kernels.go, against the vector operations of
 // target.go. avx2.go, avx512.go and neon.go turn those into instructions.
-// sweep.go and delta.go are the kernels of vec.
+// sweep.go, take.go, run.go and delta.go are the kernels of vec.
 package main
 
 import (
@@ -22,7 +22,7 @@ func main() {
 	vec := flag.String("vec", "../../replication/internal/vec", "the same, for package vec")
 	flag.Parse()
 	avx2, avx512 := newAVX2(), newAVX512()
-	runs := newAVX512()
+	runs2, runs512 := newAVX2(), newAVX512()
 	err := errors.Join(
 		generate(*dir, "AVX2", "amd64", newAVX2()),
 		generate(*dir, "AVX512", "amd64", newAVX512()),
@@ -30,7 +30,8 @@ func main() {
 		generateDelta(*vec),
 		generateVec(*vec, "sweep", "AVX2", sweepKernels, avx2, &avx2.x86),
 		generateVec(*vec, "sweep", "AVX512", sweepKernels, avx512, &avx512.x86),
-		generateVec(*vec, "run", "AVX512", runKernels, runs, &runs.x86),
+		generateVec(*vec, "run", "AVX2", runKernels, runs2, &runs2.x86),
+		generateVec(*vec, "run", "AVX512", runKernels, runs512, &runs512.x86),
 	)
 	if err != nil {
 		log.Fatal(err)

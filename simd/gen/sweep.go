@@ -120,31 +120,39 @@ func (s *sweep) storeFlags(m mask, word operand.Mem) reg.GPVirtual {
 }
 
 // loadSpots returns the four members of the spots of the present vector's objects.
-// One load for each spot and a transposition are faster than four gather instructions.
 func (s *sweep) loadSpots(spots reg.Register) (x, y, z, changed vector) {
+	c := s.cpu
+	columns := s.loadQuads(func(lane int) operand.Mem {
+		index := c.GP64()
+		c.MOVL(s.of(s.chunk, "Chunk_Object").Offset(4*lane), index.As32())
+		c.ADDL(index.As32(), index.As32())
+		return operand.Mem{Base: spots, Index: index, Scale: 8}
+	})
+	return columns[0], columns[1], columns[2], columns[3]
+}
+
+// loadQuads returns four vectors, of which the k'th holds for each lane the k'th word at that lane's address.
+// One load for each lane and a transposition are faster than four gather instructions.
+func (s *sweep) loadQuads(address func(lane int) operand.Mem) [4]vector {
 	c := s.cpu
 	var rows [4]reg.VecVirtual
 	for i := range rows {
 		rows[i] = c.fresh()
 		for quarter := range c.lanes / 4 {
-			index := c.GP64()
-			c.MOVL(s.of(s.chunk, "Chunk_Object").Offset(4*(4*quarter+i)), index.As32())
-			c.ADDL(index.As32(), index.As32())
-			spot := operand.Mem{Base: spots, Index: index, Scale: 8}
+			quad := address(4*quarter + i)
 			switch {
 			case quarter == 0 && c.lanes == chunkLen:
-				c.VBROADCASTF32X4(spot, rows[i])
+				c.VBROADCASTF32X4(quad, rows[i])
 			case quarter == 0:
-				c.VBROADCASTF128(spot, rows[i])
+				c.VBROADCASTF128(quad, rows[i])
 			case c.lanes == chunkLen:
-				c.VINSERTF32X4(operand.U8(quarter), spot, rows[i], rows[i])
+				c.VINSERTF32X4(operand.U8(quarter), quad, rows[i], rows[i])
 			default:
-				c.VINSERTF128(operand.U8(quarter), spot, rows[i], rows[i])
+				c.VINSERTF128(operand.U8(quarter), quad, rows[i], rows[i])
 			}
 		}
 	}
-	columns := s.transposeQuads(rows)
-	return columns[0], columns[1], columns[2], columns[3]
+	return s.transposeQuads(rows)
 }
 
 // transposeQuads transposes, within each group of four lanes, the square that four vectors make.

@@ -20,6 +20,7 @@ const escape = 12
 
 // Plan is a class of fixed-size fields, compiled for encoding. It writes the same bits as wire.Encoder.
 type Plan struct {
+	tier    simd.Tier
 	words   int
 	fields  []field // These are for the scalar tier.
 	lanes   []layout.Lane
@@ -65,17 +66,17 @@ func newPlan(l *layout.Layout, lanes []layout.Lane, masked bool, tier simd.Tier)
 	if len(l.Blocks) > 0 || len(l.Fields) == 0 {
 		return nil
 	}
-	p := &Plan{words: l.Words, lanes: lanes}
+	p := &Plan{tier: tier, words: l.Words, lanes: lanes}
 	for i := range l.Fields {
 		f := &l.Fields[i]
 		p.fields = append(p.fields, field{core.Mask(f.Section), uint32(f.Word), uint32(f.Word + len(f.Lanes)), all(masked) & 1})
 	}
-	if tier == simd.AVX512 && p.words <= runWords {
-		p.makeColumns()
-	}
 	// For a single row the AVX-512 tier runs the AVX2 kernel, since few rows would fill a wider vector.
 	if tier == simd.AVX2 || tier == simd.AVX512 {
 		p.groupFields()
+		if p.words <= runWords {
+			p.makeColumns()
+		}
 	}
 	return p
 }

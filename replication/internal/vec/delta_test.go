@@ -106,9 +106,17 @@ func TestAClassWithAVariableLengthHasNoPlan(t *testing.T) {
 }
 
 func TestARunHasTheBitsOfItsJobsOneByOne(t *testing.T) {
-	if simd.AVX512.Check() != nil {
-		t.Skip("only AVX-512 encodes runs")
+	for _, tier := range []simd.Tier{simd.AVX2, simd.AVX512} {
+		t.Run(tier.String(), func(t *testing.T) {
+			if err := tier.Check(); err != nil {
+				t.Skip(err)
+			}
+			compareRuns(t, tier)
+		})
 	}
+}
+
+func compareRuns(t *testing.T, tier simd.Tier) {
 	r := rand.New(rand.NewPCG(9, 10))
 	fitted := 0
 	for range 2000 {
@@ -118,7 +126,7 @@ func TestARunHasTheBitsOfItsJobsOneByOne(t *testing.T) {
 			fields[i].Condition = []schema.Condition{schema.None, schema.OwnerOnly, schema.SkipOwner}[r.IntN(3)]
 		}
 		l := compile(t, fields...)
-		plan := vec.NewDeltaPlan(l, simd.AVX512)
+		plan := vec.NewDeltaPlan(l, tier)
 		var run vec.Run
 		var words []uint32
 		add := func(row []uint32) core.Row {

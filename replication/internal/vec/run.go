@@ -3,6 +3,7 @@ package vec
 import (
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/layout"
+	"github.com/replbench/replbench/simd"
 )
 
 // RunLen is the number of deltas in a Run.
@@ -91,7 +92,7 @@ func (p *Plan) makeColumns() {
 	}
 }
 
-// EncodesRuns reports whether the plan can EncodeRun, which takes AVX-512 and a row that is not too long.
+// EncodesRuns reports whether the plan can EncodeRun, which takes AVX2 or AVX-512, and a row that is not too long.
 func (p *Plan) EncodesRuns() bool { return len(p.columns) > 0 }
 
 // EncodeRun is Encode for all the jobs of a run, each in one lane of the vectors. Meanwhile it fetches the rows of the
@@ -99,9 +100,22 @@ func (p *Plan) EncodesRuns() bool { return len(p.columns) > 0 }
 func (p *Plan) EncodeRun(out *Codes, words []uint32, run, next *Run) {
 	for first := 0; first < p.words; first += width {
 		from := &words[:first+1][first]
-		transposeAVX512(&out.row[first], from, &run.Row, &next.Row)
-		transposeAVX512(&out.base[first], from, &run.Base, &next.Base)
-		transposeAVX512(&out.older[first], from, &run.Older, &next.Older)
+		p.transpose(&out.row[first], from, &run.Row, &next.Row)
+		p.transpose(&out.base[first], from, &run.Base, &next.Base)
+		p.transpose(&out.older[first], from, &run.Older, &next.Older)
 	}
-	encodeRunAVX512(out, run, &p.columns[0], len(p.columns))
+	if p.tier == simd.AVX512 {
+		encodeRunAVX512(out, run, &p.columns[0], len(p.columns))
+	} else {
+		encodeRunAVX2(out, run, &p.columns[0], len(p.columns))
+	}
+}
+
+// transpose copies width words of each of some rows to as many columns, and fetches those of the next rows.
+func (p *Plan) transpose(columns *[RunLen]uint32, words *uint32, rows, next *rowColumn) {
+	if p.tier == simd.AVX512 {
+		transposeAVX512(columns, words, rows, next)
+	} else {
+		transposeAVX2(columns, words, rows, next)
+	}
 }
