@@ -35,7 +35,7 @@ const (
 type memory struct {
 	floats  mem.Arena[float32]
 	cells   mem.Arena[uint32]
-	indexes mem.Arena[uint64]
+	indexes mem.Arena[uint32]
 	bands   mem.Arena[band]
 	eyes    mem.Arena[netid.Vec3]
 }

@@ -58,8 +58,36 @@ func TestQueueMatchesASlice(t *testing.T) {
 	}
 }
 
+func TestATableKeepsKeysAndValuesOfAnyWidth(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 2))
+	for range 300 {
+		var a Arena[uint32]
+		var table Table
+		want := map[uint32]uint32{}
+		keyBits, valueBits := 1+r.IntN(32), r.IntN(33)
+		for step := range 100 {
+			// The numbers grow wider as it goes, so the cells change their shape while they are in use.
+			key := min(r.Uint32()>>(32-keyBits*step/99), 1<<32-2)
+			if _, had := want[key]; had {
+				table.Delete(key)
+			}
+			want[key] = r.Uint32() >> (32 - valueBits*step/99)
+			table.Add(&a, key, want[key])
+			for key, value := range want {
+				if got, ok := table.Get(key); got != value || !ok {
+					t.Fatalf("key %d gives %d and %v, want %d", key, got, ok, value)
+				}
+				_, has := want[key^1<<31]
+				if _, ok := table.Get(key ^ 1<<31); ok != has {
+					t.Fatalf("key %d is taken for another", key)
+				}
+			}
+		}
+	}
+}
+
 func TestTableAndBitsMatchAMap(t *testing.T) {
-	var a Arena[uint64]
+	var a Arena[uint32]
 	var table Table
 	var set Set[uint32]
 	want, r := map[uint32]uint32{}, rand.New(rand.NewPCG(1, 1))

@@ -21,6 +21,7 @@ type Memory struct {
 	slots     mem.Arena[Slot]
 	slotPages mem.Arena[*[pageLen]Slot]
 	words     mem.Arena[uint64]
+	directory mem.Arena[uint32]
 	queues    mem.Arena[Queue]
 	chunks    mem.Arena[vec.Chunk]
 	numbers   mem.Arena[core.Slot]
@@ -33,6 +34,7 @@ func (m *Memory) Reserve() {
 	m.slots.Reserve()
 	m.slotPages.Reserve()
 	m.words.Reserve()
+	m.directory.Reserve()
 	m.chunks.Reserve()
 	m.numbers.Reserve()
 	m.removals.Reserve()
@@ -80,7 +82,7 @@ func (t *Table) Free() {
 	m.words.Free(t.Forced)
 	m.words.Free(t.used)
 	m.words.Free(t.dormant)
-	t.byObject.Free(&m.words)
+	t.byObject.Free(&m.directory)
 	t.log.free(m)
 	*t = Table{memory: m}
 }
@@ -138,7 +140,7 @@ func (t *Table) Holds(object core.Object) bool {
 // Expect makes room in an empty table for a scope of about n objects, which spares it growing step by step.
 func (t *Table) Expect(n int) {
 	if len(t.slots) == 0 && n > 0 {
-		t.byObject.Expect(&t.memory.words, n)
+		t.byObject.Expect(&t.memory.directory, n)
 	}
 }
 
@@ -157,13 +159,13 @@ func (t *Table) Open(object core.Object, o *world.Object, now core.Tick) core.Sl
 	switch {
 	case !known:
 		n = t.take(o.Is(world.Dormant))
-		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
+		t.byObject.Add(&t.memory.directory, uint32(object), uint32(n))
 	case t.Slot(core.Slot(last)).Handle != o.Handle && t.Closing < maxDisplacing:
 		// That slot is for an object that had this index before. A client can hold both, so this one need not wait.
 		n = t.take(o.Is(world.Dormant))
 		t.Slot(core.Slot(last)).Flags |= displaced
 		t.byObject.Delete(uint32(object))
-		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
+		t.byObject.Add(&t.memory.directory, uint32(object), uint32(n))
 	case t.Slot(core.Slot(last)).Life == Despawned:
 		// The client is done with that slot, so the object takes it again, with its place in the line.
 		n = core.Slot(last)
@@ -174,7 +176,7 @@ func (t *Table) Open(object core.Object, o *world.Object, now core.Tick) core.Sl
 		flags |= Blocked
 		t.Slot(core.Slot(last)).link = uint32(n) + 1
 		t.byObject.Delete(uint32(object))
-		t.byObject.Add(&t.memory.words, uint32(object), uint32(n))
+		t.byObject.Add(&t.memory.directory, uint32(object), uint32(n))
 	}
 	*t.Slot(n) = Slot{Handle: o.Handle, Object: object, Entered: now, Class: o.Class, Flags: flags, Life: Entered}
 	t.InScope++
