@@ -183,10 +183,14 @@ func (r *rival) replace(l *Link, list, found []core.Object) []core.Object {
 }
 
 func sharedPrefix(a, b []core.Object) (n int) {
-	for n+8 <= min(len(a), len(b)) && [8]core.Object(a[n:]) == [8]core.Object(b[n:]) {
-		n += 8
+	a = a[:min(len(a), len(b))]
+	b = b[:len(a)]
+	// Go compares an array this short with no call.
+	type block = [4]core.Object
+	for n+len(block{}) <= len(a) && block(a[n:]) == block(b[n:]) {
+		n += len(block{})
 	}
-	for n < len(a) && n < len(b) && a[n] == b[n] {
+	for n < len(a) && a[n] == b[n] {
 		n++
 	}
 	return n

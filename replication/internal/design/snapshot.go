@@ -29,8 +29,8 @@ func Snapshot() Design {
 type snapshot struct {
 	rival
 	squares[chunk]           // Chunk 0 has the objects with no place.
-	homes          []home    // by object
-	lastEdit       core.Tick // the last tick in which an object with a place was edited
+	homes          []home    // These are by object.
+	lastEdit       core.Tick // This is the last tick in which an object with a place was edited.
 
 	floats mem.Arena[float32]
 }
@@ -53,6 +53,7 @@ func (d *snapshot) Track() {
 	edited := d.listEdited()
 	d.homes = mem.Extended(d.homes, len(d.World.Objects))
 	mem.FetchAt(d.homes, edited)
+	mem.FetchAt(d.World.Objects, edited)
 	d.Fetchers[0].Flush()
 	for _, i := range edited {
 		d.update(i)
@@ -167,13 +168,21 @@ func (d *snapshot) cull(s *scratch, c *chunk, eye *[3]float32, threeD bool) {
 	n := len(s.found)
 	found := slices.Grow(s.found, len(c.objects))[:n+len(c.objects)]
 	for word, mask := range s.mask[:words] {
-		objects := c.objects[64*word:]
-		for ; mask != 0; mask &= mask - 1 {
-			found[n] = objects[bits.TrailingZeros64(mask)]
-			n++
-		}
+		count := bits.OnesCount64(mask)
+		pick(found[n:n+count], c.objects[64*word:], mask)
+		n += count
 	}
 	s.found = found[:n]
+}
+
+// pick fills dst with the objects whose bits are set in a mask. Inlined, its loop would be short of registers.
+//
+//go:noinline
+func pick(dst, objects []core.Object, mask uint64) {
+	for i := range dst {
+		dst[i] = objects[bits.TrailingZeros64(mask)]
+		mask &= mask - 1
+	}
 }
 
 func (p *snapshotPeer) Compare(l *Link) {
@@ -181,6 +190,7 @@ func (p *snapshotPeer) Compare(l *Link) {
 	s := &d.scratch[l.Worker]
 	p.first = d.words.Resize(p.first, t.Len())
 	p.unacked = d.masks.Resize(p.unacked, t.Len()/64)
+	p.fetchForCompare(l)
 	for _, opened := range l.Opened {
 		p.noteChange(opened.Slot)
 	}
@@ -197,12 +207,20 @@ func (p *snapshotPeer) Compare(l *Link) {
 
 	s.slots = p.unacked.Append(s.slots[:0])
 	for _, n := range s.slots {
-		mem.Fetch(d.Fetchers[l.Worker], t.Slot(n))
-	}
-	d.Fetchers[l.Worker].Flush()
-	for _, n := range s.slots {
 		p.repeat(t, n)
 	}
+}
+
+// fetchForCompare asks for what Compare reads, as far as that is known before it starts.
+func (p *snapshotPeer) fetchForCompare(l *Link) {
+	s, f := &p.d.scratch[l.Worker], p.d.Fetchers[l.Worker]
+	mem.FetchSlice(p.visible)
+	mem.FetchSlice(p.first)
+	s.slots = p.unacked.Append(s.slots[:0])
+	for _, n := range s.slots {
+		mem.Fetch(f, l.Table.Slot(n))
+	}
+	f.Flush()
 }
 
 func (p *snapshotPeer) noteChange(n core.Slot) {

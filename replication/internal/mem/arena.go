@@ -78,8 +78,13 @@ func (a *Arena[T]) Free(s []T) []T {
 	return nil
 }
 
+// Capacity returns that of the slice which an arena hands out for n elements.
+func Capacity(n int) int { return 1 << orderFor(n) }
+
+func orderFor(n int) int { return bits.Len(uint(max(n, 4) - 1)) }
+
 func (a *Arena[T]) move(s []T, n int) []T {
-	t := append(a.take(bits.Len(uint(max(n, 4)-1))), s...)
+	t := append(a.take(orderFor(n)), s...)
 	a.Free(s)
 	return t
 }

@@ -46,6 +46,6 @@ func Room[T any](s []T, needed int) []T {
 	if needed+max(needed/8, 128) <= cap(s) {
 		return s
 	}
-	// Growing a clipped list would round its capacity up by a further quarter or more.
-	return append(slices.Grow([]T(nil), max(needed+max(needed/4, 256), len(s))), s...)
+	// slices.Grow would add a further quarter or more, and would touch every page of the spare capacity.
+	return append(make([]T, 0, max(needed+max(needed/4, 256), len(s))), s...)
 }

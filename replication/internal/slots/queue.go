@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/replbench/replbench/replication/internal/core"
+	"github.com/replbench/replbench/replication/internal/mem"
 	"github.com/replbench/replbench/replication/internal/vec"
 )
 
@@ -181,7 +182,7 @@ func (t *Table) requeue(n core.Slot, flags Flags, home uint8) {
 // Compact closes the gaps in a queue if they would take much of a sweep.
 func (t *Table) Compact(q *Queue) {
 	places := uint32(len(q.Chunks)) * vec.ChunkLen
-	if q.own && 3*len(q.Chunks) < cap(q.Chunks) {
+	if q.own && 3*mem.Capacity(len(q.Chunks)) < cap(q.Chunks) {
 		// The burst is nearly over.
 		t.moveChunks(q, t.memory.chunks.Copy(nil, q.Chunks), false)
 	}
@@ -190,7 +191,7 @@ func (t *Table) Compact(q *Queue) {
 		q.free = 0
 		return
 	}
-	if places-q.Len < q.Len/4+2*vec.ChunkLen {
+	if places-q.Len < q.Len/8+vec.ChunkLen*3/2 {
 		return
 	}
 	hole := uint32(0)

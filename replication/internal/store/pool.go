@@ -66,7 +66,8 @@ func (p *Pool) Put(obj unsafe.Pointer) {
 }
 
 func (p *Pool) grow() {
-	n := max(4, p.total)
+	// A small pool doubles, and a large one grows by little more than a quarter.
+	n := max(4, min(p.total, p.total/4+1024))
 	page := reflect.MakeSlice(reflect.SliceOf(p.layout.Type), n, n)
 	p.total += n
 	p.free = slices.Grow(p.free, p.total)
