@@ -11,7 +11,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const deltaSignature = "(dst *byte, groups *group, n int, row, base, older *uint32, slope int32, audience uint32) (bits int)"
+const deltaSignature = "(dst *byte, groups *group, n int, " +
+	"row, base, older *uint32, slope int32, mask uint32) (bits int)"
 
 // escape is that of package wire: the run of zeros that starts a plain value.
 const escape = 12
@@ -91,7 +92,8 @@ func (d *delta) wrap(v operand.Op) reg.VecVirtual {
 	return d.op(d.VPSRAVD, d.of("wrap"), d.op(d.VPSLLVD, d.of("wrap"), v))
 }
 
-// log2 returns bias plus the index of the top bit of each lane, which must be positive and convert to a float without rounding up to a power of two.
+// log2 returns bias plus the index of the top bit of each lane, which must be positive and convert to a float
+// without rounding up to a power of two.
 func (d *delta) log2(v operand.Op, bias uint32) reg.VecVirtual {
 	return d.less(d.op(d.VPSRLD, operand.U8(23), d.op(d.VCVTDQ2PS, v)), d.each(127-bias))
 }
@@ -101,7 +103,8 @@ func (d *delta) emit() {
 	load := func(arg string) reg.Register { return d.pointer(arg).(reg.Register) }
 	out, n, rows := load("dst"), load("n"), []reg.Register{load("row"), load("base"), load("older")}
 	d.group = load("groups")
-	slope, audience, zero := d.argument("slope"), d.argument("audience"), d.YMM()
+	slope, conditions := d.argument("slope"), d.argument("mask")
+	zero := d.YMM()
 	d.VPXOR(zero, zero, zero)
 	// partial holds the used bits of the word at out.
 	partial, used := d.GP64(), d.GP64()
@@ -117,12 +120,12 @@ func (d *delta) emit() {
 	}
 	value, zeros, size := d.code(v[0], v[1], v[2], slope, zero)
 
-	d.Comment("A lane goes out if its field differs and is in the audience. A mask bit needs only the latter.")
+	d.Comment("A lane goes out if its field differs and is in the condition mask. A mask bit needs only the latter.")
 	changed := d.GP32()
 	d.VMOVMSKPS(d.op(d.VPCMPEQD, v[0], v[1]), changed)
 	d.NOTL(changed)
 	same := d.op(d.VPCMPEQD, zero, d.and(d.of("field"), d.spread(changed)))
-	hidden := d.op(d.VPCMPEQD, zero, d.and(d.of("section"), audience))
+	hidden := d.op(d.VPCMPEQD, zero, d.and(d.of("section"), conditions))
 	silent, masked := d.or(same, hidden), d.op(three(d.VPANDN), d.of("masked"), hidden)
 	value, size = d.op(three(d.VPANDN), value, silent), d.add(masked, d.op(three(d.VPANDN), size, silent))
 	d.pack(value, d.add(zeros, masked), d.op(three(d.VPANDN), masked, same), size, zero, out, partial, used)
@@ -150,7 +153,8 @@ func (d *delta) code(row, base, older, slope, zero operand.Op) (value, zeros, si
 		d.op(d.VPSRLD, operand.U8(8), d.add(d.each(128), d.op(d.VPMULLD, slope, d.and(d.each(255), last)))))
 	speed := d.op(d.VPSRLD, operand.U8(3), d.xor(move, d.op(d.VPSRAD, operand.U8(31), move)))
 	predicts := d.op(three(d.VPANDN), d.of("isDelta"), d.op(d.VPCMPEQD, zero, slope))
-	order := d.pick(predicts, d.log2(d.op(d.VPMINUD, d.each(1<<16-1), d.or(d.each(1), speed)), 1), d.op(two(d.VMOVDQU), d.of("order")))
+	speed = d.op(d.VPMINUD, d.each(1<<16-1), d.or(d.each(1), speed))
+	order := d.pick(predicts, d.log2(speed, 1), d.op(two(d.VMOVDQU), d.of("order")))
 
 	d.Comment("The Golomb code of the residual, or in a Small lane of the value. Past 2^30 all escape alike.")
 	miss := d.wrap(d.less(d.less(row, base), move))
@@ -188,7 +192,8 @@ func (d *delta) pack(value, shift, low, size, zero operand.Op, out reg.Register,
 		func(v operand.Op) operand.Op { return d.and(d.quads(1<<32-1), v) },
 		func(v operand.Op) operand.Op { return d.op(d.VPSRLQ, operand.U8(32), v) },
 	} {
-		codes, starts = append(codes, d.or(widen(low), d.op(d.VPSLLVQ, widen(shift), widen(value)))), append(starts, widen(start))
+		codes = append(codes, d.or(widen(low), d.op(d.VPSLLVQ, widen(shift), widen(value))))
+		starts = append(starts, widen(start))
 	}
 
 	d.Label("word")

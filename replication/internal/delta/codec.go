@@ -40,8 +40,8 @@ type Options struct {
 }
 
 // NewCodec compiles the classes of a world.
-func NewCodec(w *world.World, ties *relations.Relations, o Options) *Codec {
-	c := &Codec{world: w, relations: ties, shares: !o.Unshared}
+func NewCodec(w *world.World, related *relations.Relations, o Options) *Codec {
+	c := &Codec{world: w, relations: related, shares: !o.Unshared}
 	if !o.Plain {
 		c.gapMask = 0xFF
 	}

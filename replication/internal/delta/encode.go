@@ -173,7 +173,10 @@ func (e *Encoder) encodeJob(class *class, job vec.Job) {
 
 func (e *Encoder) writeDelta(out *bitstream.Writer, l *layout.Layout, job *vec.Job) {
 	rows, n := e.world.Rows, l.Words
-	e.generic.Delta(out, l, rows.Get(job.Row, n), rows.Get(job.Base, n), rows.Get(job.Older, n), job.Slope, uint32(job.Mask))
+	row := rows.Get(job.Row, n)
+	base := rows.Get(job.Base, n)
+	older := rows.Get(job.Older, n)
+	e.generic.Delta(out, l, row, base, older, job.Slope, uint32(job.Mask))
 }
 
 // room returns n bytes after the end of the bodies, and leaves 8 more to spare.

@@ -15,7 +15,7 @@ import (
 // rival is what the three rival designs have in common.
 type rival struct {
 	Host
-	// edited lists, some of them twice, the objects that are new, dirty or gone, and those whose ties were edited.
+	// edited lists, some of them twice, the objects that are new, dirty or gone, and those with edited relations.
 	edited []core.Object
 	// changed holds the objects whose quantized state changed in this tick.
 	changed mem.Set[core.Object]

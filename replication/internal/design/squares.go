@@ -43,7 +43,12 @@ func (g *squares[C]) layerOf(sub *subject) uint8 {
 		i++
 	}
 	if i == len(g.layers) {
-		g.layers = append(g.layers, layer{band: band, threeD: threeD, perUnit: 1 / (g.width * float64(band)), index: new([side * side]uint32)})
+		g.layers = append(g.layers, layer{
+			band:    band,
+			threeD:  threeD,
+			perUnit: 1 / (g.width * float64(band)),
+			index:   new([side * side]uint32),
+		})
 	}
 	g.layers[i].reach = max(g.layers[i].reach, sub.distance)
 	return uint8(i) // Distances up to 1e9 make 61 bands of each shape.
@@ -70,7 +75,12 @@ func (r rect) has(x, y int32) bool { return x >= r.x0 && x <= r.x1 && y >= r.y0 
 // around returns the squares that hold every point within a distance of another.
 func (l *layer) around(x, y, distance float32) rect {
 	d := float64(distance)*1.001 + 1e-9 // The margin covers rounding in the test of distance.
-	return rect{l.coordinate(float64(x) - d), l.coordinate(float64(y) - d), l.coordinate(float64(x) + d), l.coordinate(float64(y) + d)}
+	return rect{
+		x0: l.coordinate(float64(x) - d),
+		y0: l.coordinate(float64(y) - d),
+		x1: l.coordinate(float64(x) + d),
+		y1: l.coordinate(float64(y) + d),
+	}
 }
 
 func (l *layer) square(x, y int32) *uint32 { return &l.index[y&(side-1)*side+x&(side-1)] }

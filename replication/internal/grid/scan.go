@@ -24,7 +24,7 @@ type Scanner struct {
 	found        []core.Object
 	runs         []run
 	cells        []*cell
-	first, other [stripPoints / 64]uint64
+	first, other stripMask
 	// inner and outer each repeat one square of a radius, for culls that ignore the objects' own.
 	inner, outer [stripPoints]float32
 }
@@ -37,6 +37,9 @@ func (s *Scanner) Reserve() {
 
 // stripPoints is the most points that one call of the kernel takes.
 const stripPoints = 512
+
+// stripMask has a bit for each point of a strip.
+type stripMask [stripPoints / 64]uint64
 
 // Scan appends the objects that may have entered or left the range of a connection's views since its last scan.
 // It may name an object more than once.
@@ -108,7 +111,7 @@ func (l *layer) distance(a, b netid.Vec3) float32 {
 func array(v netid.Vec3) [3]float32 { return [3]float32{v.X, v.Y, v.Z} }
 
 // cullFrame culls a strip of movers.
-func (s *Scanner) cullFrame(mask *[stripPoints / 64]uint64, f *frame, r run, eye netid.Vec3) []uint64 {
+func (s *Scanner) cullFrame(mask *stripMask, f *frame, r run, eye netid.Vec3) []uint64 {
 	var z []float32
 	if f.z != nil {
 		z = f.z[r.from:r.to]
@@ -119,13 +122,14 @@ func (s *Scanner) cullFrame(mask *[stripPoints / 64]uint64, f *frame, r run, eye
 }
 
 // cullPoints culls a strip of points with the given radii.
-func (s *Scanner) cullPoints(mask *[stripPoints / 64]uint64, l *layer, p *points, r run, radiusSq []float32, eye netid.Vec3) []uint64 {
+func (s *Scanner) cullPoints(mask *stripMask, l *layer, p *points, r run, radiusSq []float32, eye netid.Vec3) []uint64 {
 	z := p.heights(l.threeD)
 	if z != nil {
 		z = z[r.from:r.to]
 	}
 	words := mask[:(r.to-r.from+63)/64]
-	s.Kernels.Cull(words, p.column(columnX)[r.from:r.to], p.column(columnY)[r.from:r.to], z, radiusSq[:r.to-r.from], array(eye))
+	x, y := p.column(columnX)[r.from:r.to], p.column(columnY)[r.from:r.to]
+	s.Kernels.Cull(words, x, y, z, radiusSq[:r.to-r.from], array(eye))
 	return words
 }
 

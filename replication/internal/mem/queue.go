@@ -40,7 +40,8 @@ func (q *Queue[T]) Extend(n int) []T {
 	return run
 }
 
-// Take removes and returns up to n of the oldest elements, as far as they lie together. They last until the next is added.
+// Take removes and returns up to n of the oldest elements, as far as they lie together.
+// They last until the next is added.
 func (q *Queue[T]) Take(n int) []T {
 	run := q.Run(0, min(n, q.Len()))
 	q.head += uint32(len(run))

@@ -68,7 +68,9 @@ func reliableBits(t *slots.Table, c *reliable.Channel) (n int) {
 
 // Plan starts a link's tick, in which so many slots are eligible. It shares out the budget, of which updates and
 // the rest each get half if they need it. It returns how many slots are eligible with repeats, and how many to choose.
-func (l *Link) Plan(t *slots.Table, c *reliable.Channel, w *reliable.Writer, eligible int, now core.Tick) (all, limit int) {
+func (l *Link) Plan(
+	t *slots.Table, c *reliable.Channel, w *reliable.Writer, eligible int, now core.Tick,
+) (all, limit int) {
 	l.tokens += l.perTick
 	if l.tokens > l.burst {
 		l.tokens = l.burst

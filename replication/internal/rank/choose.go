@@ -24,7 +24,8 @@ func (c *chooser) reserve() {
 }
 
 // Choose sets Queue.Chosen, for the connection just swept, to its eligible entries. If there are more than limit,
-// it chooses those with the largest accumulators, and among equals the lowest slots. The flags last until the next tick.
+// it chooses those with the largest accumulators, and among equals the lowest slots.
+// The flags last until the next tick.
 func (r *Ranker) Choose(eligible, limit int) {
 	c := &r.chooser
 	for i := range r.table.Queues {

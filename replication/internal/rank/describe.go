@@ -45,7 +45,8 @@ func (r *Ranker) describe(members []member, all bool) {
 	}
 }
 
-// describeStrip fills in Batch.Sent and Batch.Moved for the pending entries of a strip whose positions are in the batch.
+// describeStrip fills in Batch.Sent and Batch.Moved for the pending entries of a strip.
+// Their positions must be in the batch.
 func (r *Ranker) describeStrip(strip []vec.Chunk) {
 	b := &r.batch
 	b.Sent = mem.Sized(b.Sent, len(b.X))

@@ -39,9 +39,9 @@ type Ranker struct {
 // NewRanker returns a ranker for a policy that has all its classes.
 // With sortAll it sorts every eligible slot when the budget binds, as the rival designs do.
 func NewRanker(
-	p *Policy, w *world.World, ties *relations.Relations, f *mem.Fetcher, kernels kernel.Set, sortAll bool,
+	p *Policy, w *world.World, related *relations.Relations, f *mem.Fetcher, kernels kernel.Set, sortAll bool,
 ) *Ranker {
-	r := &Ranker{policy: p, world: w, relations: ties, fetcher: f, Sweeper: vec.Sweeper{Tier: kernels.Tier}}
+	r := &Ranker{policy: p, world: w, relations: related, fetcher: f, Sweeper: vec.Sweeper{Tier: kernels.Tier}}
 	r.batch.Kernels = kernels.Tier
 	r.batch.CustomKernels = kernels.Custom
 	r.general.groups = make([]group, len(p.rules))

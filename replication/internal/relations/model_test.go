@@ -19,8 +19,8 @@ var conns = []netid.ConnID{1, 2, 3}
 
 func allConnected(netid.ConnID) bool { return true }
 
-// ties is the model of one live object.
-type ties struct {
+// modelled is the model of one live object.
+type modelled struct {
 	root, owner core.Object
 	conn        netid.ConnID
 	ownerOnly   bool
@@ -35,19 +35,19 @@ type modelGroup struct {
 	allowed map[netid.ConnID]bool
 }
 
-// model edits a Relations, and keeps the same ties in plain maps.
+// model edits a Relations, and keeps the same relations in plain maps.
 type model struct {
 	*World
 	t       *testing.T
 	r       *rand.Rand
 	real    *relations.Relations
-	objects map[core.Object]*ties
+	objects map[core.Object]*modelled
 	groups  []*modelGroup
 }
 
 func newModel(t *testing.T, r *rand.Rand) *model {
 	w := New(world.ClassOptions{Filter: world.Always}, world.ClassOptions{Filter: world.OwnerOnly})
-	m := &model{World: w, t: t, r: r, real: relations.New(w.World, allConnected), objects: map[core.Object]*ties{}}
+	m := &model{World: w, t: t, r: r, real: relations.New(w.World, allConnected), objects: map[core.Object]*modelled{}}
 	for i := range 5 {
 		m.groups = append(m.groups, m.newGroup(observe.GroupKind(i%3)))
 	}
@@ -115,7 +115,7 @@ func (m *model) role(object core.Object, conn netid.ConnID) relations.Role {
 
 func (m *model) spawn() {
 	class := Pick(m.r, 0, 0, 0, 1)
-	t := &ties{ownerOnly: class == 1, dependents: map[core.Object]bool{}, hidden: map[netid.ConnID]bool{}}
+	t := &modelled{ownerOnly: class == 1, dependents: map[core.Object]bool{}, hidden: map[netid.ConnID]bool{}}
 	object := m.Spawn(class)
 	if len(m.objects) > 0 && m.r.IntN(3) == 0 {
 		if root := Pick(m.r, m.live()...); m.objects[root].root == 0 {

@@ -36,22 +36,22 @@ func TestBuildingAChainSearchesLittleInAnyOrder(t *testing.T) {
 		"random":   rand.New(rand.NewPCG(1, 1)).Perm(links),
 	}
 	for name, order := range orders {
-		_, ties := spawned(2*links+2, allConnected)
+		_, related := spawned(2*links+2, allConnected)
 		searched := 0
 		for _, i := range order {
 			// Each new link joins two pieces that have links already, so no search can be skipped.
 			upper, lower := core.Object(2*i+1), core.Object(2*i+3)
 			for _, top := range []core.Object{upper, lower} {
-				_, err := ties.SetDependent(top, top+1, true)
+				_, err := related.SetDependent(top, top+1, true)
 				OK(t, err)
-				OK(t, ties.SetOwner(top+1, top, 0))
+				OK(t, related.SetOwner(top+1, top, 0))
 			}
-			ties.Searched()
-			_, err := ties.SetDependent(upper+1, lower, true)
+			related.Searched()
+			_, err := related.SetDependent(upper+1, lower, true)
 			OK(t, err)
-			searched += ties.Searched()
-			OK(t, ties.SetOwner(lower, upper+1, 0))
-			searched += ties.Searched()
+			searched += related.Searched()
+			OK(t, related.SetOwner(lower, upper+1, 0))
+			searched += related.Searched()
 		}
 		// A search from one end alone would reach two million in one of the orders.
 		if searched < links || searched > 60*links {
@@ -61,36 +61,36 @@ func TestBuildingAChainSearchesLittleInAnyOrder(t *testing.T) {
 }
 
 func TestEndOfAParentRechecksItsDependents(t *testing.T) {
-	w, ties := spawned(2, allConnected)
-	_, err := ties.SetDependent(1, 2, true)
+	w, related := spawned(2, allConnected)
+	_, err := related.SetDependent(1, 2, true)
 	OK(t, err)
-	ties.End(1, world.Destroyed)
+	related.End(1, world.Destroyed)
 	w.Read()
-	ties.Checked()
-	ties.Finish()
-	Equal(t, "the rechecks", ties.Rechecks, []relations.Recheck{{Object: 2, Holders: 2}})
+	related.Checked()
+	related.Finish()
+	Equal(t, "the rechecks", related.Rechecks, []relations.Recheck{{Object: 2, Holders: 2}})
 }
 
 func TestSubobjectIsAutonomousWithItsRootForTheOwnerAlone(t *testing.T) {
-	_, ties := spawned(2, allConnected)
-	OK(t, ties.SetOwner(1, 0, 7))
-	ties.Attach(2, 1)
-	ties.Checked()
-	ties.SetAutonomous(1, true)
-	Equal(t, "the rechecks", ties.Rechecks, []relations.Recheck{{Object: 1, Conn: 7}, {Object: 2, Conn: 7}})
-	Equal(t, "whether it is for the owner", ties.Role(2, 7, false).Autonomous, true)
-	Equal(t, "whether it is for another", ties.Role(2, 8, false).Autonomous, false)
+	_, related := spawned(2, allConnected)
+	OK(t, related.SetOwner(1, 0, 7))
+	related.Attach(2, 1)
+	related.Checked()
+	related.SetAutonomous(1, true)
+	Equal(t, "the rechecks", related.Rechecks, []relations.Recheck{{Object: 1, Conn: 7}, {Object: 2, Conn: 7}})
+	Equal(t, "whether it is for the owner", related.Role(2, 7, false).Autonomous, true)
+	Equal(t, "whether it is for another", related.Role(2, 8, false).Autonomous, false)
 }
 
 func TestSetsOfConnectionsDropThoseThatHaveClosed(t *testing.T) {
 	var newest netid.ConnID
-	_, ties := spawned(1, func(conn netid.ConnID) bool { return conn == 1 || conn == newest })
-	g := ties.NewGroup(observe.Inclusion)
+	_, related := spawned(1, func(conn netid.ConnID) bool { return conn == 1 || conn == newest })
+	g := related.NewGroup(observe.Inclusion)
 	for newest = 1; newest <= 1000; newest++ {
 		g.Allow(newest, true)
-		ties.SetHidden(1, newest, true)
+		related.SetHidden(1, newest, true)
 	}
-	for _, set := range [][]netid.ConnID{g.Allowed(), ties.HiddenFrom(1)} {
+	for _, set := range [][]netid.ConnID{g.Allowed(), related.HiddenFrom(1)} {
 		if len(set) > 16 || set[0] != 1 || set[len(set)-1] != 1000 {
 			t.Errorf("the set is %v, want 1, 1000 and few others", set)
 		}

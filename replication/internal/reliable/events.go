@@ -35,8 +35,8 @@ type Writer struct {
 }
 
 // NewWriter returns a writer. With traced it keeps an account of each message, for the packets that carry it.
-func NewWriter(w *world.World, ties *relations.Relations, calls *Calls, encoder *delta.Encoder, traced bool) *Writer {
-	writer := &Writer{world: w, relations: ties, calls: calls, encoder: encoder}
+func NewWriter(w *world.World, related *relations.Relations, calls *Calls, encoder *delta.Encoder, traced bool) *Writer {
+	writer := &Writer{world: w, relations: related, calls: calls, encoder: encoder}
 	if traced {
 		writer.spans = new(trace.Spans)
 	}

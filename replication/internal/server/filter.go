@@ -2,7 +2,7 @@ package server
 
 import "github.com/replbench/replbench/replication/internal/design"
 
-// sortRechecks gives each connection the objects whose ties or filters were edited in a way that concerns it.
+// sortRechecks gives each connection the objects whose relations or filters were edited in a way that concerns it.
 func (s *Server) sortRechecks() {
 	for _, object := range s.world.Refiled {
 		for _, holder := range s.holders.Of(object) {

@@ -13,8 +13,8 @@ import (
 	"github.com/replbench/replbench/replication/observe"
 )
 
-// worker is the memory of one goroutine of a tick. While the workers run, each writes only to itself and to its own
-// connections, and takes memory for those from arenas that have a lock. It reads the rest of the server.
+// worker is the memory of one goroutine of a tick. While the workers run, each writes to its own buffers and
+// connections, and to the shared arenas, which have a lock. It only reads the rest of the server.
 type worker struct {
 	server *Server
 	index  int

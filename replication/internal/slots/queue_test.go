@@ -2,6 +2,7 @@ package slots_test
 
 import (
 	"testing"
+	"unsafe"
 
 	"github.com/replbench/replbench/replication/internal/core"
 	"github.com/replbench/replbench/replication/internal/server/stagetest"
@@ -9,6 +10,10 @@ import (
 	"github.com/replbench/replbench/replication/internal/vec"
 	. "github.com/replbench/replbench/replication/internal/world/worldtest"
 )
+
+func TestASlotFillsOneCacheLine(t *testing.T) {
+	Equal(t, "the bytes of a slot", unsafe.Sizeof(slots.Slot{}), 64)
+}
 
 func TestUnsendLeavesASlotAsIfItHadNotBeenChosen(t *testing.T) {
 	type state struct {

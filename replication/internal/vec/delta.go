@@ -69,7 +69,12 @@ func newPlan(l *layout.Layout, lanes []layout.Lane, masked bool, tier simd.Tier)
 	p := &Plan{tier: tier, words: l.Words, lanes: lanes}
 	for i := range l.Fields {
 		f := &l.Fields[i]
-		p.fields = append(p.fields, field{core.Mask(f.Section), uint32(f.Word), uint32(f.Word + len(f.Lanes)), all(masked) & 1})
+		p.fields = append(p.fields, field{
+			section: core.Mask(f.Section),
+			from:    uint32(f.Word),
+			to:      uint32(f.Word + len(f.Lanes)),
+			masked:  all(masked) & 1,
+		})
 	}
 	// For a single row the AVX-512 tier runs the AVX2 kernel, since few rows would fill a wider vector.
 	if tier == simd.AVX2 || tier == simd.AVX512 {

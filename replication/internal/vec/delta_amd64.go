@@ -5,4 +5,4 @@
 package vec
 
 //go:noescape
-func deltaAVX2(dst *byte, groups *group, n int, row, base, older *uint32, slope int32, audience uint32) (bits int)
+func deltaAVX2(dst *byte, groups *group, n int, row, base, older *uint32, slope int32, mask uint32) (bits int)

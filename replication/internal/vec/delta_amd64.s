@@ -5,7 +5,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func deltaAVX2(dst *byte, groups *byte, n int, row *byte, base *byte, older *byte, slope int32, audience uint32) (bits int)
+// func deltaAVX2(dst *byte, groups *byte, n int, row *byte, base *byte, older *byte, slope int32, mask uint32) (bits int)
 // Requires: AVX, AVX2
 TEXT ·deltaAVX2(SB), NOSPLIT, $0-64
 	MOVQ         dst+0(FP), AX
@@ -15,7 +15,7 @@ TEXT ·deltaAVX2(SB), NOSPLIT, $0-64
 	MOVQ         older+40(FP), SI
 	MOVQ         groups+8(FP), DI
 	VBROADCASTSS slope+48(FP), Y0
-	VBROADCASTSS audience+52(FP), Y1
+	VBROADCASTSS mask+52(FP), Y1
 	VPXOR        Y2, Y2, Y2
 	XORL         R8, R8
 	XORL         R9, R9
@@ -88,7 +88,7 @@ group:
 	VPBLENDVB Y9, Y7, Y8, Y7
 	VPADDD    Y6, Y7, Y7
 
-	// A lane goes out if its field differs and is in the audience. A mask bit needs only the latter.
+	// A lane goes out if its field differs and is in the condition mask. A mask bit needs only the latter.
 	VPCMPEQD     Y3, Y4, Y3
 	VMOVMSKPS    Y3, R10
 	NOTL         R10

@@ -21,7 +21,8 @@ func (s Sweeper) tier(strip []Chunk) simd.Tier {
 // Gather marks as pending each entry whose object changed in this tick in a way that its mask lets through,
 // and copies the positions of all the entries to out. Every entry's object must have a spot.
 //
-// It flags the pending entries whose wait, with this tick, is a multiple of RenewTicks, and reports whether there are any.
+// It flags the pending entries whose wait, with this tick, is a multiple of RenewTicks, and reports whether there
+// are any.
 func (s Sweeper) Gather(strip []Chunk, spots []Spot, now core.Tick, out *Columns) (flagged bool) {
 	switch s.tier(strip) {
 	case simd.AVX512:

@@ -38,7 +38,9 @@ type wordCopy struct {
 
 // copied reports whether each lane of a field is a 32-bit word of the game object.
 func copied(f *layout.Field) bool {
-	return f.Mem == reflect.Float32 && !f.Variable() || f.Mem == reflect.Int32 && f.Kind == schema.Int || f.Kind == schema.Ref
+	isFloat := f.Mem == reflect.Float32 && !f.Variable()
+	isInt := f.Mem == reflect.Int32 && f.Kind == schema.Int
+	return isFloat || isInt || f.Kind == schema.Ref
 }
 
 func newBatch(l *layout.Layout) batch {
