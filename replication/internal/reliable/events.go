@@ -35,7 +35,9 @@ type Writer struct {
 }
 
 // NewWriter returns a writer. With traced it keeps an account of each message, for the packets that carry it.
-func NewWriter(w *world.World, related *relations.Relations, calls *Calls, encoder *delta.Encoder, traced bool) *Writer {
+func NewWriter(
+	w *world.World, related *relations.Relations, calls *Calls, encoder *delta.Encoder, traced bool,
+) *Writer {
 	writer := &Writer{world: w, relations: related, calls: calls, encoder: encoder}
 	if traced {
 		writer.spans = new(trace.Spans)

@@ -1,8 +1,8 @@
 // Package scope decides which objects each connection has in scope.
 //
-// Relevance is evaluated only for candidates: objects that may have crossed a view's cull distance, whose ties were
-// edited, whose custom filter changed its mind, or whose hysteresis ends. Evaluating any other object changes nothing,
-// so whoever finds the candidates may name too many.
+// Relevance is evaluated only for candidates: objects that may have crossed a view's cull distance, whose relations
+// were edited, whose custom filter changed its mind, or whose hysteresis ends. Evaluating any other object changes
+// nothing, so whoever finds the candidates may name too many.
 //
 // An object that is found relevant gets a slot at once. One that is not is marked as leaving, and package reliable
 // closes its slot later in the tick, after its calls.

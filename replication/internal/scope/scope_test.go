@@ -100,8 +100,8 @@ type model struct {
 }
 
 func (m *model) evaluate(object core.Object) {
-	o, ties := &m.Objects[object], m.Relations
-	_, excluded := ties.Excludes(object, conn)
+	o, related := &m.Objects[object], m.Relations
+	_, excluded := related.Excludes(object, conn)
 	passes := !excluded && o.Class != ownerOnly && m.Thing(object).At.X <= cullDistance
 	switch {
 	case excluded || passes:
@@ -110,10 +110,10 @@ func (m *model) evaluate(object core.Object) {
 		m.expires[object] = m.Tick + m.rules.Hysteresis
 	}
 	m.passed[object] = passes
-	parents := ties.AppendParents(nil, object)
+	parents := related.AppendParents(nil, object)
 	follows := slices.ContainsFunc(parents, func(parent core.Object) bool { return m.in[parent] })
-	in := passes || follows || ties.Owner(object) == conn || ties.Includes(object, conn) || m.expires[object] > m.Tick
-	if root := ties.Root(object); root != 0 {
+	in := passes || follows || related.Owner(object) == conn || related.Includes(object, conn) || m.expires[object] > m.Tick
+	if root := related.Root(object); root != 0 {
 		in = m.in[root]
 	}
 	m.in[object] = in && !excluded

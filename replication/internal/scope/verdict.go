@@ -14,15 +14,15 @@ import (
 // verdict returns the filter that decides whether an object is in scope, hysteresis aside.
 // The flag passes is the result of its dynamic filter.
 func (e *Evaluator) verdict(object core.Object, passes bool) observe.Verdict {
-	o, ties, conn := &e.rules.World.Objects[object], e.rules.Relations, e.viewer.ID
+	o, related, conn := &e.rules.World.Objects[object], e.rules.Relations, e.viewer.ID
 	if e.table.Version.Classes[o.Class].Index == layout.Absent {
 		return observe.Never
 	}
-	if verdict, excluded := ties.Excludes(object, conn); excluded {
+	if verdict, excluded := related.Excludes(object, conn); excluded {
 		return verdict
 	}
 	switch {
-	case o.Is(world.Subobject) && e.table.Holds(ties.Root(object)):
+	case o.Is(world.Subobject) && e.table.Holds(related.Root(object)):
 		return observe.Subobject
 	case o.Is(world.Subobject):
 		return observe.RootHidden
@@ -32,12 +32,12 @@ func (e *Evaluator) verdict(object core.Object, passes bool) observe.Verdict {
 		return observe.Passed
 	case !o.Is(world.Related):
 		return observe.Filtered
-	case ties.Owner(object) == conn:
+	case related.Owner(object) == conn:
 		return observe.Owned
-	case ties.Includes(object, conn):
+	case related.Includes(object, conn):
 		return observe.Included
 	}
-	e.parents = ties.AppendParents(e.parents[:0], object)
+	e.parents = related.AppendParents(e.parents[:0], object)
 	if slices.ContainsFunc(e.parents, e.table.Holds) {
 		return observe.Dependent
 	}
