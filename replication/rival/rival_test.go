@@ -86,6 +86,25 @@ func pair(t *testing.T, design replication.Design) (*replicationtest.Harness, *r
 	return h, h.Join(replicationtest.JoinOptions{Views: []replication.View{{}}}), class
 }
 
+func TestACullDistanceSetWhileAlwaysRelevantHoldsAfterwards(t *testing.T) {
+	for _, design := range append([]replication.Design{{}}, exact...) {
+		h, _, class := pair(t, design)
+		handle, v, err := class.Spawn(h.Server, replication.SpawnOptions{})
+		check(err)
+		v.At.X = 900
+		h.Step()
+		check(h.Server.SetCullDistance(handle, 2000))
+		check(h.Server.SetOverrides(handle, replication.Overrides{AlwaysRelevant: true}))
+		h.Step()
+		check(h.Server.SetOverrides(handle, replication.Overrides{}))
+		late := h.Join(replicationtest.JoinOptions{Views: []replication.View{{}}})
+		h.Settle()
+		if late.Client.Len() != 1 {
+			t.Errorf("%v does not find an object that is within its cull distance", design)
+		}
+	}
+}
+
 func TestLegacyFindsIdleObjectsWithinItsPeriodAndDirtyOnesAtOnce(t *testing.T) {
 	const period, far = 15, 500
 	h, p, class := pair(t, lazy)

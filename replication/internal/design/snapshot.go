@@ -65,8 +65,9 @@ func (d *snapshot) update(i core.Object) {
 	var id uint32
 	resized := h.distance != sub.distance
 	if sub.filtered && sub.filter.ByDistance() {
-		if !h.listed || resized {
-			h.layer, h.distance = d.layerOf(&sub), sub.distance
+		// An object that had no place has no layer either.
+		if !h.listed || h.chunk == 0 || resized {
+			h.layer = d.layerOf(&sub)
 		}
 		id = d.cellOf(d.layers[h.layer].under(sub.at.X, sub.at.Y))
 	}
