@@ -12,6 +12,7 @@ import (
 
 	"github.com/replbench/replbench/replication"
 	"github.com/replbench/replbench/replication/filter"
+	"github.com/replbench/replbench/replication/internal/design"
 	"github.com/replbench/replbench/replication/observe"
 	"github.com/replbench/replbench/replication/priority"
 	"github.com/replbench/replbench/replication/schema"
@@ -141,6 +142,8 @@ func TestSameBytesOnEveryTierAndWorkerCount(t *testing.T) {
 	for _, workers := range []int{2, 16} {
 		equal(t, fmt.Sprint("the packets with ", workers, " workers"), playTown(t, servOpt{Workers: workers}), want)
 	}
+	slow := servOpt{Design: replication.Design(design.SlowPath(design.Design{}))}
+	equal(t, "the packets with every slot off the fast path", playTown(t, slow), want)
 	watched := servOpt{CheckDirty: true, OnError: func(replication.ConnID, error) {}, OnStage: func(observe.Stage) {},
 		OnEvent: func(*observe.Event) {}, OnPacket: func(*observe.PacketTrace) {}}
 	equal(t, "the packets with every hook", playTown(t, watched), want)

@@ -97,6 +97,7 @@ func TestACullDistanceSetWhileAlwaysRelevantHoldsAfterwards(t *testing.T) {
 		check(h.Server.SetOverrides(handle, replication.Overrides{AlwaysRelevant: true}))
 		h.Step()
 		check(h.Server.SetOverrides(handle, replication.Overrides{}))
+		h.Step()
 		late := h.Join(replicationtest.JoinOptions{Views: []replication.View{{}}})
 		h.Settle()
 		if late.Client.Len() != 1 {
