@@ -78,7 +78,8 @@ func (r *Ranker) lastSent(chunk *vec.Chunk, i uint32, at netid.Vec3) (sent netid
 	switch {
 	case chunk.Sent[i] == 0:
 		moved = moved || chunk.Since[i] == r.world.Tick
-	case chunk.Slot[i]&vec.Irregular == 0:
+	case chunk.Slot[i]&vec.Irregular == 0 || chunk.Base[i] != 0:
+		// Only a live slot has a baseline, and asking the slot itself would be a cache miss.
 		return sent, moved
 	case r.table.Slot(n).Life == slots.Live || r.table.InFlight(r.table.Slot(n)):
 		return sent, moved

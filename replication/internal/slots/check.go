@@ -80,6 +80,8 @@ func (t *Table) checkOpen(n core.Slot, o *world.Object) (broken string) {
 		return "it could be sent a delta before its spawn is acknowledged"
 	case s.Is(Lost) && !t.Pending(s):
 		return "its lost update will not be sent again"
+	case t.Acks(s).Base != 0 && s.Life != Live:
+		return "it has a baseline before its spawn is acknowledged"
 	case t.Acks(s).Sent == 0 && !s.Is(Loaded) && !t.Pending(s):
 		return "its spawn will not be sent"
 	case !queued && o.Is(world.Dynamic):
