@@ -3,7 +3,7 @@
 #
 #   scripts/publish.sh [PART...]
 #
-# With no PART it runs them all, in about half an hour on two cores. Each part writes NAME.txt, in the Go
+# With no PART it runs them all, in about 35 minutes on two cores. Each part writes NAME.txt, in the Go
 # benchmark format, and NAME.table.txt, which is its command and what that printed. The parts release
 # and engines write only a table.
 # The peers need Node and clang (CLANG), and the traces a folder of data (TRACES). Without them a part
